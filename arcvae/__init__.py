@@ -1,0 +1,47 @@
+"""Semi-supervised dependency parsing with variational autoencoders."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from arcvae.data.reading import read, write
+from arcvae.data.sentence import Sentence
+from arcvae.errors import ArcvaeError, ArcvaeWarning
+from arcvae.evaluation.attachment import evaluate
+
+if TYPE_CHECKING:
+    from arcvae.data.treebanks import treebank
+    from arcvae.methods.base import Method
+    from arcvae.parser import load
+    from arcvae.training.train import train
+
+__version__ = "0.1.0"
+__all__ = [
+    "ArcvaeError",
+    "ArcvaeWarning",
+    "Method",
+    "Sentence",
+    "evaluate",
+    "load",
+    "read",
+    "train",
+    "treebank",
+    "write",
+]
+
+# Imported on first use, so that reading and scoring files loads no torch.
+_LAZY = {
+    "Method": "arcvae.methods.base",
+    "load": "arcvae.parser",
+    "train": "arcvae.training.train",
+    "treebank": "arcvae.data.treebanks",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY:
+        return getattr(import_module(_LAZY[name]), name)
+    raise AttributeError(f"module 'arcvae' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Sentences, their files, and batches of them. Nothing here knows of models."""

@@ -1,0 +1,83 @@
+"""A sentence: its words, what is known of them, and the lines that it came from."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from arcvae.errors import ArcvaeError, error_at
+
+if TYPE_CHECKING:
+    from conllu import TokenList
+
+COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
+MAX_WORDS = 1000  # decoding is cubic in the length
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Where a sentence was read, and its CoNLL-U lines, which are written back as they were."""
+
+    file: str
+    line: int  # of the first word
+    text: str
+    columns: tuple[str, ...] = COLUMNS
+    line_per_word: bool = True  # false for plain text, whose CoNLL-U lines we made
+
+
+@dataclass
+class Sentence:
+    """One value per word in each list; None where a value is unknown. Head 0 is the root."""
+
+    words: list[str]
+    tags: list[str | None] = field(default_factory=list)
+    heads: list[int | None] = field(default_factory=list)
+    labels: list[str | None] = field(default_factory=list)
+    source: Source | None = field(default=None, repr=False, compare=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        size = len(self.words)
+        if not size:
+            raise self.error("a sentence needs at least one word")
+        if size > MAX_WORDS:
+            raise self.error(
+                f"a sentence of {size:,} words is over the limit of {MAX_WORDS:,}; "
+                "if this is running text, read it with the format 'prose'"
+            )
+        self.tags = self.tags or [None] * size
+        self.heads = self.heads or [None] * size
+        self.labels = self.labels or [None] * size
+        if not len(self.tags) == len(self.heads) == len(self.labels) == size:
+            raise self.error("tags, heads and labels need one value per word")
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @property
+    def has_heads(self) -> bool:
+        return any(head is not None for head in self.heads)
+
+    def unlabelled(self, keep_tags: bool = True) -> "Sentence":
+        """A copy with no trace of the tree."""
+        return Sentence(self.words, self.tags if keep_tags else [])
+
+    def error(self, cause: str, word: int = 1) -> ArcvaeError:
+        """An error that points at a word, counted from 1, in the sentence's file if it has one."""
+        source = self.source
+        if source is None:
+            return error_at(f"sentence {' '.join(self.words[:8])!r}", None, cause)
+        if not source.line_per_word:
+            return error_at(source.file, source.line, cause)
+        lines = source.text.split("\n")
+        rows = [i for i, line in enumerate(lines) if line[0] != "#"]
+        ids = [lines[i].split("\t")[0] for i in rows]
+        return error_at(source.file, source.line + rows[ids.index(str(word))] - rows[ids.index("1")], cause)
+
+    def to_tokenlist(self) -> "TokenList":
+        from arcvae.data.tokenlists import to_tokenlist
+
+        return to_tokenlist(self)
+
+    @staticmethod
+    def from_tokenlist(tokens: "TokenList") -> "Sentence":
+        from arcvae.data.tokenlists import from_tokenlist
+
+        return from_tokenlist(tokens)

@@ -1,0 +1,108 @@
+"""What the training loop asks of a method."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import ClassVar
+
+from torch import Tensor, nn
+
+from arcvae.data.batches import MISSING, Batch
+from arcvae.data.vocabulary import RESERVED, Vocabulary
+from arcvae.methods.schedule import Phase, TrainingData
+from arcvae.model.network import Network
+from arcvae.settings import Settings
+
+
+class Method(nn.Module):
+    """Subclass this: add any modules in `__init__`, and write `unlabelled_loss`.
+
+    Losses are sums over words. The loop divides them all by one constant, the words in a mean labelled batch.
+    """
+
+    uses_unlabelled: ClassVar[bool] = True
+
+    def __init__(self, network: Network, vocabulary: Vocabulary, settings: Settings) -> None:
+        super().__init__()
+        self.network, self.settings = network, settings
+        self._logged: dict[str, tuple[Tensor, int]] = {}
+
+    def labelled_loss(self, batch: Batch) -> Tensor:
+        return self.parsing_loss(batch, *self.network(batch))
+
+    def unlabelled_loss(self, batch: Batch) -> Tensor:
+        raise NotImplementedError(
+            f"{type(self).__name__} needs an unlabelled_loss, or uses_unlabelled = False"
+        )
+
+    def parsing_loss(self, batch: Batch, states: Tensor, scores: Tensor) -> Tensor:
+        """−Σ_m log q[m, y*_m], with the cross-entropy of the relations and of the tagger."""
+        network, has_head, heads = self.network, batch.heads != MISSING, batch.heads.clamp(min=0)
+        log_q = scores.log_softmax(-1).gather(-1, heads[..., None]).squeeze(-1)
+        arcs = -((log_q if self.settings.parse_loss == "log" else log_q.exp()) * has_head).sum()
+        labels = _cross_entropy(network.labels(states, heads), batch.labels.masked_fill(~has_head, MISSING))
+        self.log(batch, arc_loss=arcs, label_loss=labels)
+        loss = arcs + self.settings.label_weight * labels
+        if network.tagger:
+            gold = (batch.tags - RESERVED).clamp(min=MISSING)
+            tags = _cross_entropy(network.tagger(batch, network.inputs.vectors), gold)
+            self.log(batch, tag_loss=tags)
+            loss = loss + tags
+        return loss
+
+    def phases(self, epoch: int, data: TrainingData) -> Iterator[Phase]:
+        """An epoch, counted from 1. In Wang & Tu's schedule a supervised pass comes before each joint one."""
+        joint = self.uses_unlabelled and epoch > self.settings.warmup_epochs
+        if not joint or self.settings.schedule == "paper":
+            yield Phase("supervised", data.labelled_steps(), self._supervised_loss)
+        if joint:
+            yield Phase("joint", data.joint_steps(), self._joint_loss)
+
+    def _supervised_loss(self, labelled: Batch | None, unlabelled: Batch | None) -> Tensor:
+        assert labelled is not None
+        if not self.uses_unlabelled:
+            return self.labelled_loss(labelled)
+        return self.parsing_loss(labelled, *self.network(labelled))
+
+    def _joint_loss(self, labelled: Batch | None, unlabelled: Batch | None) -> Tensor:
+        alpha = self.settings.alpha
+        terms = [alpha * self.labelled_loss(labelled)] if labelled else []
+        terms += [(1 - alpha) * self.unlabelled_loss(unlabelled)] if unlabelled else []
+        return sum(terms[1:], terms[0])
+
+    def before_epoch(self, epoch: int, data: TrainingData) -> None:
+        """A hook, for instance to relabel the unlabelled sentences."""
+
+    def after_step(self) -> None:
+        """A hook, for instance to update a teacher."""
+
+    def decoding_scores(self, batch: Batch, states: Tensor, scores: Tensor) -> Tensor:
+        """The arc scores from which trees are decoded."""
+        return scores
+
+    def latent_means(self, states: Tensor) -> Tensor | None:
+        """[batch, position, latent], if the method has a latent vector."""
+        return None
+
+    def diagnose(self, batches: Iterable[Batch]) -> dict[str, float]:
+        """Measurements on development sentences, for the learning curve."""
+        return {}
+
+    def concerns(self, diagnosis: Mapping[str, float]) -> list[str]:
+        """What the user should be warned of, given `diagnose`'s result."""
+        return []
+
+    def log(self, batch: Batch, **sums: Tensor) -> None:
+        """Add sums over the batch's words to the learning curve. They stay on the device until it is read."""
+        for name, value in sums.items():
+            total, words = self._logged.get(name, (0, 0))
+            self._logged[name] = (total + value.detach(), words + batch.word_count)
+
+    def take_log(self) -> dict[str, float]:
+        """Means per word since the last call."""
+        logged, self._logged = self._logged, {}
+        return {name: total.item() / words for name, (total, words) in logged.items()}
+
+
+def _cross_entropy(scores: Tensor, gold: Tensor) -> Tensor:
+    return nn.functional.cross_entropy(
+        scores.flatten(0, 1), gold.flatten(), ignore_index=MISSING, reduction="sum"
+    )

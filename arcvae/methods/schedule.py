@@ -1,0 +1,70 @@
+"""Which batches each step of an epoch sees."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from torch import Tensor
+
+from arcvae.data.batches import Batch, Corpus
+from arcvae.settings import Settings
+
+# The sentence numbers of a step's labelled and unlabelled batch. Either may be absent.
+Step = tuple[np.ndarray | None, np.ndarray | None]
+
+
+@dataclass(frozen=True)
+class Phase:
+    """A run of steps under one loss. The parser is scored on development data after each phase."""
+
+    name: str
+    steps: list[Step]
+    loss: Callable[[Batch | None, Batch | None], Tensor]
+
+
+class Stream:
+    """A corpus in shuffled batches, pass after pass."""
+
+    def __init__(
+        self, corpus: Corpus, size: int, max_sentences: int | None, rng: np.random.Generator
+    ) -> None:
+        self.corpus, self._size, self._max_sentences, self._rng = corpus, size, max_sentences, rng
+        self._endless = self._cycle()
+
+    def one_pass(self) -> list[np.ndarray]:
+        return self.corpus.group(self._size, self._max_sentences, self._rng)
+
+    def take(self, count: int) -> list[np.ndarray]:
+        return list(islice(self._endless, count))
+
+    def _cycle(self) -> Iterator[np.ndarray]:
+        while len(self.corpus):
+            yield from self.one_pass()
+
+
+class TrainingData:
+    """Each stream has its own generator, so that with one seed all methods see the same labelled batches."""
+
+    def __init__(self, labelled: Corpus, unlabelled: Corpus, settings: Settings, seed: int) -> None:
+        labelled_rng, unlabelled_rng, self._rng = np.random.default_rng(seed).spawn(3)
+        self.settings = settings
+        self.labelled = Stream(labelled, settings.batch_size, settings.batch_sentences, labelled_rng)
+        self.unlabelled = Stream(
+            unlabelled, settings.unlabelled_batch_size, settings.batch_sentences, unlabelled_rng
+        )
+        batches = labelled.group(settings.batch_size, settings.batch_sentences)
+        self.words_per_batch = float(labelled.lengths.sum()) / len(batches)
+
+    def labelled_steps(self) -> list[Step]:
+        paper = self.settings.schedule == "paper"
+        batches = self.labelled.one_pass() if paper else self.labelled.take(self.settings.epoch_steps)
+        return [(batch, None) for batch in batches]
+
+    def joint_steps(self) -> list[Step]:
+        """Under the mixed schedule, both kinds of batch in every step. Under the paper's, each batch once."""
+        if self.settings.schedule == "mixed":
+            count = self.settings.epoch_steps
+            return list(zip(self.labelled.take(count), self.unlabelled.take(count), strict=True))
+        steps = self.labelled_steps() + [(None, batch) for batch in self.unlabelled.one_pass()]
+        return [steps[index] for index in self._rng.permutation(len(steps))]

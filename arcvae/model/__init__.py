@@ -1,0 +1,1 @@
+"""The networks: inputs, encoder, scorers, tagger and word decoder."""

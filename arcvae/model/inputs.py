@@ -1,0 +1,92 @@
+"""From words, spellings and tags to the encoder's input vectors."""
+
+import torch
+from torch import Tensor, nn
+
+from arcvae.data.batches import Batch
+from arcvae.data.vocabulary import RESERVED, UNKNOWN, Vocabulary
+from arcvae.settings import Settings
+
+
+class WordEmbedding(nn.Module):
+    """A trained table. In training, a word seen c times is unknown with probability k / (k + c)."""
+
+    drop_chance: Tensor
+
+    def __init__(self, vocabulary: Vocabulary, size: int, k: float) -> None:
+        super().__init__()
+        self.table = nn.Embedding(RESERVED + len(vocabulary.words), size)
+        nn.init.zeros_(self.table.weight)
+        chances = [0.0] * RESERVED + [k / (k + count) for count in vocabulary.words.values()]
+        self.register_buffer("drop_chance", torch.tensor(chances), persistent=False)
+
+    def forward(self, words: Tensor) -> Tensor:
+        if self.training:
+            chance = self.drop_chance[words]
+            words = words.masked_fill(torch.rand_like(chance) < chance, UNKNOWN)
+        return self.table(words)
+
+
+class CharacterEncoder(nn.Module):
+    """A convolution over character trigrams, max-pooled, computed once per distinct form."""
+
+    def __init__(self, vocabulary: Vocabulary, size: int) -> None:
+        super().__init__()
+        self.table = nn.Embedding(RESERVED + len(vocabulary.characters), max(size // 3, 8))
+        self.filters = nn.Linear(3 * self.table.embedding_dim, size)
+
+    def forward(self, batch: Batch) -> Tensor:
+        trigrams = self.table(batch.spellings.unfold(1, 3, 1)).flatten(2)  # [form, trigram, feature]
+        return nn.functional.embedding(batch.forms, self.filters(trigrams).max(1).values)
+
+
+class Inputs(nn.Module):
+    """Whichever of words, characters and tags the settings ask for, side by side."""
+
+    vectors: Tensor
+
+    def __init__(self, vocabulary: Vocabulary, settings: Settings) -> None:
+        super().__init__()
+        word_size = max(settings.word_size, vocabulary.pretrained_size)
+        self.words = (
+            WordEmbedding(vocabulary, word_size, settings.rare_word_dropout) if settings.words else None
+        )
+        self.characters = (
+            CharacterEncoder(vocabulary, settings.character_size) if settings.characters else None
+        )
+        self.tags = (
+            nn.Embedding(RESERVED + len(vocabulary.tags), settings.tag_size) if settings.tags else None
+        )
+        # Frozen; the trained table starts at zero and learns what to add.
+        self.register_buffer(
+            "vectors", torch.zeros(RESERVED + len(vocabulary.pretrained), vocabulary.pretrained_size)
+        )
+        self.dropout = settings.input_dropout
+        self.size = (
+            word_size * settings.words
+            + settings.character_size * bool(settings.characters)
+            + settings.tag_size * settings.tags
+        )
+
+    def pretrained(self, rows: Tensor, size: int) -> Tensor:
+        """The frozen vectors, widened with zeros to `size`."""
+        return nn.functional.pad(self.vectors[rows], (0, size - self.vectors.shape[1]))
+
+    def forward(self, batch: Batch, tags: Tensor, hidden: Tensor | None = None) -> Tensor:
+        parts = []
+        if self.words:
+            words = self.words(batch.words)
+            parts.append(
+                words + self.pretrained(batch.pretrained, words.shape[-1]) if self.vectors.numel() else words
+            )
+        if self.characters:
+            parts.append(self.characters(batch))
+        if hidden is not None:
+            parts = [part * ~hidden[..., None] for part in parts]
+        if self.tags:
+            parts.append(self.tags(tags))
+        # Each kind of input is dropped whole, so that the encoder learns to lean on the others.
+        keep = (
+            nn.functional.dropout(torch.ones_like(p[..., :1]), self.dropout, self.training) for p in parts
+        )
+        return torch.cat([part * mask for part, mask in zip(parts, keep, strict=True)], -1)

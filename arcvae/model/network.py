@@ -1,0 +1,45 @@
+"""The parser's network, which every method trains."""
+
+import torch
+from torch import Tensor, nn
+
+from arcvae.data.batches import MISSING, Batch
+from arcvae.data.vocabulary import RESERVED, UNKNOWN, Vocabulary
+from arcvae.model.inputs import Inputs
+from arcvae.model.layers import BiLSTM
+from arcvae.model.scorers import ArcScorer, LabelScorer
+from arcvae.model.tagger import Tagger
+from arcvae.settings import Settings
+from arcvae.trees.sums import FORBIDDEN
+
+
+class Network(nn.Module):
+    def __init__(self, vocabulary: Vocabulary, settings: Settings) -> None:
+        super().__init__()
+        self.state_size = 2 * settings.lstm_size
+        self.self_attachment = settings.self_attachment
+        self.inputs = Inputs(vocabulary, settings)
+        self.encoder = BiLSTM(self.inputs.size, settings.lstm_size, settings.layers, settings.dropout)
+        self.arcs = ArcScorer(self.state_size, settings)
+        self.labels = LabelScorer(self.state_size, vocabulary, settings)
+        self.tagger = Tagger(vocabulary, settings) if settings.tagger else None
+
+    def forward(self, batch: Batch, hidden: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """States [batch, position, feature] and arc scores [batch, dependent, head].
+
+        The encoder does not see the words where `hidden` is true, only their tags.
+        """
+        tags = self.complete_tags(batch) if self.inputs.tags else batch.tags
+        states = self.encoder(self.inputs(batch, tags, hidden), batch.lengths)
+        is_head = batch.is_position[:, None]
+        if not self.self_attachment:
+            is_head = is_head & (batch.positions[:, None] != batch.positions)
+        return states, self.arcs(states).masked_fill(~is_head, FORBIDDEN)
+
+    @torch.no_grad()
+    def complete_tags(self, batch: Batch) -> Tensor:
+        """The batch's tags, predicted where they are missing."""
+        if not batch.lacks_tags:
+            return batch.tags
+        predicted = self.tagger(batch, self.inputs.vectors).argmax(-1) + RESERVED if self.tagger else UNKNOWN
+        return torch.where(batch.tags == MISSING, predicted, batch.tags)

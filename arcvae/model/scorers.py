@@ -1,0 +1,60 @@
+"""Biaffine scores for arcs and their relations (Dozat & Manning 2017)."""
+
+import torch
+from torch import Tensor, nn
+
+from arcvae.data.vocabulary import Vocabulary
+from arcvae.devices import full_precision
+from arcvae.model.layers import projection, select
+from arcvae.settings import Settings
+
+
+class ArcScorer(nn.Module):
+    """s[m, h] = MLP_head(v_h)ᵀ (W MLP_dep(v_m) + w)."""
+
+    def __init__(self, in_size: int, settings: Settings) -> None:
+        super().__init__()
+        self.dependent = projection(in_size, settings.arc_size, settings.dropout)
+        self.head = projection(in_size, settings.arc_size, settings.dropout)
+        # The paper's scalar bias cancels in every softmax and tree, so it needs no parameter.
+        self.bilinear = nn.Linear(settings.arc_size, settings.arc_size, bias=settings.arc_bias == "head")
+        for parameter in self.bilinear.parameters():
+            nn.init.zeros_(parameter)
+
+    def forward(self, states: Tensor) -> Tensor:
+        """[batch, dependent, head]"""
+        dependents, heads = self.bilinear(self.dependent(states)), self.head(states)
+        dtype = self.bilinear.weight.dtype
+        with full_precision(states.device):
+            return dependents.to(dtype) @ heads.to(dtype).mT
+
+
+class LabelScorer(nn.Module):
+    """Scores the relations of one given arc per word, not of all n² arcs."""
+
+    allowed: Tensor
+
+    def __init__(self, in_size: int, vocabulary: Vocabulary, settings: Settings) -> None:
+        super().__init__()
+        size, labels = settings.label_size, vocabulary.labels
+        self.dependent = projection(in_size, size, settings.dropout)
+        self.head = projection(in_size, size, settings.dropout)
+        # As one matrix product; nn.Bilinear loops over the labels.
+        self.bilinear = nn.Linear(size, len(labels) * size)
+        self.linear = nn.Linear(size, len(labels))
+        for parameter in [*self.bilinear.parameters(), *self.linear.parameters()]:
+            nn.init.zeros_(parameter)
+        allowed = [
+            [label in seen for label in labels] for seen in (vocabulary.root_labels, vocabulary.word_labels)
+        ]
+        self.register_buffer("allowed", torch.tensor(allowed), persistent=False)
+
+    def forward(self, states: Tensor, heads: Tensor) -> Tensor:
+        """[batch, dependent, label]"""
+        dependent, head = self.dependent(states), select(self.head(states), heads)
+        per_label = self.bilinear(dependent).unflatten(-1, (-1, head.shape[-1]))
+        return (per_label * head[:, :, None]).sum(-1) + self.linear(dependent)
+
+    def best(self, states: Tensor, heads: Tensor) -> Tensor:
+        """The best label that training saw on such an arc: "root" never labels an arc between words."""
+        return self(states, heads).masked_fill(~self.allowed[heads.clamp(max=1)], -torch.inf).argmax(-1)

@@ -1,0 +1,140 @@
+"""What `train` and `load` return."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from arcvae import storage, trees
+from arcvae.data.batches import Batch, Corpus, Indexer
+from arcvae.data.coercion import as_sentences
+from arcvae.data.sentence import Sentence
+from arcvae.data.vocabulary import RESERVED, Vocabulary
+from arcvae.devices import choose_device, mixed_precision
+from arcvae.files import PathLike
+from arcvae.methods import Method
+
+CPU_BATCH_SIZE, GPU_BATCH_SIZE = 1500, 20_000
+
+
+@dataclass
+class Parse(Sentence):
+    """A sentence with its predicted tree. Probabilities and latent means are computed when first asked for."""
+
+    tag_source: str = field(kw_only=True, repr=False, compare=False)  # "given", "predicted" or "unused"
+    _parser: "Parser" = field(kw_only=True, repr=False, compare=False)
+
+    @cached_property
+    def marginals(self) -> np.ndarray:
+        """[words, words + 1]: the probability of each head of each word, over all trees."""
+        return self._parser._marginals(self)
+
+    @property
+    def confidence(self) -> list[float]:
+        """The marginal probability of each word's arc."""
+        return [float(row[head]) for row, head in zip(self.marginals, self.heads, strict=True)]
+
+    @cached_property
+    def z(self) -> np.ndarray | None:
+        """[words, size]: the latent means, or None if the method has none."""
+        return self._parser._latent_means(self)
+
+
+class Parser:
+    """A trained parser. `record` tells how it was trained."""
+
+    def __init__(self, method: Method, vocabulary: Vocabulary, record: dict[str, Any] | None = None) -> None:
+        self.settings, self.record = method.settings, record or {}
+        self._method, self._vocabulary, self._indexer = method.eval(), vocabulary, Indexer(vocabulary)
+        self._kind_of_tree = {
+            "projective": self.settings.tree == "eisner",
+            "single_root": self.settings.single_root,
+        }
+
+    def __repr__(self) -> str:
+        return f"<Parser: {self.record.get('method', 'in training')}, on {self._device}>"
+
+    @property
+    def _device(self) -> torch.device:
+        return next(self._method.parameters()).device
+
+    def parse(
+        self, sentences: str | Iterable[Any], *, retag: bool = False, batch_size: int | None = None
+    ) -> list[Parse]:
+        """Parse a text, or a list of sentences: strings, lists of tokens, our sentences or TokenLists.
+
+        Heads in the input are ignored. Missing tags are predicted; with `retag`, all tags are.
+        """
+        inputs = as_sentences(sentences)
+        if retag:
+            inputs = [Sentence(sentence.words, source=sentence.source) for sentence in inputs]
+        corpus = Corpus(inputs, self._indexer)
+        parses: dict[int, Parse] = {}
+        for indices in corpus.group(
+            batch_size or (CPU_BATCH_SIZE if self._device.type == "cpu" else GPU_BATCH_SIZE)
+        ):
+            predictions = self._predict(corpus.batch(indices, self._device))
+            for index, *rows in zip(indices.tolist(), *predictions, strict=True):
+                parses[index] = self._assemble(inputs[index], *rows)
+        return [parses[index] for index in range(len(inputs))]
+
+    def save(self, folder: PathLike) -> None:
+        """Write the model to a new or empty folder."""
+        storage.save_model(folder, self._method, self._vocabulary, self.record)
+
+    @torch.inference_mode()
+    def _predict(self, batch: Batch) -> list[list[list[int]]]:
+        """Tags, heads and labels, each [batch, word]."""
+        network = self._method.network
+        with mixed_precision(self._device, self.settings.precision):
+            batch = replace(batch, tags=network.complete_tags(batch), lacks_tags=False)
+            states, scores = self._encode(batch)
+            heads = trees.best_tree(scores, batch.lengths, **self._kind_of_tree)
+            labels = network.labels.best(states, heads)
+        return [tensor[:, 1:].tolist() for tensor in (batch.tags, heads, labels)]
+
+    def _assemble(self, sentence: Sentence, tags: list[int], heads: list[int], labels: list[int]) -> Parse:
+        size, vocabulary = len(sentence), self._vocabulary
+        predicted = self.settings.tagger and None in sentence.tags
+        names = list(sentence.tags)
+        if predicted:
+            names = [
+                given or vocabulary.tags[tag - RESERVED] for given, tag in zip(names, tags, strict=False)
+            ]
+        return Parse(
+            list(sentence.words),
+            names,
+            [*heads[:size]],
+            [vocabulary.labels[label] for label in labels[:size]],
+            source=sentence.source,
+            tag_source="unused" if not self.settings.tags else "predicted" if predicted else "given",
+            _parser=self,
+        )
+
+    @torch.no_grad()
+    def _encode(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        states, scores = self._method.network(batch)
+        return states, self._method.decoding_scores(batch, states, scores)
+
+    def _alone(self, sentence: Sentence) -> Batch:
+        return Corpus([sentence], self._indexer).batch(np.array([0]), self._device)
+
+    def _marginals(self, sentence: Sentence) -> np.ndarray:
+        batch = self._alone(sentence)
+        marginals = trees.marginals(self._encode(batch)[1], batch.lengths, **self._kind_of_tree)
+        return marginals[0, 1:].clamp(0, 1).cpu().numpy()
+
+    @torch.no_grad()
+    def _latent_means(self, sentence: Sentence) -> np.ndarray | None:
+        means = self._method.latent_means(self._encode(self._alone(sentence))[0])
+        return None if means is None else means[0, 1:].cpu().numpy()
+
+
+def load(folder: PathLike, device: str = "auto") -> Parser:
+    """Open a model that `Parser.save` or `arcvae train` wrote."""
+    method, vocabulary, record = storage.load_model(folder)
+    return Parser(method.to(choose_device(device)), vocabulary, record)

@@ -1,0 +1,161 @@
+"""Every setting of a model and its training, and the presets. The defaults are preset `fast`."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from arcvae.errors import ArcvaeError, unknown
+
+Size = Annotated[int, Field(ge=1)]
+Count = Annotated[int, Field(ge=0)]
+Weight = Annotated[float, Field(ge=0)]
+Rate = Annotated[float, Field(ge=0, lt=1)]
+
+
+class Settings(BaseModel):
+    """docs/settings.md explains each of these."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    # Inputs
+    words: bool = True
+    tags: bool = True
+    characters: bool | Literal["auto"] = "auto"
+    tagger: bool = True
+    word_size: Size = 100
+    tag_size: Size = 50
+    character_size: Size = 100
+    tagger_size: Size = 64
+    max_vectors: Size = 100_000
+
+    # Encoder and scorers
+    layers: Size = 2
+    lstm_size: Size = 200
+    arc_size: Size = 200
+    label_size: Size = 64
+    arc_bias: Literal["head", "scalar"] = "head"
+    dropout: Rate = 0.33
+    input_dropout: Rate = 0.2
+    rare_word_dropout: Weight = 3.0
+
+    # Decoding
+    tree: Literal["auto", "eisner", "mst"] = "auto"
+    max_crossing: Rate = 0.05
+    single_root: bool = True
+
+    # The loss
+    parse_loss: Literal["log", "probability"] = "log"
+    label_weight: Weight = 1.0
+    alpha: Annotated[float, Field(gt=0, le=1)] = 0.9
+    labelled_elbo: Weight = 0.0
+    beta_z: Weight = 0.01
+    beta_y: Weight = 0.0
+    kl_z_per: Literal["position", "dependent"] = "position"
+    self_attachment: bool = False
+    head_gradient: Weight = 1.0
+    hide: Rate = 0.0
+
+    # The latent variable and the decoder
+    latent_size: Size = 100
+    latent_hidden_size: Count = 0
+    spread: Literal["log_variance", "variance", "deviation"] = "log_variance"
+    root_latent: bool = True
+    decoder_hidden_size: Count = 0
+    decoder_size: Size = 100
+    min_target_count: Size = 2
+    max_targets: Size = 4000
+
+    # The schedule and the optimiser
+    schedule: Literal["mixed", "paper"] = "mixed"
+    epochs: Size = 14
+    epoch_steps: Size = 150
+    warmup_epochs: Count = 2
+    patience: Size = 4
+    batch_size: Size = 600
+    unlabelled_batch_size: Size = 1200
+    batch_sentences: Size | None = None
+    learning_rate: Annotated[float, Field(gt=0)] = 0.002
+    adam_beta1: Rate = 0.9
+    adam_beta2: Rate = 0.9
+    clip: Annotated[float, Field(gt=0)] = 5.0
+    averaging: Rate = 0.99
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+
+    def changed(self, changes: Mapping[str, Any]) -> "Settings":
+        """A checked copy. Values may be strings, as they come from the command line."""
+        for name in changes:
+            if name not in Settings.model_fields:
+                raise unknown("setting", name, Settings.model_fields)
+        try:
+            return Settings(**self.model_dump() | dict(changes))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise ArcvaeError(f"setting {fault['loc'][0]}={fault['input']!r}: {fault['msg']}") from None
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "tiny": {
+        "word_size": 32,
+        "tag_size": 16,
+        "character_size": 32,
+        "tagger_size": 24,
+        "layers": 1,
+        "lstm_size": 48,
+        "arc_size": 48,
+        "label_size": 24,
+        "latent_size": 16,
+        "decoder_size": 32,
+        "max_targets": 1000,
+        "dropout": 0.15,
+        "input_dropout": 0.1,
+        "epochs": 5,
+        "epoch_steps": 40,
+        "warmup_epochs": 1,
+        "batch_size": 300,
+        "unlabelled_batch_size": 300,
+        "learning_rate": 0.008,
+        "averaging": 0.9,
+    },
+    "fast": {},
+    "paper": {
+        "characters": False,
+        "word_size": 100,
+        "tag_size": 25,
+        "layers": 3,
+        "lstm_size": 200,
+        "arc_size": 200,
+        "label_size": 100,
+        "dropout": 0.33,
+        "input_dropout": 0.33,
+        "rare_word_dropout": 0.25,
+        "tree": "eisner",
+        "alpha": 0.8,
+        "labelled_elbo": 1.0,
+        "beta_z": 1.0,
+        "beta_y": 1.0,
+        "head_gradient": 1.0,
+        "hide": 0.0,
+        "latent_size": 200,
+        "latent_hidden_size": 200,
+        "decoder_hidden_size": 200,
+        "decoder_size": 100,
+        "max_targets": 1_000_000,
+        "schedule": "paper",
+        "epochs": 150,
+        "warmup_epochs": 0,
+        "patience": 150,
+        "batch_size": 5000,
+        "unlabelled_batch_size": 5000,
+        "batch_sentences": 32,
+        "learning_rate": 0.002,
+        "adam_beta2": 0.9,
+        "averaging": 0.0,
+    },
+}
+
+
+def preset_settings(preset: str, changes: Mapping[str, Any] | None = None) -> Settings:
+    if preset not in PRESETS:
+        raise unknown("preset", preset, PRESETS)
+    return Settings(**PRESETS[preset]).changed(changes or {})

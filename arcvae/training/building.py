@@ -1,0 +1,74 @@
+"""From sentences and settings to an untrained method."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+
+from arcvae.data.checks import crossing_share
+from arcvae.data.sentence import Sentence
+from arcvae.data.vectors import read_vectors
+from arcvae.data.vocabulary import RESERVED, Vocabulary, build_vocabulary, normalise
+from arcvae.errors import ArcvaeError, warn
+from arcvae.files import PathLike
+from arcvae.methods import Method
+from arcvae.model.network import Network
+from arcvae.settings import Settings
+
+
+def resolve(settings: Settings, labelled: Sequence[Sentence]) -> Settings:
+    """Settle the settings that depend on the trees."""
+    has_tags = any(any(sentence.tags) for sentence in labelled)
+    tags = settings.tags and has_tags
+    characters = not tags if settings.characters == "auto" else settings.characters
+    if not (settings.words or tags or characters):
+        raise ArcvaeError("the model has no input: turn on words, characters, or tags if the trees have any")
+    tree = settings.tree
+    if tree == "auto":
+        tree = "mst" if crossing_share(labelled) > settings.max_crossing else "eisner"
+    return settings.changed(
+        {"tags": tags, "tagger": settings.tagger and has_tags, "characters": characters, "tree": tree}
+    )
+
+
+def build(
+    kind: type[Method],
+    settings: Settings,
+    labelled: Sequence[Sentence],
+    unlabelled: Sequence[Sentence],
+    vectors: PathLike | None = None,
+    init: tuple[Method, Vocabulary] | None = None,
+) -> tuple[Method, Vocabulary]:
+    vocabulary = build_vocabulary(labelled, unlabelled, settings.min_target_count, settings.max_targets)
+    table = None
+    if init:
+        if vectors:
+            raise ArcvaeError("a model to continue from brings its own word vectors; give one or the other")
+        vocabulary, table = vocabulary.after(init[1]), init[0].network.inputs.vectors[RESERVED:]
+    elif vectors:
+        forms = {word for part in (labelled, unlabelled) for sentence in part for word in sentence.words}
+        forms |= set(map(normalise, forms))
+        found = read_vectors(vectors, settings.max_vectors, forms)
+        if forms.isdisjoint(found.words):
+            warn(f"{vectors}: none of the training words has a vector here; is it for another language?")
+        vocabulary = replace(vocabulary, pretrained=found.words, pretrained_size=found.table.shape[1])
+        table = torch.from_numpy(found.table / (found.table.std() or 1))
+    network = Network(vocabulary, settings)
+    if table is not None:
+        network.inputs.vectors[RESERVED:] = table
+    method = kind(network, vocabulary, settings)
+    if init:
+        _copy_weights(init[0], method)
+    return method, vocabulary
+
+
+def _copy_weights(earlier: Method, method: Method) -> None:
+    """New vocabulary entries are new rows at the end of a table, so the old rows copy straight over."""
+    weights = method.state_dict()
+    for name, old in earlier.state_dict().items():
+        if name in weights:
+            if weights[name].shape[1:] != old.shape[1:] or len(weights[name]) < len(old):
+                raise ArcvaeError(
+                    f"cannot continue from that model with other sizes or inputs: {name} differs"
+                )
+            weights[name][: len(old)] = old

@@ -1,0 +1,46 @@
+"""Progress on standard error: a line per evaluation, and a bar where someone is watching."""
+
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from tqdm.auto import tqdm
+
+T = TypeVar("T")
+
+_SHOWN = {
+    "arc_loss": "arc loss {:.3f}",
+    "dev_uas": "dev UAS {:.2f}",
+    "dev_las": "LAS {:.2f}",
+    "tags": "(tags {})",
+    "reconstruction": "reconstruction {:.2f}",
+    "unigram": "(unigram {:.2f})",
+    "kl_z": "KL z {:.2f}",
+    "kl_y": "KL y {:.2f}",
+    "active_units": "active units {}",
+    "head_entropy": "head entropy {:.2f}",
+    "seconds": "{:.0f} s",
+}
+
+
+class Progress:
+    def __init__(self, enabled: bool) -> None:
+        self.enabled = enabled
+
+    def say(self, message: str) -> None:
+        if self.enabled:
+            print(message, file=sys.stderr, flush=True)
+
+    def bar(self, items: Sequence[T], title: str) -> Iterable[T]:
+        return tqdm(items, title, leave=False, unit="step") if self.enabled and _is_watched() else items
+
+    def evaluation(self, point: Mapping[str, Any]) -> None:
+        values = [template.format(point[name]) for name, template in _SHOWN.items() if name in point]
+        self.say(f"epoch {point['epoch']:>2} {point['phase']:<10}  " + "  ".join(values))
+
+
+def _is_watched() -> bool:
+    """A terminal, or a live notebook. Papermill and nbval run a kernel that may not ask for input."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    kernel = getattr(shell, "kernel", None)
+    return getattr(kernel, "_allow_stdin", True) if kernel else sys.stderr.isatty()
