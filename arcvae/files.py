@@ -73,7 +73,7 @@ def atomically(path: PathLike) -> Iterator[Path]:
     if target.exists() and not (target.is_file() or target.is_dir()):
         yield target  # a device or pipe must not be replaced
         return
-    scratch = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.part")
+    scratch = target.with_name(f".part-{uuid.uuid4().hex[:8]}{target.suffix}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         yield scratch

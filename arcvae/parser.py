@@ -126,7 +126,7 @@ class Parser:
     def _marginals(self, sentence: Sentence) -> np.ndarray:
         batch = self._alone(sentence)
         marginals = trees.marginals(self._encode(batch)[1], batch.lengths, **self._kind_of_tree)
-        return marginals[0, 1:].clamp(0, 1).cpu().numpy()
+        return marginals[0, 1:].cpu().numpy()
 
     @torch.no_grad()
     def _latent_means(self, sentence: Sentence) -> np.ndarray | None:

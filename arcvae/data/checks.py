@@ -1,6 +1,7 @@
 """Checks and counts on annotated trees."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from arcvae.data.sentence import Sentence
 from arcvae.errors import ArcvaeError
@@ -51,3 +52,21 @@ def crossing_share(sentences: Iterable[Sentence]) -> float:
                     crossed |= {i, j}
         crossing, total = crossing + len(crossed), total + len(spans)
     return crossing / max(total, 1)
+
+
+def summarise(sentences: Sequence[Sentence]) -> dict[str, Any]:
+    """What `arcvae check` reports."""
+    problems = [str(fault) for fault in map(tree_fault, sentences) if fault]
+    trees = sum(None not in sentence.heads for sentence in sentences)
+    annotated = sum(sentence.has_heads for sentence in sentences)
+    return {
+        "sentences": len(sentences),
+        "words": sum(map(len, sentences)),
+        "longest_sentence": max(map(len, sentences)),
+        "trees": trees,
+        "partial_trees": annotated - trees,
+        "tagged_words": sum(tag is not None for sentence in sentences for tag in sentence.tags),
+        "crossing_arcs_percent": round(100 * crossing_share(sentences), 2),
+        "fit_for": "unlabelled text" if problems or not annotated else "training",
+        "problems": problems,
+    }

@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -42,8 +43,28 @@ def stream(path: PathLike, format: str = "auto") -> Iterator[Sentence]:
     yield from sentences
 
 
+def in_chunks(sentences: Iterable[Sentence], words: int) -> Iterator[list[Sentence]]:
+    chunk, size = [], 0
+    for sentence in sentences:
+        chunk.append(sentence)
+        size += len(sentence)
+        if size >= words:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
 def write(sentences: Iterable[Sentence], path: PathLike) -> None:
-    """Write CoNLL-U, gzipped if the name ends in .gz. The file appears whole or not at all."""
+    """Write CoNLL-U, gzipped if the name ends in .gz. The file appears whole or not at all.
+
+    "-" is standard output.
+    """
+    if path == "-":
+        sys.stdout.flush()
+        sys.stdout.buffer.writelines(text.encode() for text in format_conllu(sentences))
+        sys.stdout.buffer.flush()
+        return
     opener = gzip.open if Path(path).suffix == ".gz" else open
     with atomically(path) as scratch, opener(scratch, "wt", encoding="utf-8", newline="\n") as file:
         file.writelines(format_conllu(sentences))

@@ -11,6 +11,7 @@ class Release:
     credit: str
     stem: str  # files are named {stem}-ud-{part}.conllu
     blobs: dict[str, str]  # each part's Git object hash at that commit
+    sentences: tuple[int, int, int]  # in the training, development and test parts
 
 
 RELEASES = {
@@ -25,6 +26,7 @@ RELEASES = {
             "dev": "a994b6990643429070ecc6e236d26ad6a04bfefb",
             "test": "c59667960ae967636606f47bc35f132a5557ad39",
         },
+        (12544, 2001, 2077),
     ),
     "fr_sequoia": Release(
         "UD_French-Sequoia",
@@ -37,6 +39,7 @@ RELEASES = {
             "dev": "b3a73c556e7113909b93a26c0e88f43c20938538",
             "test": "67ec0c0aa6d62e44a24758e5f12ab4f8809f5c8e",
         },
+        (2231, 412, 456),
     ),
     "de_lit": Release(
         "UD_German-LIT",
@@ -45,6 +48,7 @@ RELEASES = {
         "Salomoni",
         "de_lit",
         {"test": "77ffcb7f69a6be4e0b09ba6eb1f5cb86137984a7"},
+        (0, 0, 1920),
     ),
     "it_partut": Release(
         "UD_Italian-ParTUT",
@@ -57,6 +61,7 @@ RELEASES = {
             "dev": "0dbcee25f18e18139af09b24d0bb59aea0004884",
             "test": "1255bcc640f383448face49fbddc28e58ea20d72",
         },
+        (1781, 156, 153),
     ),
     "es_gsd": Release(
         "UD_Spanish-GSD",
@@ -69,6 +74,7 @@ RELEASES = {
             "dev": "4e4b289fad296731ade7c5a3ccc8abaf6e1f45d6",
             "test": "846cca98c0b78a0a8b19a41f22fca93625b4dffd",
         },
+        (14187, 1400, 426),
     ),
     "hi_pud": Release(
         "UD_Hindi-PUD",
@@ -77,6 +83,7 @@ RELEASES = {
         "Uszkoreit, Macketanz, Petrov, Popel, Zeman and others",
         "hi_pud",
         {"test": "ca784e8a22390a358c4c22e3e5e521d3c6c2adca"},
+        (0, 0, 1000),
     ),
     "sv_talbanken": Release(
         "UD_Swedish-Talbanken",
@@ -89,6 +96,7 @@ RELEASES = {
             "dev": "8ebaa940833811f89cb3658da2e14a44e27d4e77",
             "test": "659a12f982a6c4a3afbc05ac05c30458ad70bdf2",
         },
+        (4315, 504, 1219),
     ),
     "wo_wtb": Release(
         "UD_Wolof-WTB",
@@ -101,6 +109,7 @@ RELEASES = {
             "dev": "33ea15d273f55dd9ad0e7460368ae8390a7f81a2",
             "test": "749435b2ae99dd0d164b6953a62c1cd8ac9e943f",
         },
+        (1188, 449, 470),
     ),
     "ta_ttb": Release(
         "UD_Tamil-TTB",
@@ -113,5 +122,6 @@ RELEASES = {
             "dev": "b8b0f92b7777ddb203f26861d6b2a55ecbdb0f45",
             "test": "4a6d88c4a2451295221184afcab4bdc417a2c4c5",
         },
+        (400, 80, 120),
     ),
 }

@@ -1,6 +1,7 @@
 """From a treebank's name or folder to its training, development and test sentences."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from arcvae.data.registry import RELEASES
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import Split, hold_out, labelled_split
 from arcvae.errors import error_at, unknown
-from arcvae.files import PathLike
+from arcvae.files import PathLike, numbered_lines
 
 SYNTHETIC = "synthetic"
 PARTS = ("train", "dev", "test")
@@ -43,6 +44,23 @@ def treebank(name: PathLike) -> Treebank:
     if Path(name).is_dir():
         return _read_folder(Path(name).resolve().name, Path(name))
     raise unknown("treebank or folder", name, [*RELEASES, SYNTHETIC])
+
+
+def inventory() -> Iterator[tuple[str, ...]]:
+    """Each known treebank's name, sentences in each part, licence and place."""
+    for name, release in RELEASES.items():
+        sizes, folder = list(release.sentences), find_local(name)
+        if folder:  # a local copy may be another version
+            files = part_files(folder)
+            sizes = [sum(map(_count_sentences, files.get(part, []))) for part in PARTS]
+        place = str(folder or "downloads on first use")
+        yield name, *(str(size or "-") for size in sizes), release.licence, place
+    generated = treebank(SYNTHETIC)
+    yield SYNTHETIC, *(str(len(getattr(generated, part))) for part in PARTS), "MIT", "built in"
+
+
+def _count_sentences(file: Path) -> int:
+    return sum(line.startswith("1\t") for _, line in numbered_lines(file))
 
 
 def find_local(name: str) -> Path | None:

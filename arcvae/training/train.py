@@ -14,6 +14,7 @@ from arcvae.data.sentence import Sentence
 from arcvae.data.splits import hold_out
 from arcvae.devices import choose_device
 from arcvae.errors import ArcvaeError, warn
+from arcvae.evaluation.attachment import evaluate
 from arcvae.files import PathLike
 from arcvae.methods import Method, method_class, method_name
 from arcvae.methods.schedule import TrainingData
@@ -94,7 +95,9 @@ def train(
         "best": best,
         "curve": curve,
     }
-    return Parser(model, vocabulary, record)
+    parser = Parser(model, vocabulary, record)
+    record["dev"] = evaluate(held_out, parser.parse(held_out)).summary()
+    return parser
 
 
 def _sort_out(

@@ -25,7 +25,7 @@ def marginals(scores: Tensor, lengths: Tensor, *, projective: bool, single_root:
     with torch.inference_mode(False), torch.enable_grad():
         leaf = scores if differentiable else scores.detach().clone().requires_grad_()
         total = log_partition(leaf, lengths.clone(), projective=projective, single_root=single_root)
-        return torch.autograd.grad(total.sum(), leaf, create_graph=differentiable)[0]
+        return torch.autograd.grad(total.sum(), leaf, create_graph=differentiable)[0].clamp(0, 1)  # rounding
 
 
 def _inside(scores: Tensor, lengths: Tensor, single_root: bool) -> Tensor:
@@ -73,5 +73,7 @@ def _matrix_tree(scores: Tensor, lengths: Tensor, single_root: bool) -> Tensor:
         total = total + torch.where(word <= lengths, pivot, 0.0)
         # The word's dependents inherit its heads.
         inherited = scores[:, :word, word, None] + (heads - pivot[:, None])[:, None]
-        scores = torch.logaddexp(scores[:, :word, :word], inherited)
+        scores = torch.stack([scores[:, :word, :word], inherited]).logsumexp(
+            0
+        )  # logaddexp overflows its 2nd derivative
     return total + scores[:, 1, 0]

@@ -1,0 +1,213 @@
+"""The command line. Results go to standard output, progress to standard error.
+
+Each command imports what it needs, so that those without a model start without torch.
+"""
+
+import json
+import sys
+import warnings
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import arcvae
+from arcvae.data import reading
+from arcvae.data.sentence import Sentence
+from arcvae.errors import ArcvaeError, ArcvaeWarning, error_at, unknown
+
+PARSE_CHUNK_WORDS = 50_000
+
+app = typer.Typer(
+    help=arcvae.__doc__,
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Format = Annotated[
+    str,
+    Option(
+        help="auto, conllu, text (a sentence a line), tokens (the same, already tokenised) "
+        "or prose (to be split into sentences)."
+    ),
+]
+
+
+@app.command()
+def train(
+    out: Annotated[Path, Option(help="A new folder for the model.")],
+    trees: Annotated[Path | None, Option("--train", help="Trees, in CoNLL-U.")] = None,
+    unlabelled: Annotated[Path | None, Option(help="Raw sentences, as text or CoNLL-U.")] = None,
+    dev: Annotated[Path | None, Option(help="Development trees. Default: every tenth of --train.")] = None,
+    treebank: Annotated[str | None, Option(help="A name from `arcvae data`, or a treebank's folder.")] = None,
+    labelled: Annotated[float | None, Option(help="Share of --treebank that keeps its trees [0.1].")] = None,
+    raw_tags: Annotated[str, Option(help="gold: raw sentences keep their tags; none: bare words.")] = "gold",
+    method: Annotated[
+        str | None, Option(help="supervised or vae. Default: vae if there is raw text.")
+    ] = None,
+    preset: Annotated[str | None, Option(help="tiny, fast or paper [fast].")] = None,
+    changes: Annotated[list[str] | None, Option("--set", help="A setting, as key=value. Repeatable.")] = None,
+    vectors: Annotated[Path | None, Option(help="Word vectors: GloVe, word2vec or fastText text.")] = None,
+    init: Annotated[Path | None, Option(help="A saved model to continue from.")] = None,
+    format: Format = "auto",
+    seed: int = 1,
+    device: Device = "auto",
+) -> None:
+    """Train a parser on your own files or on a treebank."""
+    if (trees is None) == (treebank is None):
+        raise ArcvaeError("give either --train FILE or --treebank NAME")
+    if treebank and (unlabelled or dev):
+        raise ArcvaeError("--unlabelled and --dev go with --train; a treebank brings its own")
+    if trees and labelled is not None:
+        raise ArcvaeError("--labelled goes with --treebank; with --train, give raw text as --unlabelled")
+    if raw_tags not in ("gold", "none"):
+        raise unknown("--raw-tags", raw_tags, ("gold", "none"))
+    for change in changes or []:
+        if "=" not in change:
+            raise ArcvaeError(f"--set takes key=value, not {change!r}")
+    options: dict[str, Any] = {
+        "method": method,
+        "preset": preset,
+        "settings": dict(change.split("=", 1) for change in changes or []),
+        "vectors": vectors,
+        "init": init,
+        "seed": seed,
+        "device": device,
+    }
+
+    from arcvae.storage import require_free_folder
+
+    require_free_folder(out)
+    if trees:
+        given, raw = arcvae.read(trees, "conllu"), arcvae.read(unlabelled, format) if unlabelled else []
+        raw = [sentence.unlabelled(keep_tags=raw_tags == "gold") for sentence in raw]
+        parser = arcvae.train(given, raw, dev=arcvae.read(dev, "conllu") if dev else None, **options)
+    else:
+        from arcvae.experiments.runs import train_on_treebank
+
+        share = 0.1 if labelled is None else labelled
+        parser = train_on_treebank(arcvae.treebank(str(treebank)), share, raw_tags, **options)
+    parser.save(out)
+    _print_scores(parser.record)
+    print(f"saved the model in {out}", file=sys.stderr)
+
+
+def _print_scores(record: dict[str, Any]) -> None:
+    from arcvae.evaluation.attachment import Scores
+
+    if note := record.get("treebank", {}).get("note"):
+        print(f"{record['treebank']['name']}: {note}")
+    for part in ("dev", "test", "test_untagged"):
+        if part in record:
+            print(f"{part.replace('_', ', '):<15} {Scores(**{'counts': []} | record[part])}")
+
+
+@app.command()
+def parse(
+    model: Annotated[Path, Argument(help="A folder that `train` wrote.")],
+    file: Annotated[str, Argument(metavar="IN", help="CoNLL-U, text, or - for standard input.")],
+    output: Annotated[str, Option("-o", "--output", help="A CoNLL-U file; - is standard output.")] = "-",
+    format: Format = "auto",
+    retag: Annotated[bool, Option("--retag", help="Predict all tags, even those that are given.")] = False,
+    force: Annotated[bool, Option("--force", help="Let the output replace the input file.")] = False,
+    device: Device = "auto",
+) -> None:
+    """Parse a file. Only HEAD, DEPREL and missing UPOS tags change."""
+    if not force and Path(file).is_file() and Path(output).is_file() and Path(file).samefile(output):
+        raise error_at(output, None, "this is the input file; choose another output, or add --force")
+    chunks = reading.in_chunks(reading.stream(file, format), PARSE_CHUNK_WORDS)
+    first = next(chunks)  # so that a bad file is refused before torch loads
+    parser = arcvae.load(model, device)
+    parses: Iterator[Sentence] = chain.from_iterable(
+        parser.parse(chunk, retag=retag) for chunk in chain([first], chunks)
+    )
+    arcvae.write(parses, output)
+
+
+@app.command()
+def evaluate(
+    gold: Annotated[str, Argument(help="Gold trees.")],
+    predicted: Annotated[str, Argument(metavar="PRED", help="Parses of the same words, or -.")],
+    punctuation: Annotated[bool, Option(help="Whether punctuation is scored.")] = True,
+    as_json: Json = False,
+) -> None:
+    """Score parses against gold trees: UAS and LAS, in percent."""
+    scores = arcvae.evaluate(
+        arcvae.read(gold, "conllu"), arcvae.read(predicted, "conllu"), punctuation=punctuation
+    )
+    print(json.dumps(scores.summary()) if as_json else scores)
+
+
+@app.command()
+def check(file: str, format: Format = "auto", as_json: Json = False) -> None:
+    """Say whether a file is fit to train on, and what it holds."""
+    from arcvae.data.checks import summarise
+
+    summary = summarise(arcvae.read(file, format))
+    if as_json:
+        print(json.dumps(summary))
+    else:
+        for name, value in summary.items():
+            if name != "problems":
+                print(f"{name.replace('_', ' '):<22}{value}")
+    if summary["problems"]:
+        raise ArcvaeError("\n       ".join(summary["problems"]))
+
+
+@app.command()
+def data() -> None:
+    """List the known treebanks, their sizes in sentences, and where they are."""
+    from arcvae.data.treebanks import inventory
+
+    rows = [("name", "train", "dev", "test", "licence", "where"), *inventory()]
+    for row in rows:
+        print("{:<14}{:>7}{:>7}{:>7}  {:<20}{}".format(*row))
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def run(
+    context: typer.Context,
+    notebook: Annotated[str, Argument(help="A path, a shipped notebook such as main_results, or all.")],
+    profile: Annotated[str | None, Option(help="smoke, laptop or paper.")] = None,
+    out: Annotated[Path, Option(help="Where the executed notebook and its HTML go.")] = Path("out"),
+) -> None:
+    """Run a notebook. Set its parameters with -p NAME VALUE, repeatable."""
+    from arcvae.experiments.notebooks import run_notebooks
+
+    extra = context.args
+    if len(extra) % 3 or any(flag != "-p" for flag in extra[::3]):
+        raise ArcvaeError(f"expected -p NAME VALUE, not {' '.join(extra)!r}")
+    parameters = dict(zip(extra[1::3], extra[2::3], strict=True)) | ({"profile": profile} if profile else {})
+    for report in run_notebooks(notebook, parameters, out):
+        print(report)
+
+
+@app.command()
+def lab(folder: Annotated[Path, Argument(metavar="[DIR]")] = Path("notebooks")) -> None:
+    """Copy the notebooks to DIR, unless they are there, and open JupyterLab."""
+    from arcvae.experiments.notebooks import open_lab
+
+    raise typer.Exit(open_lab(folder))
+
+
+def main() -> None:
+    show_other_warning = warnings.showwarning
+
+    def show_warning(message: Any, category: Any, *rest: Any, **more: Any) -> None:
+        if issubclass(category, ArcvaeWarning):
+            print(f"warning: {message}", file=sys.stderr)
+        else:
+            show_other_warning(message, category, *rest, **more)
+
+    warnings.showwarning = show_warning
+    try:
+        app(prog_name="arcvae")
+    except ArcvaeError as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,67 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import arcvae
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(__file__).parents[2] / "shared"
+    if not folder.is_dir():
+        pytest.skip("needs the real data in ../shared")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def bank():
+    return arcvae.treebank("synthetic")
+
+
+@pytest.fixture(scope="session")
+def train(bank):
+    """A few steps on the generated treebank."""
+
+    def run(labelled=None, unlabelled=None, settings=(), **options):
+        settings = {"epochs": 2, "epoch_steps": 5} | dict(settings)
+        defaults = {"dev": bank.dev[:20], "preset": "tiny", "device": "cpu", "progress": False}
+        return arcvae.train(labelled or bank.train[:60], unlabelled, settings=settings, **defaults | options)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def parser(bank):
+    return arcvae.train(*bank.split(), dev=bank.dev, preset="tiny", device="cpu", progress=False)
+
+
+@pytest.fixture(scope="session")
+def model(parser, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("model")
+    parser.save(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def cli():
+    def run(*arguments, stdin=""):
+        command = [sys.executable, "-m", "arcvae", *map(str, arguments)]
+        return subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8")
+
+    return run
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(content, name="input.conllu"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write

@@ -1,0 +1,118 @@
+import threading
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import numpy as np
+import pytest
+from enumeration import is_tree
+from samples import PLAIN
+
+import arcvae
+from arcvae import ArcvaeError, Sentence
+from arcvae.data import download, treebanks
+from arcvae.data.batches import Corpus, Indexer
+from arcvae.data.registry import RELEASES
+from arcvae.data.splits import labelled_split
+from arcvae.data.vocabulary import Vocabulary
+
+NUMBERED = [Sentence([str(i)], ["NUM"], [0], ["root"]) for i in range(100)]
+
+
+def numbers(sentences):
+    return [int(sentence.words[0]) for sentence in sentences]
+
+
+def test_the_papers_split_labels_every_tenth_sentence_and_strips_the_rest():
+    labelled, unlabelled = labelled_split(NUMBERED, 0.1)
+    assert numbers(labelled) == list(range(0, 100, 10))
+    assert unlabelled[0] == Sentence(["1"], ["NUM"]) and len(unlabelled) == 90
+    assert labelled_split(NUMBERED, 0.1, raw_tags="none")[1][0] == Sentence(["1"])
+    assert numbers(labelled_split(NUMBERED, 0.1, offset=1)[0]) == list(range(9, 100, 10))
+    assert [len(labelled_split(NUMBERED, share)[0]) for share in (0.01, 0.3, 0.57, 1)] == [1, 30, 57, 100]
+
+
+@pytest.mark.parametrize(
+    ("parts", "sizes"),
+    [
+        ("train dev test", (100, 100, 100)),
+        ("train test", (90, 10, 100)),
+        ("dev test", (90, 10, 100)),
+        ("test", (80, 10, 10)),
+    ],
+)
+def test_missing_parts_get_a_stated_split(tmp_path, parts, sizes):
+    for part in parts.split():
+        arcvae.write(NUMBERED, tmp_path / f"xx-ud-{part}.conllu")
+    bank = arcvae.treebank(tmp_path)
+    assert (len(bank.train), len(bank.dev), len(bank.test)) == sizes
+    assert bool(bank.note) == (parts != "train dev test")
+    if parts == "test":
+        assert sorted(numbers(bank.train + bank.dev + bank.test)) == list(range(100))
+
+
+def test_the_generated_treebank_has_trees_that_tags_alone_cannot_decide(bank):
+    assert all(is_tree(sentence.heads, projective=True) for sentence in bank.test)
+    trees_by_tags = defaultdict(set)
+    for sentence in bank.train:
+        trees_by_tags[tuple(sentence.tags)].add(tuple(sentence.heads))
+    assert sum(len(trees) > 1 for trees in trees_by_tags.values()) > 50
+    assert bank == arcvae.treebank("synthetic")
+
+
+def test_batches_hold_every_sentence_once_within_the_padded_size(bank):
+    corpus = Corpus([*bank.dev, Sentence(["long"] * 400)], Indexer(Vocabulary()))
+    groups = corpus.group(200, rng=np.random.default_rng(0))
+    assert sorted(np.concatenate(groups)) == list(range(len(corpus)))
+    assert all(len(g) == 1 or len(g) * (corpus.lengths[g].max() + 1) <= 200 for g in groups)
+    assert max(map(len, corpus.group(10_000, max_sentences=32))) == 32
+
+
+@pytest.fixture
+def served(tmp_path, monkeypatch):
+    """A local server that stands for the repository of ta_ttb. Yields the folder that it serves."""
+    release = replace(
+        RELEASES["ta_ttb"], blobs=dict.fromkeys(treebanks.PARTS, download.blob_hash(PLAIN.encode()))
+    )
+    folder = tmp_path / "site" / release.repository / release.commit
+    folder.mkdir(parents=True)
+    for part in release.blobs:
+        (folder / f"ta_ttb-ud-{part}.conllu").write_bytes(PLAIN.encode())
+    server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "site"))
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    monkeypatch.setitem(RELEASES, "ta_ttb", release)
+    monkeypatch.setattr(download, "BASE_URL", f"http://127.0.0.1:{server.server_port}")
+    monkeypatch.setattr(download.pooch, "os_cache", lambda name: tmp_path / "cache")
+    monkeypatch.delenv("ARCVAE_DATA", raising=False)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    yield folder
+    server.shutdown()
+    server.server_close()
+
+
+def test_a_download_is_cached(served):
+    first = arcvae.treebank("ta_ttb")
+    (served / "ta_ttb-ud-train.conllu").unlink()
+    assert len(first.train) == 2 and arcvae.treebank("ta_ttb") == first
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"), [(lambda f: f.write_text("x"), "wrong hash"), (lambda f: f.unlink(), "HTTP")]
+)
+def test_a_failed_download_leaves_nothing_in_the_cache(served, damage, cause):
+    damage(served / "ta_ttb-ud-test.conllu")
+    with pytest.raises(ArcvaeError, match=f"{cause}.*ARCVAE_DATA"):
+        arcvae.treebank("ta_ttb")
+    assert not list(download.cache_folder().iterdir())
+
+
+def test_the_data_folder_comes_before_a_download(served, tmp_path, monkeypatch):
+    arcvae.write(NUMBERED, tmp_path / "mine" / "UD_Tamil-TTB" / "ta-ud-test.conllu")
+    monkeypatch.setenv("ARCVAE_DATA", str(tmp_path / "mine"))
+    assert len(arcvae.treebank("ta_ttb").train) == 80
+
+
+def test_a_misspelt_name_gets_a_suggestion():
+    with pytest.raises(ArcvaeError, match="did you mean 'en_ewt'"):
+        arcvae.treebank("en-ewt")

@@ -1,0 +1,59 @@
+import math
+import random
+from dataclasses import replace
+
+import pytest
+from samples import PLAIN, official_scores
+from scipy.stats import ttest_1samp
+
+import arcvae
+from arcvae.evaluation.paired import mean_interval
+
+
+def test_scores_match_a_count(file):
+    wrong = PLAIN.replace("2\tpunct", "3\tpunct").replace("2\tobj", "2\tiobj").replace("obl:tmod", "obl")
+    gold, predicted = arcvae.read(file(PLAIN)), arcvae.read(file(wrong))
+    scores = arcvae.evaluate(gold, predicted)
+    assert (scores.uas, scores.las, scores.counts) == (600 / 7, 500 / 7, [(4, 3, 2), (3, 3, 3)])
+    scores = arcvae.evaluate(gold, predicted, punctuation=False)
+    assert (scores.uas, scores.las, scores.words) == (100, 500 / 6, 6)
+
+
+def test_scores_match_the_official_scorer(bank, parser, tmp_path):
+    rng = random.Random(0)
+    parses = [
+        replace(parse, labels=[rng.choice([label, f"{label}:sub", "dep"]) for label in parse.labels])
+        for parse in parser.parse(bank.test)
+    ]
+    arcvae.write(bank.test, tmp_path / "gold")
+    arcvae.write(parses, tmp_path / "parsed")
+    scores = arcvae.evaluate(bank.test, parses)
+    assert scores.las < scores.uas < 100
+    assert (scores.uas, scores.las) == pytest.approx(official_scores(tmp_path / "gold", tmp_path / "parsed"))
+
+
+def test_a_score_says_which_tags_were_read(bank, parser, train):
+    gold = bank.test[:20]
+    assert arcvae.evaluate(gold, parser.parse(gold)).tags == "gold"
+    assert arcvae.evaluate(gold, parser.parse(gold, retag=True)).tags == "predicted"
+    assert arcvae.evaluate(gold, parser.parse([sentence.words for sentence in gold])).tags == "predicted"
+    assert "tags unused" in str(arcvae.evaluate(gold, train(settings={"tags": False}).parse(gold)))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (PLAIN.replace("\tleft", "\twent"), "line 11: the words differ at sentence 2, word 2: 'went'"),
+        (PLAIN.split("\n\n")[0], "has 2 sentences, but the prediction has 1"),
+        (PLAIN.replace("2\tobj", "_\tobj"), "line 5: this word has no predicted HEAD"),
+    ],
+)
+def test_a_prediction_that_does_not_fit_is_refused(file, text, message):
+    with pytest.raises(arcvae.ArcvaeError, match=message):
+        arcvae.evaluate(arcvae.read(file(PLAIN)), arcvae.read(file(text, "predicted.conllu")))
+
+
+def test_the_interval_is_students():
+    gains = [0.2, 0.9, 0.4]
+    assert mean_interval(gains) == pytest.approx((0.5, *ttest_1samp(gains, 0).confidence_interval()))
+    assert math.isnan(mean_interval([0.2])[1])

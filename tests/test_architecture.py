@@ -1,0 +1,50 @@
+import ast
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import arcvae
+from arcvae.settings import Settings
+
+PACKAGE = Path(arcvae.__file__).parent
+# A module may import from its own layer and those before it.
+LAYERS = [
+    {"errors", "files", "settings", "devices"},
+    {"trees", "data"},
+    {"model"},
+    {"methods"},
+    {"parser", "storage", "training", "evaluation"},
+    {"cli", "views", "experiments", "__init__", "__main__"},
+]
+DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
+
+
+def imported_parts(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            names = [(prefix + alias.name).split(".") for alias in node.names]
+            yield from (name[1] for name in names if name[0] == "arcvae" and name[1:])
+
+
+def test_imports_point_one_way():
+    for path in PACKAGE.rglob("*.py"):
+        part = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        for other in imported_parts(path):
+            assert DEPTH[other] <= DEPTH[part] and {part, other} != {"trees", "data"}, (
+                f"{path} imports {other}"
+            )
+
+
+def test_reading_and_scoring_load_no_torch():
+    program = (
+        "import sys, arcvae, arcvae.cli; trees = arcvae.treebank('synthetic').test; arcvae.evaluate(trees, trees);"
+        "sys.exit('torch' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_the_manual_lists_every_setting():
+    page = (Path(__file__).parents[1] / "docs/settings.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"^\| `(\w+)`", page, re.MULTILINE)) == set(Settings.model_fields)

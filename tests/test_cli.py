@@ -1,0 +1,96 @@
+import json
+
+import pytest
+from samples import PLAIN, UNUSUAL, official_scores
+
+import arcvae
+
+QUICK = ["--preset", "tiny", "--set", "epochs=2", "--set", "epoch_steps=20"]
+
+
+def test_from_files_to_a_score(cli, bank, file, tmp_path):
+    trees, gold, parsed, model = (tmp_path / name for name in ("trees.conllu", "gold", "parsed", "model"))
+    arcvae.write(bank.train[:100], trees)
+    arcvae.write(bank.test, gold)
+    raw = file("\n".join(" ".join(sentence.words) for sentence in bank.train[100:300]), "raw.txt")
+
+    trained = cli("train", "--train", trees, "--unlabelled", raw, *QUICK, "--out", model)
+    assert trained.returncode == 0, trained.stderr
+    assert trained.stdout.startswith("dev") and "tags gold" in trained.stdout
+    assert (
+        trained.stderr.count("dev UAS") == 2
+        and "active units" in trained.stderr
+        and "\r" not in trained.stderr
+    )
+
+    assert cli("parse", model, gold, "-o", parsed).returncode == 0
+    scores = json.loads(cli("evaluate", gold, parsed, "--json").stdout)
+    assert (scores["uas"], scores["las"]) == pytest.approx(official_scores(gold, parsed)) and scores[
+        "uas"
+    ] > 70
+    without = json.loads(cli("evaluate", gold, parsed, "--json", "--no-punctuation").stdout)
+    assert without["words"] == scores["words"] - len(bank.test)
+
+
+def test_training_on_a_treebank_prints_and_records_test_scores(cli, tmp_path):
+    result = cli("train", "--treebank", "synthetic", "--method", "supervised", *QUICK, "--out", tmp_path)
+    record = json.loads((tmp_path / "record.json").read_text())
+    assert f"UAS {record['test']['uas']:.2f}" in result.stdout
+    assert "synthetic data" in result.stdout and "tags predicted" in result.stdout
+
+
+def test_parse_is_a_filter(cli, model):
+    output = cli("parse", model, "-", stdin="The cook sees a box.\n").stdout
+    assert "3\tsees\t_\tVERB\t_\t_\t0\troot\t_\t_\n" in output
+    assert (
+        "3.1\tpay\tpay\tVERB\t_\t_\t_\t_\t3:conj\tCopyOf=3\n"
+        in cli("parse", model, "-", stdin=UNUSUAL).stdout
+    )
+
+
+def test_check_and_data(cli, file):
+    summary = json.loads(cli("check", file(PLAIN), "--json").stdout)
+    assert (summary["sentences"], summary["words"], summary["fit_for"]) == (2, 7, "training")
+    assert all(name in cli("data").stdout for name in ("en_ewt", "synthetic"))
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("check BAD", "line 12: two roots"),
+        ("train --train BAD --out NEW", "line 12: two roots"),
+        ("train --train BAD --out MODEL", "already holds a model"),
+        ("train --out NEW", "either --train"),
+        ("parse MODEL NEW", "cannot be read"),
+        ("parse NEW BAD", "not a model"),
+        ("parse MODEL BAD -o BAD", "this is the input file"),
+        ("run main_results -p seed 1", "did you mean 'seeds'"),
+        ("run main_results -p labelled some", "must be a number"),
+    ],
+)
+def test_bad_input_gets_one_message(cli, model, file, tmp_path, command, message):
+    paths = {"BAD": file(PLAIN.replace("2\tobl", "0\tobl")), "NEW": tmp_path / "new", "MODEL": model}
+    result = cli(*(paths.get(word, word) for word in command.split()))
+    assert result.returncode == 1 and message in result.stderr and result.stderr.count("\n") == 1
+    assert not paths["NEW"].exists()
+
+
+def test_run_writes_the_notebook_and_a_report_that_needs_no_network(cli, tmp_path):
+    result = cli(
+        "run",
+        "main_results",
+        "--profile",
+        "smoke",
+        "-p",
+        "seeds",
+        "1",
+        "-p",
+        "runs_dir",
+        tmp_path,
+        "--out",
+        tmp_path,
+    )
+    assert result.returncode == 0, result.stderr
+    html = (tmp_path / "main_results.html").read_text(encoding="utf-8")
+    assert (tmp_path / "main_results.ipynb").exists() and len(list(tmp_path.glob("*.json"))) == 2
+    assert "synthetic data" in html and "data:image/png" in html and 'src="http' not in html

@@ -1,0 +1,78 @@
+import json
+import shutil
+
+import conllu
+import numpy as np
+import pytest
+from enumeration import is_tree
+from samples import PLAIN
+
+import arcvae
+from arcvae import ArcvaeError, Sentence
+
+
+def test_every_kind_of_input_gives_the_same_parse(parser):
+    words = ["The", "cook", "sees", "a", "box", "."]
+    tokens = conllu.TokenList([{"id": i, "form": word} for i, word in enumerate(words, 1)])
+    parses = parser.parse(["The cook sees a box.", words, Sentence(words, heads=[9] * 6), tokens])
+    assert parses == parser.parse("The cook sees a box. The cook sees a box.") * 2
+    assert parses[0].heads == [2, 3, 0, 5, 3, 3] and parses[0].tags[:3] == ["DET", "NOUN", "VERB"]
+    assert parser.parse([]) == parser.parse("") == []
+    with pytest.raises(ArcvaeError, match="item 2"):
+        parser.parse(["Fine.", ""])
+
+
+def test_given_tags_and_other_columns_stay(parser):
+    gold = conllu.parse(PLAIN)[1]
+    parsed = parser.parse([gold])[0].to_tokenlist()
+    assert [(t["upos"], t["lemma"]) for t in parsed] == [(t["upos"], t["lemma"]) for t in gold]
+    assert parsed.metadata == gold.metadata
+
+
+def test_a_parse_has_marginals_confidence_and_latent_means(parser, train):
+    [parse] = parser.parse("The cook sees a box with a lid.")
+    assert parse.marginals.shape == (9, 10) and parse.z.shape == (9, parser.settings.latent_size)
+    assert parse.marginals.sum(1) == pytest.approx(1) and parse.marginals[:, 0].sum() == pytest.approx(1)
+    assert parse.confidence == parse.marginals[np.arange(9), parse.heads].tolist()
+    assert train().parse("Go.")[0].z is None
+
+
+@pytest.mark.parametrize("tree", ["eisner", "mst"])
+def test_even_an_untrained_parser_gives_one_root_with_the_root_label(bank, train, tree):
+    for parse in train(settings={"tree": tree, "epochs": 1, "epoch_steps": 1}).parse(bank.test):
+        assert is_tree(parse.heads, projective=tree == "eisner")
+        assert [label == "root" for label in parse.labels] == [head == 0 for head in parse.heads]
+
+
+def test_batch_mates_do_not_change_a_parse(bank, train):
+    parser = train(settings={"precision": "float32", "epoch_steps": 20})
+    sentences = [sentence.words for sentence in bank.test[:40]]
+    assert parser.parse(sentences, batch_size=10_000) == parser.parse(sentences, batch_size=1)
+
+
+def test_a_saved_model_parses_the_same(bank, parser, model):
+    loaded = arcvae.load(model, "cpu")
+    before, after = parser.parse(bank.test, retag=True), loaded.parse(bank.test, retag=True)
+    assert before == after and (before[0].z == after[0].z).all() and loaded.record == parser.record
+
+
+def test_saving_never_overwrites(parser, model, file):
+    for folder in (model, file("notes").parent):
+        with pytest.raises(ArcvaeError, match="already holds"):
+            parser.save(folder)
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "message"),
+    [
+        ("weights.safetensors", lambda content: content[:-100], "cut short"),
+        ("vocabulary.json", lambda content: content[:-100], "not valid JSON"),
+        ("model.json", lambda content: json.dumps(json.loads(content) | {"format": 99}).encode(), "newer"),
+        ("model.json", lambda content: content.replace(b'"layers": 1', b'"layers": 2'), "do not fit"),
+    ],
+)
+def test_a_damaged_model_is_refused(model, tmp_path, name, damage, message):
+    copy = shutil.copytree(model, tmp_path / "copy")
+    (copy / name).write_bytes(damage((copy / name).read_bytes()))
+    with pytest.raises(ArcvaeError, match=message):
+        arcvae.load(copy)

@@ -1,0 +1,76 @@
+"""Real treebanks and awkward files, where ../shared has them."""
+
+import warnings
+
+import pytest
+from enumeration import is_tree
+from samples import official_scores
+
+import arcvae
+from arcvae import ArcvaeError
+from arcvae.data.checks import require_trees
+from arcvae.data.conllu import format_conllu
+from arcvae.data.download import blob_hash
+from arcvae.data.registry import RELEASES
+from arcvae.data.vectors import read_vectors
+
+
+def files(folder):
+    found = sorted(folder.iterdir())
+    assert found
+    return found
+
+
+@pytest.mark.parametrize("name", RELEASES)
+def test_the_official_scorer_accepts_our_parses_and_agrees_on_their_score(shared, parser, tmp_path, name):
+    [path] = (shared / "treebanks" / RELEASES[name].repository).glob("*-ud-test.conllu")
+    gold = arcvae.read(path)
+    assert "".join(format_conllu(gold)).encode() == path.read_bytes()
+    if name != "sv_talbanken":  # the shared copy is older than any release
+        assert blob_hash(path.read_bytes()) == RELEASES[name].blobs["test"]
+    arcvae.write(parser.parse(gold), tmp_path / "parsed.conllu")
+    parsed = arcvae.read(tmp_path / "parsed.conllu")
+    assert all(is_tree(sentence.heads) for sentence in parsed)
+    scores = arcvae.evaluate(gold, parsed)
+    assert (scores.uas, scores.las) == pytest.approx(official_scores(path, tmp_path / "parsed.conllu"))
+
+
+def test_files_saved_another_way_read_the_same(shared):
+    clean = arcvae.read(shared / "inputs/clean.conllu")
+    for path in files(shared / "inputs/same"):
+        assert arcvae.read(path) == clean, path
+    for path in files(shared / "inputs/text"):
+        assert [s.words for s in arcvae.read(path)] == [s.words for s in clean], path
+    for path in files(shared / "inputs/either"):
+        try:
+            assert arcvae.read(path) == clean, path
+        except ArcvaeError as error:
+            assert path.name in str(error)
+
+
+def test_parsing_changes_only_heads_relations_and_missing_tags(shared, parser):
+    for path in files(shared / "inputs/valid") + files(shared / "inputs/unannotated"):
+        output = "".join(format_conllu(parser.parse(arcvae.read(path))))
+        for old, new in zip(path.read_bytes().decode().split("\n"), output.split("\n"), strict=True):
+            old, new = old.split("\t"), new.split("\t")
+            if old[0].isdigit():
+                old[6:8], old[3] = new[6:8], new[3] if old[3] == "_" else old[3]
+            assert old == new, path
+
+
+def test_broken_files_are_refused(shared):
+    for path in files(shared / "inputs/refuse"):
+        with pytest.raises(ArcvaeError, match=path.name):
+            require_trees(arcvae.read(path), "training data")
+    for path in files(shared / "inputs/vectors/refuse"):
+        with pytest.raises(ArcvaeError, match=path.name):
+            read_vectors(path)
+
+
+def test_vector_files_read_the_same(shared):
+    folder = shared / "inputs/vectors"
+    expected = read_vectors(folder / "glove.txt")
+    for path in files(folder / "same") + files(folder / "valid"):
+        with warnings.catch_warnings(action="ignore"):
+            found = read_vectors(path)
+        assert found.words[:4] == expected.words and (found.table[:4] == expected.table).all(), path

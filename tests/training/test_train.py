@@ -1,0 +1,225 @@
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+import arcvae
+from arcvae import ArcvaeError, ArcvaeWarning, Sentence
+from arcvae.data.batches import Corpus, Indexer
+from arcvae.data.vocabulary import RESERVED
+from arcvae.methods import METHODS, VAE
+from arcvae.methods.schedule import TrainingData
+from arcvae.settings import preset_settings
+from arcvae.training.building import build, resolve
+from arcvae.training.loop import take_step
+from arcvae.training.optimiser import Optimiser
+
+pytestmark = pytest.mark.filterwarnings("ignore:the best epoch came before")
+
+
+def same_weights(a, b):
+    a, b = a._method.state_dict(), b._method.state_dict()
+    return a.keys() == b.keys() and all(torch.equal(a[name], b[name]) for name in a)
+
+
+def prepare(bank, kind=VAE, **changes):
+    labelled, raw = bank.train[:60], [sentence.unlabelled(keep_tags=False) for sentence in bank.train[60:200]]
+    settings = resolve(preset_settings("tiny", changes), labelled)
+    method, vocabulary = build(kind, settings, labelled, raw)
+    indexer = Indexer(vocabulary)
+    return method, TrainingData(Corpus(labelled, indexer, True), Corpus(raw, indexer), settings, seed=1)
+
+
+def test_the_vae_learns_to_parse_and_does_not_collapse(bank, parser):
+    assert arcvae.evaluate(bank.test, parser.parse(bank.test)).las > 80
+    assert arcvae.evaluate(bank.test, parser.parse(bank.test, retag=True)).las > 78
+    last = parser.record["curve"][-1]
+    assert last["reconstruction"] > last["unigram"] and last["active_units"] > 0
+
+
+def test_the_seed_decides_the_model_and_leaves_the_callers_random_state(bank, train):
+    raw, before = bank.train[60:200], torch.get_rng_state()
+    first = train(unlabelled=raw, seed=3)
+    assert torch.equal(torch.get_rng_state(), before)
+    assert same_weights(first, train(unlabelled=raw, seed=3))
+    assert not same_weights(first, train(unlabelled=raw, seed=4))
+
+
+def test_trees_of_unlabelled_sentences_never_reach_training(bank, train):
+    raw = bank.train[60:200]
+    scrambled = [replace(s, heads=[99] * len(s), labels=["junk"] * len(s)) for s in raw]
+    first = train(unlabelled=raw)
+    assert first.record["best"]["phase"] == "joint" and same_weights(first, train(unlabelled=scrambled))
+
+
+@pytest.mark.parametrize("inputs", ["words", "tags", "characters", "words tags characters"])
+def test_each_input_is_optional(bank, train, inputs):
+    settings = {name: name in inputs for name in ("words", "tags", "characters")} | {"epoch_steps": 25}
+    assert train(settings=settings).record["dev"]["uas"] > 50
+
+
+def test_trees_without_tags_labels_or_some_heads_train(bank, train):
+    parser = train([Sentence(s.words, heads=[None, *s.heads[1:]]) for s in bank.train[:60]])
+    [parse] = parser.parse("The cook sees a box.")
+    assert parser.settings.characters and parse.tags == [None] * 6 and set(parse.labels) == {"root", "dep"}
+
+
+def test_crossing_arcs_choose_the_decoder(train):
+    crossing = Sentence(list("abcde"), heads=[0, 1, 1, 2, 1])
+    assert train().settings.tree == "eisner"
+    assert train([crossing] * 5).settings.tree == "mst"
+    assert train([crossing] * 5, settings={"tree": "eisner"}).settings.tree == "eisner"
+
+
+def test_training_stops_early_and_keeps_the_best_epoch(train):
+    parser = train(settings={"epochs": 60, "patience": 2})
+    curve, best = parser.record["curve"], parser.record["best"]
+    assert len(curve) == best["epoch"] + 2 < 60
+    assert parser.record["dev"]["uas"] == max(point["dev_uas"] for point in curve)
+
+
+def test_without_development_data_a_tenth_is_held_out(train):
+    data = train(dev=None).record["data"]
+    assert (data["labelled"]["sentences"], data["dev"]["sentences"]) == (54, 6)
+
+
+def test_the_average_follows_the_weights(bank):
+    method, data = prepare(bank, averaging=0.05)
+    optimiser, phase = Optimiser(method, 100), next(method.phases(1, data))
+    before = method.network.arcs.bilinear.weight.clone()
+    take_step(optimiser, phase, phase.steps[0], data)
+    after = method.network.arcs.bilinear.weight
+    assert not torch.equal(before, after)
+    torch.testing.assert_close(optimiser.averaged.network.arcs.bilinear.weight, 0.05 * before + 0.95 * after)
+
+
+def test_the_papers_schedule_visits_each_sentence_once_per_phase(bank):
+    method, data = prepare(bank, schedule="paper", warmup_epochs=0)
+    seen = [
+        [sorted(i for step in phase.steps if step[side] is not None for i in step[side]) for side in (0, 1)]
+        for phase in method.phases(1, data)
+    ]
+    assert seen == [[list(range(60)), []], [list(range(60)), list(range(140))]]
+
+
+def test_preset_paper_trains(bank, train):
+    with warnings.catch_warnings(action="ignore"):
+        parser = train(bank.train[:20], bank.train[20:40], preset="paper", settings={"epochs": 1})
+    assert [point["phase"] for point in parser.record["curve"]] == ["supervised", "joint"]
+    assert parser.settings.beta_y == parser.settings.beta_z == 1
+
+
+@pytest.mark.parametrize("kind", METHODS.values())
+def test_no_step_reads_a_value_from_the_device(bank, kind):
+    method, data = prepare(bank, kind, labelled_elbo=1, epoch_steps=1)
+    optimiser = Optimiser(method.to("meta"), 100)  # a meta tensor has no values: reading one raises
+    phase = next(method.phases(2, data))
+    take_step(optimiser, phase, phase.steps[0], data)
+    with pytest.raises(RuntimeError, match="meta"):
+        method.take_log()
+
+
+def test_collapse_is_reported(bank, train):
+    settings = {
+        "beta_z": 100,
+        "beta_y": 100,
+        "alpha": 0.01,
+        "warmup_epochs": 0,
+        "epoch_steps": 40,
+        "epochs": 3,
+    }
+    with pytest.warns(ArcvaeWarning) as caught:
+        train(unlabelled=bank.train[60:200], settings=settings)
+    assert all(any(part in str(w.message) for w in caught) for part in ("over z has collapsed", "to uniform"))
+
+
+@pytest.mark.parametrize("size", [3, 50])
+def test_vectors_reach_encoder_and_decoder_and_are_saved(bank, train, file, tmp_path, size):
+    table = np.random.default_rng(0).normal(size=(3, size))
+    path = file(
+        "".join(f"{w} {' '.join(map(str, r))}\n" for w, r in zip(["box", "the", "yak"], table, strict=True))
+    )
+    method, vocabulary = build(VAE, resolve(preset_settings("tiny"), bank.dev), bank.dev, [], path)
+    row = method.decoder.output.weight[RESERVED + list(vocabulary.targets).index("box"), :size]
+    assert torch.cosine_similarity(row, torch.tensor(table[0]), 0).item() == pytest.approx(1)
+
+    train(unlabelled=bank.dev, vectors=path).save(tmp_path / "model")
+    path.unlink()
+    untrained = [Sentence(["a", word], ["DET", "NOUN"]) for word in ("yak", "gnu", "elk")]
+    yak, gnu, elk = (parse.z for parse in arcvae.load(tmp_path / "model").parse(untrained))
+    assert (gnu == elk).all() and (yak != gnu).any()
+
+
+def test_training_continues_from_a_model_with_new_words_tags_and_labels(bank, parser, train):
+    new = Sentence(["Yaks", "graze"], ["BEAST", "VERB"], [2, 0], ["actor", "root"])
+    continued = train(
+        [new, *bank.train[:9]], init=parser, preset=None, settings={"epochs": 1, "epoch_steps": 1}
+    )
+    assert continued.record["dev"]["uas"] > 80 and "actor" in continued._vocabulary.labels
+    with pytest.raises(ArcvaeError, match="other sizes"):
+        train(init=parser, settings={"lstm_size": 8})
+
+
+def test_a_users_method_trains_and_its_parser_loads_without_it(bank, train, tmp_path):
+    calls = []
+
+    class Confident(arcvae.Method):
+        def __init__(self, *parts):
+            super().__init__(*parts)
+            self.scale = torch.nn.Parameter(torch.ones(()))
+
+        def unlabelled_loss(self, batch):
+            log_q = (self.scale * self.network(batch)[1]).log_softmax(-1)
+            return -(log_q.max(-1).values * batch.is_word).sum()
+
+        def before_epoch(self, epoch, data):
+            calls.append("epoch")
+
+        def after_step(self):
+            calls.append("step")
+
+    parser = train(unlabelled=bank.dev, method=Confident)
+    parser.save(tmp_path)
+    assert calls == (["epoch"] + ["step"] * 5) * 2
+    assert arcvae.load(tmp_path).parse(bank.test) == parser.parse(bank.test)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"settings": {"beta-z": 1}}, "did you mean 'beta_z'"),
+        ({"settings": {"dropout": 2}}, "setting dropout=2"),
+        ({"settings": dict.fromkeys(["words", "tags", "characters"], False)}, "no input"),
+        ({"settings": {"learning_rate": 1e30}}, "diverged"),
+        ({"method": "vea"}, "unknown method"),
+        ({"device": "cuda:99"}, "no device"),
+        ({"labelled": [Sentence(["raw"])]}, "needs trees"),
+    ],
+)
+def test_bad_requests_are_refused(train, options, message):
+    with pytest.raises(ArcvaeError, match=message):
+        train(**options)
+
+
+@pytest.mark.parametrize(
+    ("device", "precision"),
+    [
+        ("cpu", "bfloat16"),
+        pytest.param(
+            "cuda", "auto", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")
+        ),
+        pytest.param(
+            "mps",
+            "auto",
+            marks=pytest.mark.skipif(not torch.backends.mps.is_available(), reason="no Apple GPU"),
+        ),
+    ],
+)
+def test_each_device_trains_a_model_that_loads_on_the_cpu(bank, train, tmp_path, device, precision):
+    parser = train(unlabelled=bank.dev, device=device, settings={"precision": precision, "epoch_steps": 25})
+    parser.save(tmp_path)
+    here, there = (p.parse(bank.test[:50]) for p in (arcvae.load(tmp_path, "cpu"), parser))
+    assert arcvae.evaluate(bank.test[:50], there).uas > 70 and arcvae.evaluate(there, here).uas > 98
+    assert there[0].marginals.sum(-1) == pytest.approx(1, abs=1e-4)
