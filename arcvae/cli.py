@@ -7,6 +7,7 @@ import json
 import sys
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,6 +21,7 @@ from arcvae.data.sentence import Sentence
 from arcvae.errors import ArcvaeError, ArcvaeWarning, error_at, unknown
 
 PARSE_CHUNK_WORDS = 50_000
+TAG_SOURCES = ("gold", "predicted", "unused")
 
 app = typer.Typer(
     help=arcvae.__doc__,
@@ -49,9 +51,7 @@ def train(
     treebank: Annotated[str | None, Option(help="A name from `arcvae data`, or a treebank's folder.")] = None,
     labelled: Annotated[float | None, Option(help="Share of --treebank that keeps its trees [0.1].")] = None,
     raw_tags: Annotated[str, Option(help="gold: raw sentences keep their tags; none: bare words.")] = "gold",
-    method: Annotated[
-        str | None, Option(help="supervised or vae. Default: vae if there is raw text.")
-    ] = None,
+    method: Annotated[str | None, Option(help="supervised or vae. Default: vae if there is raw text.")] = None,
     preset: Annotated[str | None, Option(help="tiny, fast or paper [fast].")] = None,
     changes: Annotated[list[str] | None, Option("--set", help="A setting, as key=value. Repeatable.")] = None,
     vectors: Annotated[Path | None, Option(help="Word vectors: GloVe, word2vec or fastText text.")] = None,
@@ -136,12 +136,16 @@ def evaluate(
     gold: Annotated[str, Argument(help="Gold trees.")],
     predicted: Annotated[str, Argument(metavar="PRED", help="Parses of the same words, or -.")],
     punctuation: Annotated[bool, Option(help="Whether punctuation is scored.")] = True,
+    tags: Annotated[
+        str | None, Option(help="What the parser read: gold, predicted or unused. Default: judged by PRED's UPOS.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Score parses against gold trees: UAS and LAS, in percent."""
-    scores = arcvae.evaluate(
-        arcvae.read(gold, "conllu"), arcvae.read(predicted, "conllu"), punctuation=punctuation
-    )
+    scores = arcvae.evaluate(arcvae.read(gold, "conllu"), arcvae.read(predicted, "conllu"), punctuation=punctuation)
+    if tags not in (None, *TAG_SOURCES):
+        raise unknown("--tags", tags, TAG_SOURCES)
+    scores = replace(scores, tags=tags or scores.tags)
     print(json.dumps(scores.summary()) if as_json else scores)
 
 

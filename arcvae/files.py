@@ -96,9 +96,7 @@ def write_text(path: PathLike, text: str) -> None:
 
 def write_json(path: PathLike, content: dict[str, Any]) -> None:
     """One top-level key a line: small, and readable in a diff."""
-    entries = (
-        f"{json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}" for key, value in content.items()
-    )
+    entries = (f"{json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}" for key, value in content.items())
     write_text(path, "{\n" + ",\n".join(entries) + "\n}\n")
 
 

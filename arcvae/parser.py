@@ -10,15 +10,17 @@ import torch
 from torch import Tensor
 
 from arcvae import storage, trees
+from arcvae.cores import map_on_cores
 from arcvae.data.batches import Batch, Corpus, Indexer
 from arcvae.data.coercion import as_sentences
 from arcvae.data.sentence import Sentence
 from arcvae.data.vocabulary import RESERVED, Vocabulary
 from arcvae.devices import choose_device, mixed_precision
+from arcvae.errors import warn
 from arcvae.files import PathLike
 from arcvae.methods import Method
 
-CPU_BATCH_SIZE, GPU_BATCH_SIZE = 1500, 20_000
+CPU_BATCH_SIZE, GPU_BATCH_SIZE = 1000, 20_000
 
 
 @dataclass
@@ -50,10 +52,7 @@ class Parser:
     def __init__(self, method: Method, vocabulary: Vocabulary, record: dict[str, Any] | None = None) -> None:
         self.settings, self.record = method.settings, record or {}
         self._method, self._vocabulary, self._indexer = method.eval(), vocabulary, Indexer(vocabulary)
-        self._kind_of_tree = {
-            "projective": self.settings.tree == "eisner",
-            "single_root": self.settings.single_root,
-        }
+        self._kind_of_tree = {"projective": self.settings.tree == "eisner", "single_root": self.settings.single_root}
 
     def __repr__(self) -> str:
         return f"<Parser: {self.record.get('method', 'in training')}, on {self._device}>"
@@ -72,14 +71,16 @@ class Parser:
         inputs = as_sentences(sentences)
         if retag:
             inputs = [Sentence(sentence.words, source=sentence.source) for sentence in inputs]
-        corpus = Corpus(inputs, self._indexer)
-        parses: dict[int, Parse] = {}
-        for indices in corpus.group(
-            batch_size or (CPU_BATCH_SIZE if self._device.type == "cpu" else GPU_BATCH_SIZE)
-        ):
-            predictions = self._predict(corpus.batch(indices, self._device))
-            for index, *rows in zip(indices.tolist(), *predictions, strict=True):
-                parses[index] = self._assemble(inputs[index], *rows)
+        if self.settings.tags and not self.settings.tagger and any(None in sentence.tags for sentence in inputs):
+            warn("this model reads tags and has no tagger, so it will parse untagged words poorly")
+        corpus, device = Corpus(inputs, self._indexer), self._device
+
+        def parse_batch(indices: np.ndarray) -> dict[int, Parse]:
+            predictions = zip(indices.tolist(), *self._predict(corpus.batch(indices, device)), strict=True)
+            return {index: self._assemble(inputs[index], *rows) for index, *rows in predictions}
+
+        batches = corpus.group(batch_size or (CPU_BATCH_SIZE if device.type == "cpu" else GPU_BATCH_SIZE))
+        parses = {index: parse for part in map_on_cores(parse_batch, batches, device) for index, parse in part.items()}
         return [parses[index] for index in range(len(inputs))]
 
     def save(self, folder: PathLike) -> None:
@@ -102,16 +103,14 @@ class Parser:
         predicted = self.settings.tagger and None in sentence.tags
         names = list(sentence.tags)
         if predicted:
-            names = [
-                given or vocabulary.tags[tag - RESERVED] for given, tag in zip(names, tags, strict=False)
-            ]
+            names = [given or vocabulary.tags[tag - RESERVED] for given, tag in zip(names, tags, strict=False)]
         return Parse(
             list(sentence.words),
             names,
             [*heads[:size]],
             [vocabulary.labels[label] for label in labels[:size]],
             source=sentence.source,
-            tag_source="unused" if not self.settings.tags else "predicted" if predicted else "given",
+            tag_source="unused" if not (self.settings.tags and any(names)) else "predicted" if predicted else "given",
             _parser=self,
         )
 

@@ -23,20 +23,20 @@ class Settings(BaseModel):
     tags: bool = True
     characters: bool | Literal["auto"] = "auto"
     tagger: bool = True
-    word_size: Size = 100
-    tag_size: Size = 50
-    character_size: Size = 100
+    word_size: Size = 64
+    tag_size: Size = 32
+    character_size: Size = 64
     tagger_size: Size = 64
     max_vectors: Size = 100_000
 
     # Encoder and scorers
     layers: Size = 2
-    lstm_size: Size = 200
-    arc_size: Size = 200
-    label_size: Size = 64
+    lstm_size: Size = 128
+    arc_size: Size = 128
+    label_size: Size = 48
     arc_bias: Literal["head", "scalar"] = "head"
-    dropout: Rate = 0.33
-    input_dropout: Rate = 0.2
+    dropout: Rate = 0.25
+    input_dropout: Rate = 0.1
     rare_word_dropout: Weight = 3.0
 
     # Decoding
@@ -55,31 +55,33 @@ class Settings(BaseModel):
     self_attachment: bool = False
     head_gradient: Weight = 1.0
     hide: Rate = 0.0
+    hide_tags: bool = False
+    hide_only: bool = True
 
     # The latent variable and the decoder
-    latent_size: Size = 100
+    latent_size: Size = 64
     latent_hidden_size: Count = 0
     spread: Literal["log_variance", "variance", "deviation"] = "log_variance"
     root_latent: bool = True
     decoder_hidden_size: Count = 0
-    decoder_size: Size = 100
+    decoder_size: Size = 64
     min_target_count: Size = 2
-    max_targets: Size = 4000
+    max_targets: Size = 2000
 
     # The schedule and the optimiser
     schedule: Literal["mixed", "paper"] = "mixed"
-    epochs: Size = 14
+    epochs: Size = 10
     epoch_steps: Size = 150
-    warmup_epochs: Count = 2
+    warmup_epochs: Count = 1
     patience: Size = 4
     batch_size: Size = 600
-    unlabelled_batch_size: Size = 1200
+    unlabelled_batch_size: Size = 600
     batch_sentences: Size | None = None
-    learning_rate: Annotated[float, Field(gt=0)] = 0.002
+    learning_rate: Annotated[float, Field(gt=0)] = 0.008
     adam_beta1: Rate = 0.9
-    adam_beta2: Rate = 0.9
+    adam_beta2: Rate = 0.98
     clip: Annotated[float, Field(gt=0)] = 5.0
-    averaging: Rate = 0.99
+    averaging: Rate = 0.995
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
 
     def changed(self, changes: Mapping[str, Any]) -> "Settings":

@@ -47,27 +47,21 @@ def load_model(folder: PathLike) -> tuple[Method, Vocabulary, dict[str, Any]]:
     """A model that a user's own method trained opens as a plain parser, without that class."""
     folder = Path(folder)
     if not (folder / "model.json").is_file():
-        raise error_at(
-            folder, None, "not a model: expected a folder with model.json, as `arcvae train` writes"
-        )
+        raise error_at(folder, None, "not a model: expected a folder with model.json, as `arcvae train` writes")
     description = read_json(folder / "model.json", MODEL_FORMAT)
     entries = read_json(folder / "vocabulary.json", MODEL_FORMAT)
     record = read_json(folder / "record.json", RECORD_FORMAT) if (folder / "record.json").exists() else {}
     try:
         weights = safetensors.torch.load_file(folder / "weights.safetensors")
     except (OSError, safetensors.SafetensorError) as error:
-        raise error_at(
-            folder / "weights.safetensors", None, f"missing, damaged or cut short ({error})"
-        ) from None
+        raise error_at(folder / "weights.safetensors", None, f"missing, damaged or cut short ({error})") from None
     try:
         settings = Settings(**description["settings"])
         vocabulary = Vocabulary(**{name: value for name, value in entries.items() if name != "format"})
         if description["method"] not in METHODS:
             weights = {name: tensor for name, tensor in weights.items() if name.startswith("network.")}
         with torch.random.fork_rng(devices=[]):  # loading must not move the caller's random state
-            method = METHODS.get(description["method"], Supervised)(
-                Network(vocabulary, settings), vocabulary, settings
-            )
+            method = METHODS.get(description["method"], Supervised)(Network(vocabulary, settings), vocabulary, settings)
         method.load_state_dict(weights)
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         detail = " ".join(str(error).split())[:200]

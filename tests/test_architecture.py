@@ -10,7 +10,7 @@ from arcvae.settings import Settings
 PACKAGE = Path(arcvae.__file__).parent
 # A module may import from its own layer and those before it.
 LAYERS = [
-    {"errors", "files", "settings", "devices"},
+    {"errors", "files", "settings", "devices", "cores"},
     {"trees", "data"},
     {"model"},
     {"methods"},
@@ -32,9 +32,7 @@ def test_imports_point_one_way():
     for path in PACKAGE.rglob("*.py"):
         part = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
         for other in imported_parts(path):
-            assert DEPTH[other] <= DEPTH[part] and {part, other} != {"trees", "data"}, (
-                f"{path} imports {other}"
-            )
+            assert DEPTH[other] <= DEPTH[part] and {part, other} != {"trees", "data"}, f"{path} imports {other}"
 
 
 def test_reading_and_scoring_load_no_torch():

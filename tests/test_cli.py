@@ -17,18 +17,13 @@ def test_from_files_to_a_score(cli, bank, file, tmp_path):
     trained = cli("train", "--train", trees, "--unlabelled", raw, *QUICK, "--out", model)
     assert trained.returncode == 0, trained.stderr
     assert trained.stdout.startswith("dev") and "tags gold" in trained.stdout
-    assert (
-        trained.stderr.count("dev UAS") == 2
-        and "active units" in trained.stderr
-        and "\r" not in trained.stderr
-    )
+    assert trained.stderr.count("dev UAS") == 2 and "active units" in trained.stderr and "\r" not in trained.stderr
 
     assert cli("parse", model, gold, "-o", parsed).returncode == 0
     scores = json.loads(cli("evaluate", gold, parsed, "--json").stdout)
-    assert (scores["uas"], scores["las"]) == pytest.approx(official_scores(gold, parsed)) and scores[
-        "uas"
-    ] > 70
-    without = json.loads(cli("evaluate", gold, parsed, "--json", "--no-punctuation").stdout)
+    assert (scores["uas"], scores["las"]) == pytest.approx(official_scores(gold, parsed)) and scores["uas"] > 70
+    without = json.loads(cli("evaluate", gold, parsed, "--json", "--no-punctuation", "--tags", "unused").stdout)
+    assert (scores["tags"], without["tags"]) == ("gold", "unused")
     assert without["words"] == scores["words"] - len(bank.test)
 
 
@@ -42,10 +37,7 @@ def test_training_on_a_treebank_prints_and_records_test_scores(cli, tmp_path):
 def test_parse_is_a_filter(cli, model):
     output = cli("parse", model, "-", stdin="The cook sees a box.\n").stdout
     assert "3\tsees\t_\tVERB\t_\t_\t0\troot\t_\t_\n" in output
-    assert (
-        "3.1\tpay\tpay\tVERB\t_\t_\t_\t_\t3:conj\tCopyOf=3\n"
-        in cli("parse", model, "-", stdin=UNUSUAL).stdout
-    )
+    assert "3.1\tpay\tpay\tVERB\t_\t_\t_\t_\t3:conj\tCopyOf=3\n" in cli("parse", model, "-", stdin=UNUSUAL).stdout
 
 
 def test_check_and_data(cli, file):
@@ -77,18 +69,7 @@ def test_bad_input_gets_one_message(cli, model, file, tmp_path, command, message
 
 def test_run_writes_the_notebook_and_a_report_that_needs_no_network(cli, tmp_path):
     result = cli(
-        "run",
-        "main_results",
-        "--profile",
-        "smoke",
-        "-p",
-        "seeds",
-        "1",
-        "-p",
-        "runs_dir",
-        tmp_path,
-        "--out",
-        tmp_path,
+        "run", "main_results", "--profile", "smoke", "-p", "seeds", "1", "-p", "runs_dir", tmp_path, "--out", tmp_path
     )
     assert result.returncode == 0, result.stderr
     html = (tmp_path / "main_results.html").read_text(encoding="utf-8")

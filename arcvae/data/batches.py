@@ -1,8 +1,10 @@
 """Sentences as padded tensors. Position 0 is the root."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, repeat
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,6 +14,7 @@ from arcvae.data.sentence import Sentence
 from arcvae.data.vocabulary import RESERVED, ROOT, UNKNOWN, Vocabulary, normalise, rows
 
 MISSING = -1  # a tag, head or label that is not given
+MAX_PADDING = 0.15  # of a full batch; it ends a batch early where lengths are far apart
 SPELLING_WIDTH = 12  # a word's first 4 and last 6 characters, between two boundary marks
 
 
@@ -59,10 +62,13 @@ class Indexer:
         pretrained = self.pretrained.get(form) or self.pretrained.get(word, UNKNOWN)
         return self.words.get(word, UNKNOWN), pretrained, self.targets.get(word, UNKNOWN)
 
-    def spelling(self, form: str) -> list[int]:
-        kept = form if len(form) <= SPELLING_WIDTH - 2 else form[:4] + form[-6:]
-        marked = [ROOT, *(self.characters.get(character, UNKNOWN) for character in kept), ROOT]
-        return marked + [ROOT] * (SPELLING_WIDTH - len(marked))
+    def spellings(self, forms: Sequence[str]) -> np.ndarray:
+        """[form, character]. The root's row marks both ends of a word, and pads it."""
+        kept = [form if len(form) <= SPELLING_WIDTH - 2 else form[:4] + form[-6:] for form in forms]
+        columns, grid = np.arange(SPELLING_WIDTH), np.full((len(forms), SPELLING_WIDTH), ROOT, dtype=np.int32)
+        inside = (columns > 0) & (columns <= _flat(map(len, kept))[:, None])
+        grid[inside] = _look_up(self.characters, kept, UNKNOWN)
+        return grid
 
 
 class Corpus:
@@ -74,11 +80,11 @@ class Corpus:
         forms: dict[str, int] = {}
         self._forms = _flat(forms.setdefault(w, len(forms) + RESERVED) for s in sentences for w in s.words)
         self._rows = np.array([(UNKNOWN,) * 3, (ROOT,) * 3, *map(indexer.word_rows, forms)])
-        self._spellings = np.array([indexer.spelling(form) for form in ("", "", *forms)], dtype=np.int32)
-        self._tags = _flat(indexer.tags.get(tag, UNKNOWN) for s in sentences for tag in s.tags)
+        self._spellings = indexer.spellings(["", "", *forms])
+        self._tags = _look_up(indexer.tags, (s.tags for s in sentences), UNKNOWN)
         if with_trees:
             self._heads = _flat(MISSING if head is None else head for s in sentences for head in s.heads)
-            self._labels = _flat(indexer.labels.get(label, MISSING) for s in sentences for label in s.labels)
+            self._labels = _look_up(indexer.labels, (s.labels for s in sentences), MISSING)
         else:
             self._heads = self._labels = np.broadcast_to(MISSING, self._forms.shape)
 
@@ -121,14 +127,16 @@ class Corpus:
 
         With `rng`, lengths are jittered so that batch mates change, and the batches are shuffled.
         """
-        jitter = rng.uniform(0.95, 1.05, len(self)) if rng else 1
+        jitter = rng.uniform(0.96, 1.04, len(self)) if rng else 1
         order = np.argsort(self.lengths * jitter, kind="stable")
-        groups, start, width = [], 0, 0
+        groups, start, width, filled = [], 0, 0, 0
         for end, length in enumerate(self.lengths[order].tolist()):
             count, width = end - start, max(width, length + 1)
-            if count and ((count + 1) * width > padded_size or count == max_sentences):
+            full = (count + 1) * width > padded_size or count == max_sentences
+            if count and (full or count * width - filled > MAX_PADDING * padded_size):
                 groups.append(order[start:end])
-                start, width = end, length + 1
+                start, width, filled = end, length + 1, 0
+            filled += length + 1
         if len(self):
             groups.append(order[start:])
         return [groups[i] for i in rng.permutation(len(groups))] if rng else groups
@@ -136,6 +144,10 @@ class Corpus:
 
 def _flat(values: Iterator[int]) -> np.ndarray:
     return np.fromiter(values, dtype=np.int32)
+
+
+def _look_up(table: dict[Any, int], groups: Iterable[Iterable[Any]], default: int) -> np.ndarray:
+    return _flat(map(table.get, chain.from_iterable(groups), repeat(default)))
 
 
 def _to_device(array: np.ndarray, device: torch.device) -> Tensor:

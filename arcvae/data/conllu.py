@@ -5,6 +5,7 @@ The `conllu` package drops free comments, splits forms on two spaces and gives n
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from sys import intern
 
 from arcvae.data.sentence import COLUMNS, Sentence, Source
@@ -14,6 +15,7 @@ _MODELLED = ("ID", "FORM", "UPOS", "HEAD", "DEPREL")
 _COLUMNS_COMMENT = re.compile(r"#\s*global\.columns\s*=(.*)")
 _RANGE_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][0-9]+")
 _INTEGER = re.compile(r"-?[0-9]{1,9}")
+_NUMBERS = {"_": None} | {str(number): number for number in range(200)}  # faster than parsing them
 
 Lines = Iterable[tuple[int, str]]
 
@@ -77,14 +79,12 @@ def _read_sentence(block: list[tuple[int, str]], columns: tuple[str, ...], file:
             if len(cells) != len(columns) or "" in cells or line[-1] == " ":
                 cells = _tidy(cells, len(columns), form_at, file, number)
                 line = "\t".join(cells)
-            if cells[0] == str(len(words) + 1):
+            if _NUMBERS.get(cells[0]) == len(words) + 1 or cells[0] == str(len(words) + 1):
                 first_line = first_line or number
-                head = cells[head_at].strip()
-                if head != "_" and not _INTEGER.fullmatch(head):
-                    raise error_at(file, number, f"HEAD is {head!r}; it must be a number or '_'")
+                head = cells[head_at]
                 words.append(intern(cells[form_at]))
                 tags.append(_value(cells[tag_at]))
-                heads.append(None if head == "_" else int(head))
+                heads.append(_NUMBERS[head] if head in _NUMBERS else _unusual_head(head, file, number))
                 labels.append(_value(cells[label_at]))
             elif not _RANGE_OR_EMPTY_NODE.fullmatch(cells[0]):
                 raise error_at(file, number, _wrong_id(cells[0], len(words) + 1))
@@ -94,6 +94,15 @@ def _read_sentence(block: list[tuple[int, str]], columns: tuple[str, ...], file:
     return Sentence(words, tags, heads, labels, source=Source(file, first_line, "\n".join(kept), columns))
 
 
+def _unusual_head(cell: str, file: str, number: int) -> int | None:
+    if _value(cell) is None:
+        return None
+    if not _INTEGER.fullmatch(cell.strip()):
+        raise error_at(file, number, f"HEAD is {cell!r}; it must be a number or '_'")
+    return int(cell)
+
+
+@lru_cache(maxsize=1024)
 def _value(cell: str) -> str | None:
     cell = cell.strip()
     return None if cell in ("_", "") else intern(cell)
@@ -110,9 +119,7 @@ def _tidy(cells: list[str], expected: int, form_at: int, file: str, number: int)
             f"no tabs, but CoNLL-U has {expected} tab-separated columns; if this is plain text, name it .txt",
         )
     if len(cells) != expected:
-        hint = (
-            "is the line cut short, or a tab missing?" if len(cells) < expected else "is there a stray tab?"
-        )
+        hint = "is the line cut short, or a tab missing?" if len(cells) < expected else "is there a stray tab?"
         raise error_at(file, number, f"{len(cells)} columns, expected {expected}; {hint}")
     if not cells[form_at]:
         raise error_at(file, number, "FORM is empty")

@@ -12,9 +12,7 @@ Split = tuple[list[Sentence], list[Sentence]]
 HELD_OUT_EVERY = 10
 
 
-def labelled_split(
-    sentences: Sequence[Sentence], share: float, offset: int = 0, raw_tags: str = "gold"
-) -> Split:
+def labelled_split(sentences: Sequence[Sentence], share: float, offset: int = 0, raw_tags: str = "gold") -> Split:
     """Evenly spaced sentences keep their trees; the others lose them.
 
     At 0.1 and offset 0 this is Wang & Tu's split: every tenth sentence, from the first.

@@ -103,9 +103,7 @@ class _Grammar:
 
 
 def _in_order(node: _Node, head: _Node | None) -> list[tuple[_Node, _Node | None]]:
-    left, right = (
-        [arc for child in side for arc in _in_order(child, node)] for side in (node.left, node.right)
-    )
+    left, right = ([arc for child in side for arc in _in_order(child, node)] for side in (node.left, node.right))
     return [*left, (node, head), *right]
 
 

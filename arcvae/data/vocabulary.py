@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
+from typing import Any
 
 from arcvae.data.sentence import Sentence
 
@@ -35,14 +36,14 @@ class Vocabulary:
 
     def after(self, earlier: "Vocabulary") -> "Vocabulary":
         """Both vocabularies together, with each entry of `earlier` still in its row."""
-        merged = {}
+        merged: dict[str, Any] = {}
         for name in (entry.name for entry in fields(self)):
             old, new = getattr(earlier, name), getattr(self, name)
             if isinstance(old, dict):
                 merged[name] = {key: max(old.get(key, 0), new.get(key, 0)) for key in old | new}
             else:
                 merged[name] = list(dict.fromkeys(old + new)) if isinstance(old, list) else max(old, new)
-        return Vocabulary(**merged)  # type: ignore[arg-type]
+        return Vocabulary(**merged)
 
 
 def build_vocabulary(

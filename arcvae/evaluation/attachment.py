@@ -38,9 +38,7 @@ def evaluate(gold: Iterable[Any], predicted: Iterable[Any], *, punctuation: bool
     words, heads, arcs = map(sum, zip(*counts, strict=True))
     if not words:
         raise gold[0].error("nothing to score: every word is punctuation")
-    return Scores(
-        100 * heads / words, 100 * arcs / words, words, _tag_source(gold, predicted), punctuation, counts
-    )
+    return Scores(100 * heads / words, 100 * arcs / words, words, _tag_source(gold, predicted), punctuation, counts)
 
 
 def _count(gold: Sentence, predicted: Sentence, punctuation: bool) -> tuple[int, int, int]:
@@ -79,9 +77,7 @@ def _require_same_words(gold: list[Sentence], predicted: list[Sentence]) -> None
         if truth.words != guess.words:
             pairs = enumerate(zip([*truth.words, None], [*guess.words, None], strict=False), 1)
             word, (expected, found) = next((i, pair) for i, pair in pairs if pair[0] != pair[1])
-            expected, found = (
-                repr(form) if form else "the end of the sentence" for form in (expected, found)
-            )
+            expected, found = (repr(form) if form else "the end of the sentence" for form in (expected, found))
             cause = f"the words differ at sentence {number}, word {word}: {found}, but the gold data has {expected}"
             raise guess.error(cause, min(word, len(guess)))
     if len(gold) != len(predicted):

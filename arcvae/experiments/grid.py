@@ -44,15 +44,9 @@ def run_grid(
     numbers = dict.fromkeys(as_number("a seed", seed, int) for seed in as_list(seeds) or size.seeds)
     banks = [treebank(name) for name in dict.fromkeys(as_list(treebanks) or size.treebanks)]
 
-    runs = []
+    settings, runs = size.settings | dict(settings or {}), []
     for bank, seed, kind in product(banks, numbers, kinds):
-        options = {
-            "method": kind,
-            "preset": size.preset,
-            "settings": settings,
-            "vectors": vectors,
-            "seed": seed,
-        }
+        options = {"method": kind, "preset": size.preset, "settings": settings, "vectors": vectors, "seed": seed}
         title = f"{bank.name} {method_name(kind)} seed {seed}"
         name = re.sub(r"\W+", "-", f"{title} {run_key(bank, labelled, raw_tags, **options)}")
         runs.append((title, Path(runs_dir) / f"{name}.json", bank, options))

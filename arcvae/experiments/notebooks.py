@@ -57,9 +57,7 @@ def run_notebooks(name: str, parameters: Mapping[str, str], out: Path) -> Iterat
         if parameter not in known:
             raise unknown("parameter", parameter, known)
     for notebook, defaults in declared.items():
-        values = {
-            key: _typed(key, text, defaults[key]) for key, text in parameters.items() if key in defaults
-        }
+        values = {key: _typed(key, text, defaults[key]) for key, text in parameters.items() if key in defaults}
         yield _execute(notebook, values, out / notebook.name)
 
 

@@ -1,6 +1,6 @@
 """How large an experiment is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from arcvae.errors import ArcvaeError, unknown
@@ -11,10 +11,12 @@ class Profile:
     preset: str
     treebanks: tuple[str, ...]
     seeds: tuple[int, ...]
+    settings: dict[str, Any] = field(default_factory=dict)  # changes to the preset
 
 
 PROFILES = {
     "smoke": Profile("tiny", ("synthetic",), (1, 2)),
+    "demo": Profile("fast", ("fr_sequoia",), (1,), {"epochs": 8, "epoch_steps": 50}),
     "laptop": Profile("fast", ("en_ewt", "fr_sequoia"), (1, 2, 3)),
     "paper": Profile("paper", ("en_ewt", "fr_sequoia"), (1, 2, 3)),
 }

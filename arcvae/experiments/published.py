@@ -17,4 +17,4 @@ def main_results() -> pd.DataFrame:
     """Test UAS from Table 2 of Wang & Tu (COLING 2020)."""
     table = pd.DataFrame(_WANG_TU_TABLE_2, index=["supervised (published)", "vae (published)"])
     table.loc["gain (published)"] = (table.iloc[1] - table.iloc[0]).round(2)
-    return table
+    return table.reset_index(names="test UAS")

@@ -52,9 +52,7 @@ class Results:
                     gains = (uas[method] - uas[baseline]).dropna().tolist()
                     mean, low, high = mean_interval(gains)
                     verdict = "gain" if low > 0 else "loss" if high < 0 else "inconclusive"
-                    rows.append(
-                        (name, method, ", ".join(f"{gain:+.2f}" for gain in gains), mean, low, high, verdict)
-                    )
+                    rows.append((name, method, ", ".join(f"{gain:+.2f}" for gain in gains), mean, low, high, verdict))
         return pd.DataFrame(rows, columns=["treebank", "method", "by seed", "gain", "low", "high", "verdict"])
 
     def curves(self) -> pd.DataFrame:
@@ -65,18 +63,15 @@ class Results:
         """Signs of posterior collapse in the weights that were kept, in nats per development word."""
         names = ["reconstruction", "unigram", "kl_z", "kl_y", "head_entropy", "active_units"]
         latent = (record for record in self.records if "active_units" in record["best"])
-        return pd.DataFrame(
-            _identity(record) | {name: record["best"][name] for name in names} for record in latent
-        )
+        return pd.DataFrame(_identity(record) | {name: record["best"][name] for name in names} for record in latent)
 
     def notes(self) -> list[str]:
         """What a reader of the tables must know about the data."""
         notes = []
         for record in self.records:
             bank = record["treebank"]
-            split = (
-                f"{100 * bank['labelled']:g}% of the training sentences labelled, preset {record['preset']}"
-            )
+            split = f"{100 * bank['labelled']:g}% of the training sentences labelled, preset {record['preset']}"
+            split += f", at most {record['settings']['epochs']} epochs"
             notes.append(f"{bank['name']}: " + "; ".join(filter(None, [bank["note"], split])))
         return list(dict.fromkeys(notes))
 

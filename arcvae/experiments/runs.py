@@ -17,18 +17,11 @@ from arcvae.training.train import train
 TRAINING_VERSION = 1  # raise it when a change to the code alters what a run learns
 
 
-def train_on_treebank(
-    treebank: Treebank, labelled: float, raw_tags: str, *, seed: int, **options: Any
-) -> Parser:
+def train_on_treebank(treebank: Treebank, labelled: float, raw_tags: str, *, seed: int, **options: Any) -> Parser:
     """`options` are those of `train`. The parser's record gains the test scores."""
     parser = train(*treebank.split(labelled, seed, raw_tags), dev=treebank.dev, seed=seed, **options)
     record = parser.record
-    record["treebank"] = {
-        "name": treebank.name,
-        "note": treebank.note,
-        "labelled": labelled,
-        "raw_tags": raw_tags,
-    }
+    record["treebank"] = {"name": treebank.name, "note": treebank.note, "labelled": labelled, "raw_tags": raw_tags}
     record["data"]["test"] = describe_sentences(treebank.test)
     scores = evaluate(treebank.test, parser.parse(treebank.test))
     record["test"] = scores.summary() | {"counts": scores.counts}
@@ -41,14 +34,9 @@ def run_key(treebank: Treebank, labelled: float, raw_tags: str, **options: Any) 
     """A hash of all that decides a run's result."""
     method = method_class(options["method"])
     # A class in a notebook cell has no source file, but its functions have source.
-    own = [
-        kind for kind in method.__mro__ if not kind.__module__.startswith(("arcvae.", "torch.", "builtins"))
-    ]
+    own = [kind for kind in method.__mro__ if not kind.__module__.startswith(("arcvae.", "torch.", "builtins"))]
     members = [
-        (name, value)
-        for kind in own
-        for name, value in vars(kind).items()
-        if name[:2] != "__" or callable(value)
+        (name, value) for kind in own for name, value in vars(kind).items() if name[:2] != "__" or callable(value)
     ]
     identity = {
         "version": TRAINING_VERSION,

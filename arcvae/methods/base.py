@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import ClassVar
 
+import torch
 from torch import Tensor, nn
 
 from arcvae.data.batches import MISSING, Batch
@@ -23,15 +24,13 @@ class Method(nn.Module):
     def __init__(self, network: Network, vocabulary: Vocabulary, settings: Settings) -> None:
         super().__init__()
         self.network, self.settings = network, settings
-        self._logged: dict[str, tuple[Tensor, int]] = {}
+        self._logged: dict[str, list[tuple[Tensor, int]]] = {}
 
     def labelled_loss(self, batch: Batch) -> Tensor:
         return self.parsing_loss(batch, *self.network(batch))
 
     def unlabelled_loss(self, batch: Batch) -> Tensor:
-        raise NotImplementedError(
-            f"{type(self).__name__} needs an unlabelled_loss, or uses_unlabelled = False"
-        )
+        raise NotImplementedError(f"{type(self).__name__} needs an unlabelled_loss, or uses_unlabelled = False")
 
     def parsing_loss(self, batch: Batch, states: Tensor, scores: Tensor) -> Tensor:
         """−Σ_m log q[m, y*_m], with the cross-entropy of the relations and of the tagger."""
@@ -52,17 +51,18 @@ class Method(nn.Module):
         """An epoch, counted from 1. In Wang & Tu's schedule a supervised pass comes before each joint one."""
         joint = self.uses_unlabelled and epoch > self.settings.warmup_epochs
         if not joint or self.settings.schedule == "paper":
-            yield Phase("supervised", data.labelled_steps(), self._supervised_loss)
+            yield Phase("supervised", data.labelled_steps(), self.supervised_loss)
         if joint:
-            yield Phase("joint", data.joint_steps(), self._joint_loss)
+            yield Phase("joint", data.joint_steps(), self.joint_loss)
 
-    def _supervised_loss(self, labelled: Batch | None, unlabelled: Batch | None) -> Tensor:
+    def supervised_loss(self, labelled: Batch | None, unlabelled: Batch | None) -> Tensor:
         assert labelled is not None
         if not self.uses_unlabelled:
             return self.labelled_loss(labelled)
         return self.parsing_loss(labelled, *self.network(labelled))
 
-    def _joint_loss(self, labelled: Batch | None, unlabelled: Batch | None) -> Tensor:
+    def joint_loss(self, labelled: Batch | None, unlabelled: Batch | None) -> Tensor:
+        """α × the labelled loss + (1 − α) × the unlabelled loss."""
         alpha = self.settings.alpha
         terms = [alpha * self.labelled_loss(labelled)] if labelled else []
         terms += [(1 - alpha) * self.unlabelled_loss(unlabelled)] if unlabelled else []
@@ -93,16 +93,14 @@ class Method(nn.Module):
     def log(self, batch: Batch, **sums: Tensor) -> None:
         """Add sums over the batch's words to the learning curve. They stay on the device until it is read."""
         for name, value in sums.items():
-            total, words = self._logged.get(name, (0, 0))
-            self._logged[name] = (total + value.detach(), words + batch.word_count)
+            self._logged.setdefault(name, []).append((value.detach(), batch.word_count))  # safe among threads
 
     def take_log(self) -> dict[str, float]:
         """Means per word since the last call."""
         logged, self._logged = self._logged, {}
-        return {name: total.item() / words for name, (total, words) in logged.items()}
+        columns = {name: tuple(zip(*entries, strict=True)) for name, entries in sorted(logged.items())}
+        return {name: torch.stack(sums).sum().item() / sum(words) for name, (sums, words) in columns.items()}
 
 
 def _cross_entropy(scores: Tensor, gold: Tensor) -> Tensor:
-    return nn.functional.cross_entropy(
-        scores.flatten(0, 1), gold.flatten(), ignore_index=MISSING, reduction="sum"
-    )
+    return nn.functional.cross_entropy(scores.flatten(0, 1), gold.flatten(), ignore_index=MISSING, reduction="sum")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from arcvae.data.batches import Batch, Corpus
@@ -12,6 +13,7 @@ from arcvae.settings import Settings
 
 # The sentence numbers of a step's labelled and unlabelled batch. Either may be absent.
 Step = tuple[np.ndarray | None, np.ndarray | None]
+Loss = Callable[[Batch | None, Batch | None], Tensor]
 
 
 @dataclass(frozen=True)
@@ -20,15 +22,13 @@ class Phase:
 
     name: str
     steps: list[Step]
-    loss: Callable[[Batch | None, Batch | None], Tensor]
+    loss: Loss
 
 
 class Stream:
     """A corpus in shuffled batches, pass after pass."""
 
-    def __init__(
-        self, corpus: Corpus, size: int, max_sentences: int | None, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, corpus: Corpus, size: int, max_sentences: int | None, rng: np.random.Generator) -> None:
         self.corpus, self._size, self._max_sentences, self._rng = corpus, size, max_sentences, rng
         self._endless = self._cycle()
 
@@ -50,9 +50,7 @@ class TrainingData:
         labelled_rng, unlabelled_rng, self._rng = np.random.default_rng(seed).spawn(3)
         self.settings = settings
         self.labelled = Stream(labelled, settings.batch_size, settings.batch_sentences, labelled_rng)
-        self.unlabelled = Stream(
-            unlabelled, settings.unlabelled_batch_size, settings.batch_sentences, unlabelled_rng
-        )
+        self.unlabelled = Stream(unlabelled, settings.unlabelled_batch_size, settings.batch_sentences, unlabelled_rng)
         batches = labelled.group(settings.batch_size, settings.batch_sentences)
         self.words_per_batch = float(labelled.lengths.sum()) / len(batches)
 
@@ -68,3 +66,20 @@ class TrainingData:
             return list(zip(self.labelled.take(count), self.unlabelled.take(count), strict=True))
         steps = self.labelled_steps() + [(None, batch) for batch in self.unlabelled.one_pass()]
         return [steps[index] for index in self._rng.permutation(len(steps))]
+
+    def batches(self, step: Step, device: torch.device) -> list[Batch | None]:
+        sides = zip((self.labelled, self.unlabelled), step, strict=True)
+        return [None if indices is None else stream.corpus.batch(indices, device) for stream, indices in sides]
+
+    def split(self, step: Step, count: int, min_words: int) -> list[Step]:
+        """About `count` smaller steps, each of one kind of sentence, that together make up `step`."""
+        share = max(1, count // sum(indices is not None for indices in step))
+
+        def parts(stream: Stream, indices: np.ndarray | None) -> list[np.ndarray]:
+            if indices is None:
+                return []
+            pieces = max(1, min(share, len(indices), stream.corpus.lengths[indices].sum() // min_words))
+            return [indices[first::pieces] for first in range(pieces)]
+
+        labelled, unlabelled = parts(self.labelled, step[0]), parts(self.unlabelled, step[1])
+        return [*((part, None) for part in labelled), *((None, part) for part in unlabelled)]

@@ -9,6 +9,7 @@ from torch import Tensor
 from arcvae.data.batches import Batch
 from arcvae.data.vocabulary import RESERVED, Vocabulary, rows
 from arcvae.methods.base import Method
+from arcvae.model import noise
 from arcvae.model.decoder import GaussianPosterior, WordDecoder
 from arcvae.model.network import Network
 from arcvae.settings import Settings
@@ -41,8 +42,10 @@ class VAE(Method):
 
     def unlabelled_loss(self, batch: Batch) -> Tensor:
         if self.settings.hide:
-            hidden = torch.rand(batch.words.shape) < self.settings.hide
-            return -self.elbo(batch, *self.network(batch, hidden), hidden / self.settings.hide)
+            hidden = noise.coin(self.settings.hide, batch.words)
+            return -self.elbo(
+                batch, *self.network(batch, hidden), hidden / self.settings.hide if self.settings.hide_only else 1
+            )
         return -self.elbo(batch, *self.network(batch))
 
     def elbo(self, batch: Batch, states: Tensor, scores: Tensor, w=1) -> Tensor:
@@ -58,7 +61,7 @@ class VAE(Method):
         log_q = scores.log_softmax(-1)  # [batch, dependent, head]
         q = log_q.exp() * batch.is_word[..., None]
         mean, log_variance = self.posterior(states)  # [batch, position, latent]
-        z = mean + (log_variance / 2).exp() * torch.randn_like(mean)
+        z = mean + (log_variance / 2).exp() * noise.normal(mean)
         k = (mean.square() + log_variance.exp() - 1 - log_variance).sum(-1) / 2  # [batch, position]
         if not settings.root_latent:  # the root then generates its dependent from the prior's mean
             z, k = z * batch.is_word[..., None], k * batch.is_word

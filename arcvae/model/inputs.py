@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from arcvae.data.batches import Batch
 from arcvae.data.vocabulary import RESERVED, UNKNOWN, Vocabulary
+from arcvae.model import noise
 from arcvae.settings import Settings
 
 
@@ -22,8 +23,7 @@ class WordEmbedding(nn.Module):
 
     def forward(self, words: Tensor) -> Tensor:
         if self.training:
-            chance = self.drop_chance[words]
-            words = words.masked_fill(torch.rand_like(chance) < chance, UNKNOWN)
+            words = words.masked_fill(noise.coin(self.drop_chance[words], words), UNKNOWN)
         return self.table(words)
 
 
@@ -48,20 +48,14 @@ class Inputs(nn.Module):
     def __init__(self, vocabulary: Vocabulary, settings: Settings) -> None:
         super().__init__()
         word_size = max(settings.word_size, vocabulary.pretrained_size)
-        self.words = (
-            WordEmbedding(vocabulary, word_size, settings.rare_word_dropout) if settings.words else None
-        )
-        self.characters = (
-            CharacterEncoder(vocabulary, settings.character_size) if settings.characters else None
-        )
-        self.tags = (
-            nn.Embedding(RESERVED + len(vocabulary.tags), settings.tag_size) if settings.tags else None
-        )
+        self.words = WordEmbedding(vocabulary, word_size, settings.rare_word_dropout) if settings.words else None
+        self.characters = CharacterEncoder(vocabulary, settings.character_size) if settings.characters else None
+        # An unknown tag is a zero vector, as a dropped one is in training.
+        self.tags = nn.Embedding(RESERVED + len(vocabulary.tags), settings.tag_size, UNKNOWN) if settings.tags else None
         # Frozen; the trained table starts at zero and learns what to add.
-        self.register_buffer(
-            "vectors", torch.zeros(RESERVED + len(vocabulary.pretrained), vocabulary.pretrained_size)
-        )
+        self.register_buffer("vectors", torch.zeros(RESERVED + len(vocabulary.pretrained), vocabulary.pretrained_size))
         self.dropout = settings.input_dropout
+        self.hide_tags = settings.hide_tags
         self.size = (
             word_size * settings.words
             + settings.character_size * bool(settings.characters)
@@ -76,17 +70,15 @@ class Inputs(nn.Module):
         parts = []
         if self.words:
             words = self.words(batch.words)
-            parts.append(
-                words + self.pretrained(batch.pretrained, words.shape[-1]) if self.vectors.numel() else words
-            )
+            parts.append(words + self.pretrained(batch.pretrained, words.shape[-1]) if self.vectors.numel() else words)
         if self.characters:
             parts.append(self.characters(batch))
         if hidden is not None:
             parts = [part * ~hidden[..., None] for part in parts]
         if self.tags:
             parts.append(self.tags(tags))
-        # Each kind of input is dropped whole, so that the encoder learns to lean on the others.
-        keep = (
-            nn.functional.dropout(torch.ones_like(p[..., :1]), self.dropout, self.training) for p in parts
-        )
-        return torch.cat([part * mask for part, mask in zip(parts, keep, strict=True)], -1)
+            if hidden is not None and self.hide_tags:
+                parts[-1] = parts[-1] * ~hidden[..., None]
+        if self.training:  # each kind of input is dropped whole, so that the encoder learns to lean on the others
+            parts = [noise.dropout(part, self.dropout, shared_along=-1) for part in parts]
+        return torch.cat(parts, -1)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from arcvae.devices import full_precision, has_fast_bfloat16
+from arcvae.model import noise
 
 
 class SharedDropout(nn.Module):
@@ -16,15 +17,11 @@ class SharedDropout(nn.Module):
         self.rate = rate
 
     def forward(self, x: Tensor) -> Tensor:
-        if not self.training or not self.rate:
-            return x
-        return x * nn.functional.dropout(x.new_ones(len(x), 1, x.shape[-1]), self.rate)
+        return noise.dropout(x, self.rate, shared_along=1) if self.training and self.rate else x
 
 
 def projection(in_size: int, out_size: int, dropout: float = 0.0) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Linear(in_size, out_size), nn.LeakyReLU(0.1, inplace=True), SharedDropout(dropout)
-    )
+    return nn.Sequential(nn.Linear(in_size, out_size), nn.LeakyReLU(0.1, inplace=True), SharedDropout(dropout))
 
 
 def mlp(in_size: int, hidden_size: int, out_size: int) -> nn.Sequential:

@@ -44,9 +44,7 @@ class LabelScorer(nn.Module):
         self.linear = nn.Linear(size, len(labels))
         for parameter in [*self.bilinear.parameters(), *self.linear.parameters()]:
             nn.init.zeros_(parameter)
-        allowed = [
-            [label in seen for label in labels] for seen in (vocabulary.root_labels, vocabulary.word_labels)
-        ]
+        allowed = [[label in seen for label in labels] for seen in (vocabulary.root_labels, vocabulary.word_labels)]
         self.register_buffer("allowed", torch.tensor(allowed), persistent=False)
 
     def forward(self, states: Tensor, heads: Tensor) -> Tensor:

@@ -68,7 +68,5 @@ def _copy_weights(earlier: Method, method: Method) -> None:
     for name, old in earlier.state_dict().items():
         if name in weights:
             if weights[name].shape[1:] != old.shape[1:] or len(weights[name]) < len(old):
-                raise ArcvaeError(
-                    f"cannot continue from that model with other sizes or inputs: {name} differs"
-                )
+                raise ArcvaeError(f"cannot continue from that model with other sizes or inputs: {name} differs")
             weights[name][: len(old)] = old

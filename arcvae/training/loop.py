@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import torch
@@ -14,7 +13,7 @@ from arcvae.data.vocabulary import Vocabulary
 from arcvae.errors import ArcvaeError, warn
 from arcvae.evaluation.attachment import evaluate
 from arcvae.methods import Method
-from arcvae.methods.schedule import Phase, Step, TrainingData
+from arcvae.methods.schedule import TrainingData
 from arcvae.parser import Parser
 from arcvae.training.optimiser import Optimiser
 from arcvae.training.progress import Progress
@@ -28,19 +27,20 @@ def fit(
 ) -> tuple[Method, list[Point], Point]:
     """The averaged weights that scored best on `dev`, the learning curve, and its point for those weights."""
     settings, started = method.settings, time.perf_counter()
-    optimiser = Optimiser(method.train(), data.words_per_batch)
+    optimiser = Optimiser(method.train(), data)
     averaged = optimiser.averaged
     parser = Parser(averaged, vocabulary)
     sample = Corpus(dev[:: math.ceil(len(dev) / DIAGNOSIS_SENTENCES)], Indexer(vocabulary))
     curve: list[Point] = []
     best: Point = {}
-    best_weights, warned = {}, set()
+    best_weights = {}
+    warned: set[str] = set()
 
     for epoch in range(1, settings.epochs + 1):
         method.before_epoch(epoch, data)
         for phase in method.phases(epoch, data):
             for step in progress.bar(phase.steps, f"epoch {epoch}/{settings.epochs}"):
-                take_step(optimiser, phase, step, data)
+                optimiser.step(phase.loss, step)
 
             point: Point = {"epoch": epoch, "phase": phase.name, "step": optimiser.steps, **method.take_log()}
             _require_finite(method, epoch)
@@ -63,24 +63,12 @@ def fit(
     return averaged, curve, best
 
 
-def take_step(optimiser: Optimiser, phase: Phase, step: Step, data: TrainingData) -> None:
-    batches = [
-        None if indices is None else stream.corpus.batch(indices, optimiser.device)
-        for stream, indices in zip((data.labelled, data.unlabelled), step, strict=True)
-    ]
-    optimiser.step(partial(phase.loss, *batches))
-
-
 @torch.no_grad()
 def _diagnose(method: Method, sample: Corpus, device: torch.device) -> dict[str, float]:
-    return method.diagnose(
-        sample.batch(indices, device) for indices in sample.group(method.settings.batch_size)
-    )
+    return method.diagnose(sample.batch(indices, device) for indices in sample.group(method.settings.batch_size))
 
 
 def _require_finite(method: Method, epoch: int) -> None:
     for name, parameter in method.named_parameters():
         if not parameter.isfinite().all():
-            raise ArcvaeError(
-                f"training diverged in epoch {epoch}: {name} is not finite; lower learning_rate"
-            )
+            raise ArcvaeError(f"training diverged in epoch {epoch}: {name} is not finite; lower learning_rate")

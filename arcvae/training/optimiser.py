@@ -1,40 +1,42 @@
 """One update of the weights, and their running average."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
+from arcvae import cores
 from arcvae.devices import mixed_precision
-from arcvae.methods import Method
+from arcvae.methods import METHODS, Method
+from arcvae.methods.schedule import Loss, Step, TrainingData
+
+MIN_SHARD_WORDS = 200  # below this, Python's overhead outweighs a second core
 
 
 class Optimiser:
     """Adam with clipping. `averaged` is the copy of the method that is scored and kept."""
 
-    def __init__(self, method: Method, words_per_batch: float) -> None:
+    def __init__(self, method: Method, data: TrainingData) -> None:
         shared = {id(buffer): buffer for buffer in method.buffers()}  # frozen vectors can be large
         self.method, self.averaged = method, copy.deepcopy(method, shared).eval()
-        self.steps, self._words_per_batch = 0, words_per_batch
-        self._parameters, self._averages = list(method.parameters()), list(self.averaged.parameters())
+        self.steps, self._data = 0, data
+        self._parameters: list[Tensor] = list(method.parameters())
+        self._averages: list[Tensor] = list(self.averaged.parameters())
         self.device, settings = self._parameters[0].device, method.settings
-        self._adam = torch.optim.Adam(
-            self._parameters,
-            settings.learning_rate,
-            (settings.adam_beta1, settings.adam_beta2),
-            fused=self.device.type != "meta",
-        )
+        betas = (settings.adam_beta1, settings.adam_beta2)
+        self._adam = torch.optim.Adam(self._parameters, settings.learning_rate, betas, fused=self.device.type != "meta")
         for module in self.averaged.modules():
             if isinstance(module, torch.nn.RNNBase):
                 module.flatten_parameters()  # copying undoes cuDNN's layout
 
-    def step(self, loss: Callable[[], Tensor]) -> None:
+    def step(self, loss: Loss, step: Step) -> None:
         """Nothing here reads a value from the device."""
-        settings = self.method.settings
-        with mixed_precision(self.device, settings.precision):
-            total = loss()
-        (total / self._words_per_batch).backward()
+        settings, shards = self.method.settings, self._shards(step)
+        if len(shards) == 1:
+            self._loss(loss, step).backward()
+        else:
+            self._backward_on_cores(loss, shards)
         torch.nn.utils.clip_grad_norm_(self._parameters, settings.clip)
         self._adam.step()
         self._adam.zero_grad()
@@ -43,3 +45,28 @@ class Optimiser:
         with torch.no_grad():
             torch._foreach_lerp_(self._averages, self._parameters, 1 - decay)
         self.method.after_step()
+
+    def _loss(self, loss: Loss, step: Step) -> Tensor:
+        with mixed_precision(self.device, self.method.settings.precision):
+            return loss(*self._data.batches(step, self.device)) / self._data.words_per_batch
+
+    def _shards(self, step: Step) -> list[Step]:
+        """A part of the step for each core. A user's loss may not be a sum over sentences, so it stays whole."""
+        workers = cores.worker_count(self.device)
+        if workers == 1 or type(self.method) not in METHODS.values():
+            return [step]
+        return self._data.split(step, workers, MIN_SHARD_WORDS)
+
+    def _backward_on_cores(self, loss: Loss, shards: Sequence[Step]) -> None:
+        trained = [parameter for parameter in self._parameters if parameter.requires_grad]
+
+        def gradients(task: tuple[Step, int]) -> Sequence[Tensor | None]:
+            with cores.own_generator(task[1]):
+                return torch.autograd.grad(self._loss(loss, task[0]), trained, allow_unused=True)
+
+        seeds = torch.randint(2**32, [len(shards)]).tolist()
+        results = cores.map_on_cores(gradients, list(zip(shards, seeds, strict=True)), self.device)
+        for parameter, *parts in zip(trained, *results, strict=True):  # in a fixed order, so that runs repeat
+            if used := [part for part in parts if part is not None]:
+                # A new tensor even from one part: autograd may give two parameters the same one.
+                parameter.grad = (sum(used[1:], used[0]) if used[1:] else used[0].clone()).contiguous()

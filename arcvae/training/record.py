@@ -21,10 +21,7 @@ def describe_sentences(sentences: Sequence[Sentence]) -> dict[str, Any]:
 
 
 def describe_data(
-    labelled: Sequence[Sentence],
-    unlabelled: Sequence[Sentence],
-    dev: Sequence[Sentence],
-    vectors: PathLike | None,
+    labelled: Sequence[Sentence], unlabelled: Sequence[Sentence], dev: Sequence[Sentence], vectors: PathLike | None
 ) -> dict[str, Any]:
     parts = {"labelled": labelled, "unlabelled": unlabelled, "dev": dev}
     return {name: describe_sentences(part) for name, part in parts.items()} | {"vectors": file_hash(vectors)}

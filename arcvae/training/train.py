@@ -104,8 +104,8 @@ def _sort_out(
     labelled: Iterable[Any], unlabelled: Iterable[Any] | None, dev: Iterable[Any] | None, report: Progress
 ) -> tuple[list[Sentence], list[Sentence], list[Sentence]]:
     """Checked trees, raw sentences and development trees."""
-    if any(isinstance(given, str) for given in (labelled, dev)):
-        raise ArcvaeError("trees must be a list of sentences; read a file with arcvae.read first")
+    if any(isinstance(given, str) for given in (labelled, unlabelled, dev)):
+        raise ArcvaeError("training takes lists of sentences, not a string; read a file with arcvae.read first")
     given = as_sentences(labelled)
     require_trees(given, "training data")
     trees = [sentence for sentence in given if sentence.has_heads]

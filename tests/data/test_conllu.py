@@ -119,9 +119,7 @@ def test_a_failed_write_leaves_the_old_file(file):
     assert target.read_text() == "precious" and list(target.parent.iterdir()) == [target]
 
 
-cell = st.text(
-    st.characters(exclude_characters="\t\r\n\0", exclude_categories=["Cs"]), min_size=1, max_size=5
-)
+cell = st.text(st.characters(exclude_characters="\t\r\n\0", exclude_categories=["Cs"]), min_size=1, max_size=5)
 name = st.sampled_from(["_", "NOUN", "obl:x", "<b>"])
 
 

@@ -72,9 +72,7 @@ def test_batches_hold_every_sentence_once_within_the_padded_size(bank):
 @pytest.fixture
 def served(tmp_path, monkeypatch):
     """A local server that stands for the repository of ta_ttb. Yields the folder that it serves."""
-    release = replace(
-        RELEASES["ta_ttb"], blobs=dict.fromkeys(treebanks.PARTS, download.blob_hash(PLAIN.encode()))
-    )
+    release = replace(RELEASES["ta_ttb"], blobs=dict.fromkeys(treebanks.PARTS, download.blob_hash(PLAIN.encode())))
     folder = tmp_path / "site" / release.repository / release.commit
     folder.mkdir(parents=True)
     for part in release.blobs:

@@ -10,8 +10,7 @@ GLOVE = "mole 0.5 -1.0\ndig 2.0 0.25\n"
 
 
 @pytest.mark.parametrize(
-    "text",
-    [GLOVE, "2 2\n" + GLOVE, GLOVE.replace("\n", " \r\n"), GLOVE.replace(" ", "\t"), GLOVE + "dig 9 9\n"],
+    "text", [GLOVE, "2 2\n" + GLOVE, GLOVE.replace("\n", " \r\n"), GLOVE.replace(" ", "\t"), GLOVE + "dig 9 9\n"]
 )
 def test_each_format_gives_the_same_vectors(file, text):
     vectors = read_vectors(file(text))
@@ -29,26 +28,17 @@ def test_a_wrong_header_count_is_a_warning(file):
 
 @pytest.mark.parametrize(
     ("line", "cause"),
-    [
-        ("owl 1.0", "1 numbers"),
-        ("owl 1.0 2.0 3.0", "3 numbers"),
-        ("owl nan 1", "not finite"),
-        ("owl 1,5 1", "number"),
-    ],
+    [("owl 1.0", "1 numbers"), ("owl 1.0 2.0 3.0", "3 numbers"), ("owl nan 1", "not finite"), ("owl 1,5 1", "number")],
 )
 def test_a_bad_line_is_named(file, line, cause):
     with pytest.raises(ArcvaeError, match=f"line 3: .*{cause}"):
         read_vectors(file(GLOVE + line))
 
 
-@given(
-    st.lists(st.text("ab.1é\u00a0", min_size=1), min_size=1, unique=True), st.integers(1, 9), st.booleans()
-)
+@given(st.lists(st.text("ab.1é\u00a0", min_size=1), min_size=1, unique=True), st.integers(1, 9), st.booleans())
 def test_any_table_survives(tmp_path_factory, words, size, header):
     table = np.random.default_rng(size).normal(size=(len(words), size)).astype(np.float32)
-    lines = [f"{len(words)} {size}"] * header + [
-        " ".join([w, *map(str, r)]) for w, r in zip(words, table, strict=True)
-    ]
+    lines = [f"{len(words)} {size}"] * header + [" ".join([w, *map(str, r)]) for w, r in zip(words, table, strict=True)]
     path = tmp_path_factory.getbasetemp() / "generated.vec"
     path.write_text("\n".join(lines), encoding="utf-8")
     vectors = read_vectors(path)

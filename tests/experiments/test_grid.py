@@ -60,9 +60,7 @@ def test_a_runs_key_changes_with_what_it_learns_from(bank):
         {"method": Mine},
     ]
     keys = [run_key(bank, 0.1, "gold", **base | change) for change in changes]
-    assert len({*keys, run_key(bank, 0.2, "gold", **base)}) == 7 and keys[0] == run_key(
-        bank, 0.1, "gold", **base
-    )
+    assert len({*keys, run_key(bank, 0.2, "gold", **base)}) == 7 and keys[0] == run_key(bank, 0.1, "gold", **base)
 
 
 def test_curves_draw_whatever_a_treebank_is_called(grid, tmp_path):

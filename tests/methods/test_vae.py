@@ -8,6 +8,7 @@ from torch.distributions import Normal, kl_divergence
 from arcvae import Sentence
 from arcvae.data.batches import Corpus, Indexer
 from arcvae.methods import VAE
+from arcvae.model import noise
 from arcvae.settings import preset_settings
 from arcvae.training.building import build, resolve
 
@@ -31,16 +32,14 @@ def make(**changes):
 
 @pytest.fixture(autouse=True)
 def fixed_noise(monkeypatch):
-    monkeypatch.setattr(torch, "randn_like", lambda x: torch.full_like(x, 0.7))
+    monkeypatch.setattr(noise, "normal", lambda x: torch.full_like(x, 0.7))
 
 
 def word_log_probabilities(vae, batch, states):
     """r[m, h] of the first sentence, one softmax at a time."""
     mean, log_variance = vae.posterior(states[0])
     logits = vae.decoder.output(vae.decoder.hidden(mean + 0.7 * (log_variance / 2).exp()))
-    return torch.stack(
-        [torch.stack([row.log_softmax(0)[word] for row in logits]) for word in batch.targets[0]]
-    )
+    return torch.stack([torch.stack([row.log_softmax(0)[word] for row in logits]) for word in batch.targets[0]])
 
 
 @pytest.mark.parametrize("self_attachment", [False, True])
@@ -61,18 +60,14 @@ def test_the_sums_over_heads_match_enumeration(self_attachment):
 
 
 @pytest.mark.parametrize("spread", ["log_variance", "variance", "deviation"])
-@pytest.mark.parametrize(
-    ("per", "root_latent"), [("position", True), ("position", False), ("dependent", True)]
-)
+@pytest.mark.parametrize(("per", "root_latent"), [("position", True), ("position", False), ("dependent", True)])
 def test_the_gaussian_kl_matches_torch_under_each_reading(spread, per, root_latent):
     vae, batch_of = make(spread=spread, kl_z_per=per, root_latent=root_latent)
     batch = batch_of(0)
     states, scores = vae.network(batch)
     output = vae.posterior.spread(states[0])
     positive = torch.nn.functional.softplus(output) + 1e-6
-    deviation = {"log_variance": output.exp().sqrt(), "variance": positive.sqrt(), "deviation": positive}[
-        spread
-    ]
+    deviation = {"log_variance": output.exp().sqrt(), "variance": positive.sqrt(), "deviation": positive}[spread]
     k = kl_divergence(Normal(vae.posterior.mean(states[0]), deviation), Normal(0, 1)).sum(-1)
     expected = k[0 if root_latent else 1 :] if per == "position" else scores[0, 1:].softmax(-1) @ k
     torch.testing.assert_close(vae.terms(batch, states, scores).kl_z.sum(), expected.sum())
@@ -102,7 +97,7 @@ def test_the_joint_loss_is_the_papers(parse_loss):
     q = vae.network(labelled)[1][0].softmax(-1)[[1, 2, 3, 4], [2, 0, 4, 2]]
     parse = (q.log() if parse_loss == "log" else q).sum()
     expected = 0.7 * (-parse - elbo(labelled)) - 0.3 * elbo(unlabelled)
-    torch.testing.assert_close(vae._joint_loss(labelled, unlabelled), expected)
+    torch.testing.assert_close(vae.joint_loss(labelled, unlabelled), expected)
 
 
 def test_a_padded_batch_equals_its_sentences_alone():

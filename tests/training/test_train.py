@@ -11,9 +11,9 @@ from arcvae.data.batches import Corpus, Indexer
 from arcvae.data.vocabulary import RESERVED
 from arcvae.methods import METHODS, VAE
 from arcvae.methods.schedule import TrainingData
+from arcvae.model import noise
 from arcvae.settings import preset_settings
 from arcvae.training.building import build, resolve
-from arcvae.training.loop import take_step
 from arcvae.training.optimiser import Optimiser
 
 pytestmark = pytest.mark.filterwarnings("ignore:the best epoch came before")
@@ -87,12 +87,41 @@ def test_without_development_data_a_tenth_is_held_out(train):
 
 def test_the_average_follows_the_weights(bank):
     method, data = prepare(bank, averaging=0.05)
-    optimiser, phase = Optimiser(method, 100), next(method.phases(1, data))
+    optimiser, phase = Optimiser(method, data), next(method.phases(1, data))
     before = method.network.arcs.bilinear.weight.clone()
-    take_step(optimiser, phase, phase.steps[0], data)
+    optimiser.step(phase.loss, phase.steps[0])
     after = method.network.arcs.bilinear.weight
     assert not torch.equal(before, after)
     torch.testing.assert_close(optimiser.averaged.network.arcs.bilinear.weight, 0.05 * before + 0.95 * after)
+
+
+@pytest.fixture
+def four_threads():
+    before = torch.get_num_threads()
+    torch.set_num_threads(4)
+    yield
+    torch.set_num_threads(before)
+
+
+@pytest.mark.parametrize("epoch", [1, 2])
+def test_a_step_split_among_cores_has_the_gradient_of_the_whole(bank, four_threads, monkeypatch, epoch):
+    monkeypatch.setattr(noise, "normal", torch.ones_like)
+    method, data = prepare(bank, batch_size=2000, unlabelled_batch_size=2000, precision="float32")
+    for parameter in method.parameters():
+        torch.nn.init.normal_(parameter, std=0.1)
+    optimiser, phase = Optimiser(method.eval(), data), next(method.phases(epoch, data))
+    shards = data.split(phase.steps[0], 4, min_words=1)
+    optimiser._loss(phase.loss, phase.steps[0]).backward()
+    whole = [parameter.grad for parameter in method.parameters()]
+    method.zero_grad()
+    optimiser._backward_on_cores(phase.loss, shards)
+    assert len(shards) == 4 and torch.get_num_threads() == 4
+    torch.testing.assert_close([parameter.grad for parameter in method.parameters()], whole, atol=1e-5, rtol=1e-3)
+
+
+def test_runs_on_several_cores_repeat(bank, train, four_threads):
+    options = {"unlabelled": bank.dev, "settings": {"batch_size": 1000, "unlabelled_batch_size": 1000}}
+    assert same_weights(train(bank.train[:300], **options), train(bank.train[:300], **options))
 
 
 def test_the_papers_schedule_visits_each_sentence_once_per_phase(bank):
@@ -114,22 +143,15 @@ def test_preset_paper_trains(bank, train):
 @pytest.mark.parametrize("kind", METHODS.values())
 def test_no_step_reads_a_value_from_the_device(bank, kind):
     method, data = prepare(bank, kind, labelled_elbo=1, epoch_steps=1)
-    optimiser = Optimiser(method.to("meta"), 100)  # a meta tensor has no values: reading one raises
+    optimiser = Optimiser(method.to("meta"), data)  # a meta tensor has no values: reading one raises
     phase = next(method.phases(2, data))
-    take_step(optimiser, phase, phase.steps[0], data)
+    optimiser.step(phase.loss, phase.steps[0])
     with pytest.raises(RuntimeError, match="meta"):
         method.take_log()
 
 
 def test_collapse_is_reported(bank, train):
-    settings = {
-        "beta_z": 100,
-        "beta_y": 100,
-        "alpha": 0.01,
-        "warmup_epochs": 0,
-        "epoch_steps": 40,
-        "epochs": 3,
-    }
+    settings = {"beta_z": 100, "beta_y": 100, "alpha": 0.01, "warmup_epochs": 0, "epoch_steps": 40, "epochs": 3}
     with pytest.warns(ArcvaeWarning) as caught:
         train(unlabelled=bank.train[60:200], settings=settings)
     assert all(any(part in str(w.message) for w in caught) for part in ("over z has collapsed", "to uniform"))
@@ -138,9 +160,7 @@ def test_collapse_is_reported(bank, train):
 @pytest.mark.parametrize("size", [3, 50])
 def test_vectors_reach_encoder_and_decoder_and_are_saved(bank, train, file, tmp_path, size):
     table = np.random.default_rng(0).normal(size=(3, size))
-    path = file(
-        "".join(f"{w} {' '.join(map(str, r))}\n" for w, r in zip(["box", "the", "yak"], table, strict=True))
-    )
+    path = file("".join(f"{w} {' '.join(map(str, r))}\n" for w, r in zip(["box", "the", "yak"], table, strict=True)))
     method, vocabulary = build(VAE, resolve(preset_settings("tiny"), bank.dev), bank.dev, [], path)
     row = method.decoder.output.weight[RESERVED + list(vocabulary.targets).index("box"), :size]
     assert torch.cosine_similarity(row, torch.tensor(table[0]), 0).item() == pytest.approx(1)
@@ -154,9 +174,7 @@ def test_vectors_reach_encoder_and_decoder_and_are_saved(bank, train, file, tmp_
 
 def test_training_continues_from_a_model_with_new_words_tags_and_labels(bank, parser, train):
     new = Sentence(["Yaks", "graze"], ["BEAST", "VERB"], [2, 0], ["actor", "root"])
-    continued = train(
-        [new, *bank.train[:9]], init=parser, preset=None, settings={"epochs": 1, "epoch_steps": 1}
-    )
+    continued = train([new, *bank.train[:9]], init=parser, preset=None, settings={"epochs": 1, "epoch_steps": 1})
     assert continued.record["dev"]["uas"] > 80 and "actor" in continued._vocabulary.labels
     with pytest.raises(ArcvaeError, match="other sizes"):
         train(init=parser, settings={"lstm_size": 8})
@@ -207,13 +225,9 @@ def test_bad_requests_are_refused(train, options, message):
     ("device", "precision"),
     [
         ("cpu", "bfloat16"),
+        pytest.param("cuda", "auto", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")),
         pytest.param(
-            "cuda", "auto", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")
-        ),
-        pytest.param(
-            "mps",
-            "auto",
-            marks=pytest.mark.skipif(not torch.backends.mps.is_available(), reason="no Apple GPU"),
+            "mps", "auto", marks=pytest.mark.skipif(not torch.backends.mps.is_available(), reason="no Apple GPU")
         ),
     ],
 )

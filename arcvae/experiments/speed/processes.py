@@ -1,0 +1,99 @@
+"""Each system runs in a process of its own, so that its memory and its packages are its own."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
+
+from arcvae.data.download import cache_folder
+from arcvae.errors import ArcvaeError
+
+SUPAR_VERSION = "1.1.4"
+
+
+class Worker:
+    """A running `*_worker.py`. It sleeps between requests."""
+
+    def __init__(self, python: str, script: str, job: dict[str, Any]) -> None:
+        self.job, self._log = job, tempfile.TemporaryFile()  # noqa: SIM115 (closed by `close`)
+        self._process = subprocess.Popen(
+            [python, "-P", str(Path(__file__).with_name(script)), json.dumps(job)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            text=True,
+            env=cpu_environment(job["threads"]),
+        )
+        self.parameters = int(self._answer())
+
+    def words_per_second(self, task: str, batch_size: int) -> float:
+        print(json.dumps([task, batch_size]), file=self._process.stdin, flush=True)
+        return self.job[f"{task}_words"] / self._answer()
+
+    def _answer(self) -> float:
+        assert self._process.stdout
+        if line := self._process.stdout.readline():
+            return json.loads(line)
+        self._log.seek(0)
+        raise ArcvaeError(f"a benchmark process failed: {self._log.read()[-500:].decode(errors='replace')}")
+
+    def peak_megabytes(self) -> float:
+        return _peak_megabytes(self._process.pid)
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.communicate()
+        self._log.close()
+
+
+def cpu_environment(threads: int) -> dict[str, str]:
+    return os.environ | {"OMP_NUM_THREADS": str(threads), "MKL_NUM_THREADS": str(threads), "CUDA_VISIBLE_DEVICES": ""}
+
+
+def _peak_megabytes(pid: int) -> float:
+    """The most resident memory so far. macOS tells only the present amount."""
+    status = Path(f"/proc/{pid}/status")
+    for line in status.read_text().splitlines() if status.exists() else []:
+        if line.startswith("VmHWM"):
+            return int(line.split()[1]) * 1024 / 1e6
+    memory = psutil.Process(pid).memory_info()
+    return getattr(memory, "peak_wset", memory.rss) / 1e6
+
+
+def command_peak_megabytes(arguments: list[str], threads: int) -> float:
+    """Run an arcvae command to its end."""
+    command, peak = [sys.executable, "-m", "arcvae", *arguments], 0.0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=cpu_environment(threads)) as process:
+        while process.poll() is None:
+            with suppress(psutil.Error, OSError):
+                peak = max(peak, _peak_megabytes(process.pid))
+            time.sleep(0.1)
+    if process.returncode:
+        raise ArcvaeError(f"`arcvae {' '.join(arguments)}` failed")
+    return peak
+
+
+def supar_python(given: str = "") -> str:
+    """The Python of an environment with SuPar and our version of torch, made in the cache on first use."""
+    if given:
+        return given
+    torch_version = torch.__version__.partition("+")[0]
+    folder = cache_folder().with_name(f"supar-{SUPAR_VERSION}-torch-{torch_version}")
+    python, ready = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python"), folder / "ready"
+    if not ready.exists():
+        print(f"installing SuPar {SUPAR_VERSION} in {folder}", file=sys.stderr)
+        install = [str(python), "-m", "pip", "install", f"supar=={SUPAR_VERSION}", f"torch=={torch_version}"]
+        for command in ([sys.executable, "-m", "venv", "--clear", str(folder)], install):
+            result = subprocess.run(command, capture_output=True, text=True)
+            if result.returncode:
+                raise ArcvaeError(f"could not install SuPar; set supar_python instead: {result.stderr[-300:]}")
+        ready.touch()
+    return str(python)
