@@ -47,16 +47,13 @@ class Settings(BaseModel):
     # The loss
     parse_loss: Literal["log", "probability"] = "log"
     label_weight: Weight = 1.0
-    alpha: Annotated[float, Field(gt=0, le=1)] = 0.9
+    alpha: Annotated[float, Field(gt=0, le=1)] = 0.75
     labelled_elbo: Weight = 0.0
     beta_z: Weight = 0.01
     beta_y: Weight = 0.0
     kl_z_per: Literal["position", "dependent"] = "position"
     self_attachment: bool = False
-    head_gradient: Weight = 1.0
-    hide: Rate = 0.0
-    hide_tags: bool = False
-    hide_only: bool = True
+    head_gradient: Weight = 0.0
 
     # The latent variable and the decoder
     latent_size: Size = 64
@@ -137,7 +134,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "beta_z": 1.0,
         "beta_y": 1.0,
         "head_gradient": 1.0,
-        "hide": 0.0,
         "latent_size": 200,
         "latent_hidden_size": 200,
         "decoder_hidden_size": 200,

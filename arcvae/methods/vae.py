@@ -41,17 +41,10 @@ class VAE(Method):
         return loss
 
     def unlabelled_loss(self, batch: Batch) -> Tensor:
-        if self.settings.hide:
-            hidden = noise.coin(self.settings.hide, batch.words)
-            return -self.elbo(
-                batch, *self.network(batch, hidden), hidden / self.settings.hide if self.settings.hide_only else 1
-            )
         return -self.elbo(batch, *self.network(batch))
 
-    def elbo(self, batch: Batch, states: Tensor, scores: Tensor, w=1) -> Tensor:
-        terms = self.terms(batch, states, scores)
-        terms = terms._replace(reconstruction=terms.reconstruction * w)
-        reconstruction, kl_z, kl_y, _ = (term.sum() for term in terms)
+    def elbo(self, batch: Batch, states: Tensor, scores: Tensor) -> Tensor:
+        reconstruction, kl_z, kl_y, _ = (term.sum() for term in self.terms(batch, states, scores))
         self.log(batch, train_reconstruction=reconstruction, train_kl_z=kl_z, train_kl_y=kl_y)
         return reconstruction - self.settings.beta_z * kl_z - self.settings.beta_y * kl_y
 

@@ -55,7 +55,6 @@ class Inputs(nn.Module):
         # Frozen; the trained table starts at zero and learns what to add.
         self.register_buffer("vectors", torch.zeros(RESERVED + len(vocabulary.pretrained), vocabulary.pretrained_size))
         self.dropout = settings.input_dropout
-        self.hide_tags = settings.hide_tags
         self.size = (
             word_size * settings.words
             + settings.character_size * bool(settings.characters)
@@ -66,19 +65,15 @@ class Inputs(nn.Module):
         """The frozen vectors, widened with zeros to `size`."""
         return nn.functional.pad(self.vectors[rows], (0, size - self.vectors.shape[1]))
 
-    def forward(self, batch: Batch, tags: Tensor, hidden: Tensor | None = None) -> Tensor:
+    def forward(self, batch: Batch, tags: Tensor) -> Tensor:
         parts = []
         if self.words:
             words = self.words(batch.words)
             parts.append(words + self.pretrained(batch.pretrained, words.shape[-1]) if self.vectors.numel() else words)
         if self.characters:
             parts.append(self.characters(batch))
-        if hidden is not None:
-            parts = [part * ~hidden[..., None] for part in parts]
         if self.tags:
             parts.append(self.tags(tags))
-            if hidden is not None and self.hide_tags:
-                parts[-1] = parts[-1] * ~hidden[..., None]
         if self.training:  # each kind of input is dropped whole, so that the encoder learns to lean on the others
             parts = [noise.dropout(part, self.dropout, shared_along=-1) for part in parts]
         return torch.cat(parts, -1)

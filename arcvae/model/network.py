@@ -24,13 +24,10 @@ class Network(nn.Module):
         self.labels = LabelScorer(self.state_size, vocabulary, settings)
         self.tagger = Tagger(vocabulary, settings) if settings.tagger else None
 
-    def forward(self, batch: Batch, hidden: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """States [batch, position, feature] and arc scores [batch, dependent, head].
-
-        The encoder does not see the words where `hidden` is true, only their tags.
-        """
+    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """States [batch, position, feature] and arc scores [batch, dependent, head]."""
         tags = self.complete_tags(batch) if self.inputs.tags else batch.tags
-        states = self.encoder(self.inputs(batch, tags, hidden), batch.lengths)
+        states = self.encoder(self.inputs(batch, tags), batch.lengths)
         is_head = batch.is_position[:, None]
         if not self.self_attachment:
             is_head = is_head & (batch.positions[:, None] != batch.positions)
