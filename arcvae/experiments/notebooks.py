@@ -10,7 +10,10 @@ from typing import Any
 
 import nbformat
 import papermill
+import zmq
+from jupyter_client.manager import KernelManager
 from nbconvert import HTMLExporter
+from traitlets.config import Config
 
 from arcvae.errors import error_at, unknown
 from arcvae.experiments.profiles import as_flag, as_number
@@ -80,6 +83,7 @@ def _execute(notebook: Path, parameters: dict[str, Any], executed: Path) -> Path
                 progress_bar=False,
                 stderr_file=sys.stderr,
                 request_save_on_cell_execute=False,
+                config=_encrypted_kernel(),
             )
         except papermill.PapermillExecutionError as error:
             failure = error
@@ -89,6 +93,12 @@ def _execute(notebook: Path, parameters: dict[str, Any], executed: Path) -> Path
     report = executed.with_suffix(".html")
     write_text(report, to_html(executed))
     return report
+
+
+def _encrypted_kernel() -> Config:
+    """Recent kernels warn at every start unless their connection is encrypted."""
+    possible = hasattr(KernelManager, "transport_encryption") and zmq.has("curve")
+    return Config({"KernelManager": {"transport_encryption": "auto"}} if possible else {})
 
 
 def to_html(executed: Path) -> str:

@@ -3,9 +3,9 @@ import json
 import pytest
 
 import arcvae
-from arcvae.experiments import run_grid
+from arcvae.experiments import Results, run_grid
 from arcvae.experiments.runs import run_key
-from arcvae.views import learning_curves
+from arcvae.views import learning_curves, save_report
 
 QUICK = {"epochs": 2, "epoch_steps": 5}
 
@@ -67,3 +67,11 @@ def test_curves_draw_whatever_a_treebank_is_called(grid, tmp_path):
     figure = learning_curves(grid[1].curves().assign(treebank=r"$\oops$"))
     figure.savefig(tmp_path / "curves.svg")
     assert [text.get_text() for text in figure.axes[0].get_legend().get_texts()] == ["supervised", "vae"]
+
+
+def test_a_saved_report_has_the_scores_and_keeps_names_as_text(grid, tmp_path):
+    records = [record | {"treebank": record["treebank"] | {"name": "<b>|x"}} for record in grid[1].records]
+    save_report(Results(records), tmp_path / "report")
+    page = (tmp_path / "report.md").read_text(encoding="utf-8")
+    assert all(f"{record['test']['uas']:.2f}" in page for record in records)
+    assert r"\<b\>\|x" in page and "<b>" not in page + (tmp_path / "report.svg").read_text(encoding="utf-8")

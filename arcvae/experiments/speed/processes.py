@@ -8,7 +8,7 @@ import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import psutil
 import torch
@@ -42,8 +42,7 @@ class Worker:
         assert self._process.stdout
         if line := self._process.stdout.readline():
             return json.loads(line)
-        self._log.seek(0)
-        raise ArcvaeError(f"a benchmark process failed: {self._log.read()[-500:].decode(errors='replace')}")
+        raise _failure(self._log)
 
     def peak_megabytes(self) -> float:
         return _peak_megabytes(self._process.pid)
@@ -71,14 +70,20 @@ def _peak_megabytes(pid: int) -> float:
 def command_peak_megabytes(arguments: list[str], threads: int) -> float:
     """Run an arcvae command to its end."""
     command, peak = [sys.executable, "-m", "arcvae", *arguments], 0.0
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=cpu_environment(threads)) as process:
+    with tempfile.TemporaryFile() as log:
+        process = subprocess.Popen(command, stdout=log, stderr=log, env=cpu_environment(threads))
         while process.poll() is None:
             with suppress(psutil.Error, OSError):
                 peak = max(peak, _peak_megabytes(process.pid))
             time.sleep(0.1)
-    if process.returncode:
-        raise ArcvaeError(f"`arcvae {' '.join(arguments)}` failed")
+        if process.returncode:
+            raise _failure(log)
     return peak
+
+
+def _failure(log: IO[bytes]) -> ArcvaeError:
+    log.seek(0)
+    return ArcvaeError(f"a benchmark process failed: {log.read()[-500:].decode(errors='replace')}")
 
 
 def supar_python(given: str = "") -> str:
