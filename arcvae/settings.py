@@ -47,13 +47,13 @@ class Settings(BaseModel):
     # The loss
     parse_loss: Literal["log", "probability"] = "log"
     label_weight: Weight = 1.0
-    alpha: Annotated[float, Field(gt=0, le=1)] = 0.75
+    alpha: Annotated[float, Field(gt=0, le=1)] = 0.5
     labelled_elbo: Weight = 0.0
     beta_z: Weight = 0.01
     beta_y: Weight = 0.0
     kl_z_per: Literal["position", "dependent"] = "position"
     self_attachment: bool = False
-    head_gradient: Weight = 0.0
+    head_gradient: Weight = 0.3
 
     # The latent variable and the decoder
     latent_size: Size = 64
