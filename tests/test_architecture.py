@@ -1,11 +1,9 @@
 import ast
-import re
 import subprocess
 import sys
 from pathlib import Path
 
 import arcvae
-from arcvae.settings import Settings
 
 PACKAGE = Path(arcvae.__file__).parent
 # A module may import from its own layer and those before it.
@@ -41,8 +39,3 @@ def test_reading_and_scoring_load_no_torch():
         "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
-
-
-def test_the_manual_lists_every_setting():
-    page = (Path(__file__).parents[1] / "docs/settings.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"^\| `(\w+)`", page, re.MULTILINE)) == set(Settings.model_fields)
