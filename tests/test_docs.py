@@ -1,4 +1,5 @@
 import re
+from functools import partial
 from pathlib import Path
 
 import arcvae
@@ -23,9 +24,9 @@ def test_the_example_of_a_new_method_learns():
     assert record["method"] == "class Confident" and record["dev"]["uas"] > 80
 
 
-def test_the_readmes_example_parses(bank, train, tmp_path, monkeypatch):
+def test_the_readmes_example_parses(bank, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(arcvae, "train", train)  # a few steps, in place of minutes
+    monkeypatch.setattr(arcvae, "train", partial(arcvae.train, preset="tiny"))  # seconds, in place of minutes
     arcvae.write(bank.dev, "trees.conllu")
     Path("raw.txt").write_text("\n".join(" ".join(sentence.words) for sentence in bank.test))
     assert run_example("README.md")["parse"].heads.count(0) == 1

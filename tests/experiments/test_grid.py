@@ -54,7 +54,7 @@ def test_a_runs_key_changes_with_what_it_learns_from(bank):
     changes = [
         {},
         {"seed": 2},
-        {"settings": {"alpha": 0.5}},
+        {"settings": {"alpha": 0.123}},
         {"method": "supervised"},
         {"method": first},
         {"method": Mine},

@@ -38,7 +38,7 @@ class SpeedReport:
                 "best batch": row["batch_size"],
                 "peak MB": round(row["peak_megabytes"]),
                 "parameters": row["parameters"],
-                "dev UAS": round(row["dev_uas"], 1),
+                "dev UAS": round(row["dev_uas"], 2),
             }
             for row in self.record["rows"]
         )
