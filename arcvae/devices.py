@@ -34,7 +34,10 @@ def uses_bfloat16(device: torch.device, precision: str) -> bool:
 
 
 def mixed_precision(device: torch.device, precision: str) -> AbstractContextManager:
-    return torch.autocast(device.type, torch.bfloat16) if uses_bfloat16(device, precision) else nullcontext()
+    if not uses_bfloat16(device, precision):
+        return nullcontext()
+    # Threads share the cache of rounded weights, so with it gradients would depend on their timing.
+    return torch.autocast(device.type, torch.bfloat16, cache_enabled=False)
 
 
 def full_precision(device: torch.device) -> AbstractContextManager:

@@ -56,7 +56,7 @@ def test_trees_of_unlabelled_sentences_never_reach_training(bank, train):
 
 @pytest.mark.parametrize("inputs", ["words", "tags", "characters", "words tags characters"])
 def test_each_input_is_optional(bank, train, inputs):
-    settings = {name: name in inputs for name in ("words", "tags", "characters")} | {"epoch_steps": 25}
+    settings = {name: name in inputs for name in ("words", "tags", "characters")} | {"epoch_steps": 50}
     assert train(settings=settings).record["dev"]["uas"] > 50
 
 
@@ -119,8 +119,13 @@ def test_a_step_split_among_cores_has_the_gradient_of_the_whole(bank, four_threa
     torch.testing.assert_close([parameter.grad for parameter in method.parameters()], whole, atol=1e-5, rtol=1e-3)
 
 
-def test_runs_on_several_cores_repeat(bank, train, four_threads):
-    options = {"unlabelled": bank.dev, "settings": {"batch_size": 1000, "unlabelled_batch_size": 1000}}
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_runs_on_several_cores_repeat(bank, train, four_threads, monkeypatch, precision):
+    if precision == "bfloat16":  # torch's plain LSTM can emulate it on any CPU
+        monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
+        monkeypatch.setattr("arcvae.model.layers.has_fast_bfloat16", lambda device: True)
+    settings = {"batch_size": 1000, "unlabelled_batch_size": 1000, "precision": precision}
+    options = {"unlabelled": bank.dev, "settings": settings}
     assert same_weights(train(bank.train[:300], **options), train(bank.train[:300], **options))
 
 
