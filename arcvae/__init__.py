@@ -1,5 +1,6 @@
 """Semi-supervised dependency parsing with variational autoencoders."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +28,10 @@ __all__ = [
     "treebank",
     "write",
 ]
+
+# Torch's idle threads spin by default, and two runs that share cores then slow each other tenfold or more.
+# It reads this when it is first imported.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 # Imported on first use, so that reading and scoring files loads no torch.
 _LAZY = {

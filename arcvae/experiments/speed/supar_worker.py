@@ -4,10 +4,13 @@ Each line of standard input asks for one pass; the answer is the seconds that it
 """
 
 import json
+import os
 import sys
 import time
 from pathlib import Path
 from typing import Any
+
+os.environ.pop("OMP_WAIT_POLICY", None)  # inherited from arcvae; SuPar runs as it would alone
 
 import torch
 from supar import BiaffineDependencyParser
