@@ -18,6 +18,7 @@ from typer import Argument, Option
 import arcvae
 from arcvae.data import reading
 from arcvae.data.sentence import Sentence
+from arcvae.data.splits import RAW_TAGS
 from arcvae.errors import ArcvaeError, ArcvaeWarning, error_at, unknown
 
 PARSE_CHUNK_WORDS = 50_000
@@ -67,8 +68,8 @@ def train(
         raise ArcvaeError("--unlabelled and --dev go with --train; a treebank brings its own")
     if trees and labelled is not None:
         raise ArcvaeError("--labelled goes with --treebank; with --train, give raw text as --unlabelled")
-    if raw_tags not in ("gold", "none"):
-        raise unknown("--raw-tags", raw_tags, ("gold", "none"))
+    if raw_tags not in RAW_TAGS:
+        raise unknown("--raw-tags", raw_tags, RAW_TAGS)
     for change in changes or []:
         if "=" not in change:
             raise ArcvaeError(f"--set takes key=value, not {change!r}")

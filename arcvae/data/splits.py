@@ -10,6 +10,7 @@ from arcvae.errors import ArcvaeError, unknown
 
 Split = tuple[list[Sentence], list[Sentence]]
 HELD_OUT_EVERY = 10
+RAW_TAGS = ("gold", "none")
 
 
 def labelled_split(sentences: Sequence[Sentence], share: float, offset: int = 0, raw_tags: str = "gold") -> Split:
@@ -19,8 +20,8 @@ def labelled_split(sentences: Sequence[Sentence], share: float, offset: int = 0,
     """
     if not 0 < share <= 1:
         raise ArcvaeError(f"the labelled share must be above 0 and at most 1, not {share}; 10% is 0.1")
-    if raw_tags not in ("gold", "none"):
-        raise unknown("kind of raw tags", raw_tags, ("gold", "none"))
+    if raw_tags not in RAW_TAGS:
+        raise unknown("kind of raw tags", raw_tags, RAW_TAGS)
     exact = Fraction(str(share))  # in floats, 30 × 0.1 is above 3
     labelled, unlabelled = [], []
     for index, sentence in enumerate(sentences, offset):

@@ -73,7 +73,6 @@ def _matrix_tree(scores: Tensor, lengths: Tensor, single_root: bool) -> Tensor:
         total = total + torch.where(word <= lengths, pivot, 0.0)
         # The word's dependents inherit its heads.
         inherited = scores[:, :word, word, None] + (heads - pivot[:, None])[:, None]
-        scores = torch.stack([scores[:, :word, :word], inherited]).logsumexp(
-            0
-        )  # logaddexp overflows its 2nd derivative
+        # Not logaddexp, whose second derivative overflows.
+        scores = torch.stack([scores[:, :word, :word], inherited]).logsumexp(0)
     return total + scores[:, 1, 0]

@@ -18,14 +18,14 @@ _UAS_RANGE = 6  # points below the best; early epochs would flatten the differen
 def learning_curves(curves: pd.DataFrame) -> Figure:
     """A row of panels per treebank, from `Results.curves()`. Lines are means over seeds, bands their range."""
     panels = {column: title for column, title in _PANELS.items() if column in curves}
-    treebanks = curves.groupby("treebank", sort=False)
     curves = curves.assign(method=curves["method"].map(_literal))
+    treebanks = curves.groupby("treebank", sort=False)
     methods = list(curves["method"].unique())
     palette = dict(zip(methods, sns.color_palette("colorblind", len(methods)), strict=True))
     with sns.axes_style("whitegrid"), sns.plotting_context("paper", font_scale=1.1):
         figure = Figure(figsize=(1 + 2.7 * len(panels), 2.8 * len(treebanks)), layout="constrained")
         grid = figure.subplots(len(treebanks), len(panels), squeeze=False)
-        for row, (treebank, rows) in zip(grid, curves.groupby("treebank", sort=False), strict=True):
+        for row, (treebank, rows) in zip(grid, treebanks, strict=True):
             for axes, (column, title) in zip(row, panels.items(), strict=True):
                 _draw(axes, rows.dropna(subset=column), column, palette)
                 axes.set(title=title, ylabel="")

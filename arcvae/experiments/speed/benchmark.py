@@ -65,8 +65,13 @@ def measure_speed(
             own = {"output": str(Path(scratch, "supar"))}
             systems["SuPar"] = System(processes.supar_python(supar_python), "supar_worker.py", job | own)
         rows = _compare(systems, batch_sizes, rounds, progress)
+        # Scored now, because the untrained workers that measure memory write over these files.
+        dev_uas = {
+            title: arcvae.evaluate(bank.dev, arcvae.read(system.job["output"], "conllu")).uas
+            for title, system in systems.items()
+        }
         for row in rows:
-            row["dev_uas"] = arcvae.evaluate(bank.dev, arcvae.read(systems[row["system"]].job["output"], "conllu")).uas
+            row["dev_uas"] = dev_uas[row["system"]]
             with systems[row["system"]].start() as worker:
                 worker.words_per_second(row["task"], row["batch_size"])
                 row["peak_megabytes"] = worker.peak_megabytes()
