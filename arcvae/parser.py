@@ -129,7 +129,8 @@ class Parser:
 
     @torch.no_grad()
     def _latent_means(self, sentence: Sentence) -> np.ndarray | None:
-        means = self._method.latent_means(self._encode(self._alone(sentence))[0])
+        batch, method = self._alone(sentence), self._method
+        means = method.latent_means(method.latent_context(batch, self._encode(batch)[0]))
         return None if means is None else means[0, 1:].cpu().numpy()
 
 

@@ -28,12 +28,14 @@ class Settings(BaseModel):
     character_size: Size = 64
     tagger_size: Size = 64
     max_vectors: Size = 100_000
+    text_vectors: Count = 0
 
     # Encoder and scorers
     layers: Size = 2
     lstm_size: Size = 128
     arc_size: Size = 128
     label_size: Size = 48
+    scorer: Literal["biaffine", "additive"] = "biaffine"
     arc_bias: Literal["head", "scalar"] = "head"
     dropout: Rate = 0.25
     input_dropout: Rate = 0.1
@@ -56,6 +58,7 @@ class Settings(BaseModel):
     head_gradient: Weight = 0.3
 
     # The latent variable and the decoder
+    context: Literal["full", "partial", "none"] = "full"
     latent_size: Size = 64
     latent_hidden_size: Count = 0
     spread: Literal["log_variance", "variance", "deviation"] = "log_variance"
@@ -64,6 +67,13 @@ class Settings(BaseModel):
     decoder_size: Size = 64
     min_target_count: Size = 2
     max_targets: Size = 2000
+
+    # The rival methods
+    hard_em: bool = False
+    sentence_latent: bool = True
+    temperature: Annotated[float, Field(gt=0)] = 1.0
+    messages: Literal["before", "after"] = "before"
+    language_model_size: Size = 64
 
     # The schedule and the optimiser
     schedule: Literal["mixed", "paper"] = "mixed"
@@ -105,6 +115,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "label_size": 24,
         "latent_size": 16,
         "decoder_size": 32,
+        "language_model_size": 32,
         "max_targets": 1000,
         "dropout": 0.15,
         "input_dropout": 0.1,
@@ -138,6 +149,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "latent_hidden_size": 200,
         "decoder_hidden_size": 200,
         "decoder_size": 100,
+        "language_model_size": 100,
         "max_targets": 1_000_000,
         "schedule": "paper",
         "epochs": 150,
@@ -152,8 +164,16 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
 }
 
+# The presets' loss weights and warm-up are the VAE's. The rivals have their own, but never their own encoder.
+METHOD_CHANGES: dict[str, dict[str, Any]] = {"perturb-parse": {"labelled_elbo": 1.0}}
+PAPER_METHOD_CHANGES: dict[str, dict[str, Any]] = {
+    "self-training": {"warmup_epochs": 75},
+    "perturb-parse": {"alpha": 0.5, "beta_z": 0.01, "latent_size": 100, "warmup_epochs": 6, "epochs": 30},
+}
 
-def preset_settings(preset: str, changes: Mapping[str, Any] | None = None) -> Settings:
+
+def preset_settings(preset: str, changes: Mapping[str, Any] | None = None, method: str = "vae") -> Settings:
     if preset not in PRESETS:
         raise unknown("preset", preset, PRESETS)
-    return Settings(**PRESETS[preset]).changed(changes or {})
+    own = (PAPER_METHOD_CHANGES if preset == "paper" else METHOD_CHANGES).get(method, {})
+    return Settings(**PRESETS[preset] | own).changed(changes or {})

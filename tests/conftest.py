@@ -58,6 +58,11 @@ def cli():
 
 
 @pytest.fixture
+def fixed_noise(monkeypatch):
+    monkeypatch.setattr("arcvae.model.noise.normal", lambda x: x.new_full(x.shape, 0.7))
+
+
+@pytest.fixture
 def file(tmp_path):
     def write(content, name="input.conllu"):
         path = tmp_path / name

@@ -2,12 +2,21 @@
 
 from arcvae.errors import unknown
 from arcvae.methods.base import Method
+from arcvae.methods.crf_autoencoder import CRFAutoencoder
+from arcvae.methods.perturb_parse import PerturbParse
+from arcvae.methods.self_training import SelfTraining
 from arcvae.methods.supervised import Supervised
 from arcvae.methods.vae import VAE
 
-__all__ = ["VAE", "Method", "Supervised"]
+__all__ = ["VAE", "CRFAutoencoder", "Method", "PerturbParse", "SelfTraining", "Supervised"]
 
-METHODS: dict[str, type[Method]] = {"supervised": Supervised, "vae": VAE}
+METHODS: dict[str, type[Method]] = {
+    "supervised": Supervised,
+    "vae": VAE,
+    "self-training": SelfTraining,
+    "crf-ae": CRFAutoencoder,
+    "perturb-parse": PerturbParse,
+}
 
 
 def method_class(method: str | type[Method]) -> type[Method]:
@@ -21,3 +30,8 @@ def method_class(method: str | type[Method]) -> type[Method]:
 def method_name(method: type[Method]) -> str:
     """A user's class gets a name that no built-in method can have."""
     return next((name for name, known in METHODS.items() if known is method), f"class {method.__name__}")
+
+
+def family(method: type[Method]) -> str:
+    """The nearest built-in method among its ancestors, whose settings it inherits."""
+    return next((method_name(kind) for kind in method.__mro__ if kind in METHODS.values()), "vae")

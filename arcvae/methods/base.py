@@ -20,6 +20,7 @@ class Method(nn.Module):
     """
 
     uses_unlabelled: ClassVar[bool] = True
+    projective: ClassVar[bool] = False  # whether its scores mean something only among projective trees
 
     def __init__(self, network: Network, vocabulary: Vocabulary, settings: Settings) -> None:
         super().__init__()
@@ -33,13 +34,25 @@ class Method(nn.Module):
         raise NotImplementedError(f"{type(self).__name__} needs an unlabelled_loss, or uses_unlabelled = False")
 
     def parsing_loss(self, batch: Batch, states: Tensor, scores: Tensor) -> Tensor:
-        """−Σ_m log q[m, y*_m], with the cross-entropy of the relations and of the tagger."""
-        network, has_head, heads = self.network, batch.heads != MISSING, batch.heads.clamp(min=0)
-        log_q = scores.log_softmax(-1).gather(-1, heads[..., None]).squeeze(-1)
-        arcs = -((log_q if self.settings.parse_loss == "log" else log_q.exp()) * has_head).sum()
-        labels = _cross_entropy(network.labels(states, heads), batch.labels.masked_fill(~has_head, MISSING))
-        self.log(batch, arc_loss=arcs, label_loss=labels)
-        loss = arcs + self.settings.label_weight * labels
+        arcs = self.arc_loss(batch, scores)
+        self.log(batch, arc_loss=arcs)
+        return arcs + self.naming_loss(batch, states)
+
+    def arc_loss(self, batch: Batch, scores: Tensor) -> Tensor:
+        """−Σ_m log q[m, y*_m]"""
+        log_q = scores.log_softmax(-1).gather(-1, batch.heads.clamp(min=0)[..., None]).squeeze(-1)
+        return -((log_q if self.settings.parse_loss == "log" else log_q.exp()) * (batch.heads != MISSING)).sum()
+
+    def label_loss(self, batch: Batch, states: Tensor) -> Tensor:
+        """The cross-entropy of the gold arcs' relations."""
+        gold = batch.labels.masked_fill(batch.heads == MISSING, MISSING)
+        return _cross_entropy(self.network.labels(states, batch.heads.clamp(min=0)), gold)
+
+    def naming_loss(self, batch: Batch, states: Tensor) -> Tensor:
+        """What a tree teaches besides its arcs: relations, and tags for the tagger."""
+        network, labels = self.network, self.label_loss(batch, states)
+        self.log(batch, label_loss=labels)
+        loss = self.settings.label_weight * labels
         if network.tagger:
             gold = (batch.tags - RESERVED).clamp(min=MISSING)
             tags = _cross_entropy(network.tagger(batch, network.inputs.vectors), gold)
@@ -69,7 +82,7 @@ class Method(nn.Module):
         return sum(terms[1:], terms[0])
 
     def before_epoch(self, epoch: int, data: TrainingData) -> None:
-        """A hook, for instance to relabel the unlabelled sentences."""
+        """A hook, for instance to choose a new teacher: `data.averaged` is the network that is scored and kept."""
 
     def after_step(self) -> None:
         """A hook, for instance to update a teacher."""
@@ -77,6 +90,10 @@ class Method(nn.Module):
     def decoding_scores(self, batch: Batch, states: Tensor, scores: Tensor) -> Tensor:
         """The arc scores from which trees are decoded."""
         return scores
+
+    def latent_context(self, batch: Batch, states: Tensor) -> Tensor:
+        """The states that `latent_means` reads."""
+        return states
 
     def latent_means(self, states: Tensor) -> Tensor | None:
         """[batch, position, latent], if the method has a latent vector."""

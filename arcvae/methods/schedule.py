@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from arcvae.data.batches import Batch, Corpus
+from arcvae.model.network import Network
 from arcvae.settings import Settings
 
 # The sentence numbers of a step's labelled and unlabelled batch. Either may be absent.
@@ -45,6 +46,8 @@ class Stream:
 
 class TrainingData:
     """Each stream has its own generator, so that with one seed all methods see the same labelled batches."""
+
+    averaged: Network  # the loop sets it
 
     def __init__(self, labelled: Corpus, unlabelled: Corpus, settings: Settings, seed: int) -> None:
         labelled_rng, unlabelled_rng, self._rng = np.random.default_rng(seed).spawn(3)

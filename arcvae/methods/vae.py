@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from arcvae.data.batches import Batch
-from arcvae.data.vocabulary import RESERVED, Vocabulary, rows
+from arcvae.data.vocabulary import Vocabulary
 from arcvae.methods.base import Method
-from arcvae.model import noise
-from arcvae.model.decoder import GaussianPosterior, WordDecoder
+from arcvae.model.decoder import GaussianPosterior, WordDecoder, sample_with_kl
+from arcvae.model.layers import RightwardLSTM
 from arcvae.model.network import Network
 from arcvae.settings import Settings
 
@@ -29,9 +29,12 @@ class Terms(NamedTuple):
 class VAE(Method):
     def __init__(self, network: Network, vocabulary: Vocabulary, settings: Settings) -> None:
         super().__init__(network, vocabulary, settings)
-        self.posterior = GaussianPosterior(network.state_size, settings)
-        self.decoder = WordDecoder(vocabulary, settings)
-        self._start_decoder_from_vectors(vocabulary)
+        context = settings.context
+        self.left_context = RightwardLSTM(network.inputs.size, network.state_size) if context == "partial" else None
+        self.posterior = GaussianPosterior(network.state_size, settings) if context != "none" else None
+        z_size = settings.latent_size if self.posterior else network.inputs.require_word_size("context=none")
+        self.decoder = WordDecoder(z_size, vocabulary, settings)
+        self.decoder.start_from(network.inputs.vectors, vocabulary)
 
     def labelled_loss(self, batch: Batch) -> Tensor:
         states, scores = self.network(batch)
@@ -53,9 +56,11 @@ class VAE(Method):
         settings = self.settings
         log_q = scores.log_softmax(-1)  # [batch, dependent, head]
         q = log_q.exp() * batch.is_word[..., None]
-        mean, log_variance = self.posterior(states)  # [batch, position, latent]
-        z = mean + (log_variance / 2).exp() * noise.normal(mean)
-        k = (mean.square() + log_variance.exp() - 1 - log_variance).sum(-1) / 2  # [batch, position]
+        context = self.latent_context(batch, states)
+        if self.posterior:
+            z, k = sample_with_kl(*self.posterior(context))  # [batch, position, latent] and [batch, position]
+        else:
+            z, k = context, torch.zeros_like(q[..., 0])
         if not settings.root_latent:  # the root then generates its dependent from the prior's mean
             z, k = z * batch.is_word[..., None], k * batch.is_word
         r = self.decoder(z, batch.targets)  # [batch, dependent, head]
@@ -68,8 +73,14 @@ class VAE(Method):
         candidates = (batch.lengths[:, None] + int(settings.self_attachment)).to(q.dtype)
         return Terms(reconstruction, kl_z, candidates.log() * batch.is_word - entropy, entropy)
 
+    def latent_context(self, batch: Batch, states: Tensor) -> Tensor:
+        """What z_h knows of the sentence: all of it, the words up to h, or only word h."""
+        if self.left_context:
+            return self.left_context(self.network.embed(batch))
+        return states if self.posterior else self.network.inputs.word_vectors(batch)
+
     def latent_means(self, states: Tensor) -> Tensor:
-        return self.posterior(states)[0]
+        return self.posterior(states)[0] if self.posterior else states
 
     def diagnose(self, batches: Iterable[Batch]) -> dict[str, float]:
         means = []
@@ -77,22 +88,14 @@ class VAE(Method):
             states, scores = self.network(batch)
             sums = {name: term.sum() for name, term in self.terms(batch, states, scores)._asdict().items()}
             self.log(batch, **sums, unigram=self.decoder.unigram[batch.targets][batch.is_word].sum())
-            means.append(self.latent_means(states)[batch.is_word])
+            means.append(self.latent_means(self.latent_context(batch, states))[batch.is_word])
         active = torch.cat(means).var(0, correction=0) > ACTIVE_VARIANCE
         return self.take_log() | {"active_units": int(active.sum())}
 
     def concerns(self, diagnosis: Mapping[str, float]) -> list[str]:
         found = []
-        if diagnosis["active_units"] == 0 or diagnosis["kl_z"] < 0.01:
+        if self.posterior and (diagnosis["active_units"] == 0 or diagnosis["kl_z"] < 0.01):
             found.append("the posterior over z has collapsed to its prior; try a lower beta_z")
         if diagnosis["kl_y"] < 0.1 * (diagnosis["kl_y"] + diagnosis["head_entropy"]):
             found.append("the posterior over heads has collapsed to uniform; try a lower beta_y")
         return found
-
-    def _start_decoder_from_vectors(self, vocabulary: Vocabulary) -> None:
-        """Encoder and decoder start from the same vectors, but are not tied."""
-        vectors, pretrained = self.network.inputs.vectors, rows(vocabulary.pretrained)
-        for row, word in enumerate(vocabulary.targets, RESERVED):
-            if word in pretrained:  # scaled so that the first logits have unit variance
-                size = vectors.shape[1]
-                self.decoder.output.weight.data[row, :size] = vectors[pretrained[word]] / size**0.5

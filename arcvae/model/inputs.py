@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from arcvae.data.batches import Batch
 from arcvae.data.vocabulary import RESERVED, UNKNOWN, Vocabulary
+from arcvae.errors import ArcvaeError
 from arcvae.model import noise
 from arcvae.settings import Settings
 
@@ -47,7 +48,7 @@ class Inputs(nn.Module):
 
     def __init__(self, vocabulary: Vocabulary, settings: Settings) -> None:
         super().__init__()
-        word_size = max(settings.word_size, vocabulary.pretrained_size)
+        self.word_size = word_size = max(settings.word_size, vocabulary.pretrained_size)
         self.words = WordEmbedding(vocabulary, word_size, settings.rare_word_dropout) if settings.words else None
         self.characters = CharacterEncoder(vocabulary, settings.character_size) if settings.characters else None
         # An unknown tag is a zero vector, as a dropped one is in training.
@@ -61,15 +62,19 @@ class Inputs(nn.Module):
             + settings.tag_size * settings.tags
         )
 
-    def pretrained(self, rows: Tensor, size: int) -> Tensor:
-        """The frozen vectors, widened with zeros to `size`."""
-        return nn.functional.pad(self.vectors[rows], (0, size - self.vectors.shape[1]))
+    def require_word_size(self, user: str) -> int:
+        if not self.words:
+            raise ArcvaeError(f"{user} generates from word embeddings, so it needs the setting words=true")
+        return self.word_size
+
+    def word_vectors(self, batch: Batch) -> Tensor:
+        """The trained embeddings plus the frozen vectors, which are widened with zeros."""
+        assert self.words
+        words, size = self.words(batch.words), self.vectors.shape[1]
+        return words + nn.functional.pad(self.vectors[batch.pretrained], (0, self.word_size - size)) if size else words
 
     def forward(self, batch: Batch, tags: Tensor) -> Tensor:
-        parts = []
-        if self.words:
-            words = self.words(batch.words)
-            parts.append(words + self.pretrained(batch.pretrained, words.shape[-1]) if self.vectors.numel() else words)
+        parts = [self.word_vectors(batch)] if self.words else []
         if self.characters:
             parts.append(self.characters(batch))
         if self.tags:

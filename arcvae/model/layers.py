@@ -1,6 +1,6 @@
 """Building blocks. Sequences are [batch, position, feature]."""
 
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 from torch import Tensor, nn
@@ -52,14 +52,29 @@ class BiLSTM(nn.Module):
     def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
         positions, last = torch.arange(x.shape[1], device=x.device), lengths[:, None]
         reverse = torch.where(positions <= last, last - positions, positions)
-        # Autocast may run cuDNN's LSTM in float16, whose gradients underflow; oneDNN's needs the hardware.
-        reduced = x.device.type == "cpu" and has_fast_bfloat16(x.device)
-        with nullcontext() if reduced else full_precision(x.device):
+        with _lstm_precision(x.device):
             x = x.to(next(self.parameters()).dtype)
             for rightward, leftward in zip(self.rightward, self.leftward, strict=True):
                 both = [rightward(x)[0], select(leftward(select(x, reverse))[0], reverse)]
                 x = self.dropout(torch.cat(both, -1))
         return x
+
+
+class RightwardLSTM(nn.Module):
+    """One layer, whose state at a position has read nothing after it."""
+
+    def __init__(self, in_size: int, size: int) -> None:
+        super().__init__()
+        self.lstm = _lstm(in_size, size)
+
+    def forward(self, x: Tensor) -> Tensor:
+        with _lstm_precision(x.device):
+            return self.lstm(x.to(next(self.parameters()).dtype))[0]
+
+
+def _lstm_precision(device: torch.device) -> AbstractContextManager:
+    """Autocast may run cuDNN's LSTM in float16, whose gradients underflow; oneDNN's needs the hardware."""
+    return nullcontext() if device.type == "cpu" and has_fast_bfloat16(device) else full_precision(device)
 
 
 def _lstm(in_size: int, size: int) -> nn.LSTM:

@@ -7,10 +7,10 @@ from arcvae.data.batches import MISSING, Batch
 from arcvae.data.vocabulary import RESERVED, UNKNOWN, Vocabulary
 from arcvae.model.inputs import Inputs
 from arcvae.model.layers import BiLSTM
-from arcvae.model.scorers import ArcScorer, LabelScorer
+from arcvae.model.scorers import AdditiveArcScorer, ArcScorer, LabelScorer
 from arcvae.model.tagger import Tagger
 from arcvae.settings import Settings
-from arcvae.trees.sums import FORBIDDEN
+from arcvae.trees.chart import FORBIDDEN
 
 
 class Network(nn.Module):
@@ -20,18 +20,21 @@ class Network(nn.Module):
         self.self_attachment = settings.self_attachment
         self.inputs = Inputs(vocabulary, settings)
         self.encoder = BiLSTM(self.inputs.size, settings.lstm_size, settings.layers, settings.dropout)
-        self.arcs = ArcScorer(self.state_size, settings)
+        self.arcs = (ArcScorer if settings.scorer == "biaffine" else AdditiveArcScorer)(self.state_size, settings)
         self.labels = LabelScorer(self.state_size, vocabulary, settings)
         self.tagger = Tagger(vocabulary, settings) if settings.tagger else None
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """States [batch, position, feature] and arc scores [batch, dependent, head]."""
-        tags = self.complete_tags(batch) if self.inputs.tags else batch.tags
-        states = self.encoder(self.inputs(batch, tags), batch.lengths)
+        states = self.encoder(self.embed(batch), batch.lengths)
         is_head = batch.is_position[:, None]
         if not self.self_attachment:
             is_head = is_head & (batch.positions[:, None] != batch.positions)
         return states, self.arcs(states).masked_fill(~is_head, FORBIDDEN)
+
+    def embed(self, batch: Batch) -> Tensor:
+        """What the encoder reads, as [batch, position, feature]."""
+        return self.inputs(batch, self.complete_tags(batch) if self.inputs.tags else batch.tags)
 
     @torch.no_grad()
     def complete_tags(self, batch: Batch) -> Tensor:

@@ -10,6 +10,11 @@ def normal(like: Tensor) -> Tensor:
     return torch.randn(like.shape, generator=generator(), dtype=like.dtype, device=like.device)
 
 
+def gumbel(like: Tensor) -> Tensor:
+    uniform = torch.rand(like.shape, generator=generator(), dtype=like.dtype, device=like.device)
+    return -(-uniform.clamp(1e-7, 1 - 1e-7).log()).log()
+
+
 def coin(chance: float | Tensor, like: Tensor) -> Tensor:
     """True with that chance, in the shape of `like`."""
     return torch.rand(like.shape, generator=generator(), device=like.device) < chance

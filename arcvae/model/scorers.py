@@ -1,4 +1,4 @@
-"""Biaffine scores for arcs and their relations (Dozat & Manning 2017)."""
+"""Scores for arcs and their relations: biaffine (Dozat & Manning 2017), or additive for the weakened encoder."""
 
 import torch
 from torch import Tensor, nn
@@ -27,6 +27,22 @@ class ArcScorer(nn.Module):
         dtype = self.bilinear.weight.dtype
         with full_precision(states.device):
             return dependents.to(dtype) @ heads.to(dtype).mT
+
+
+class AdditiveArcScorer(nn.Module):
+    """s[m, h] = uᵀ tanh(A v_h + B v_m + c) (Kiperwasser & Goldberg 2016)."""
+
+    def __init__(self, in_size: int, settings: Settings) -> None:
+        super().__init__()
+        self.dependent = nn.Linear(in_size, settings.arc_size)
+        self.head = nn.Linear(in_size, settings.arc_size, bias=False)
+        self.output = nn.Parameter(torch.zeros(settings.arc_size))
+
+    def forward(self, states: Tensor) -> Tensor:
+        """[batch, dependent, head]"""
+        pairs = (self.dependent(states)[:, :, None] + self.head(states)[:, None]).tanh_()
+        with full_precision(states.device):
+            return pairs.to(self.output.dtype) @ self.output
 
 
 class LabelScorer(nn.Module):

@@ -7,7 +7,8 @@ import torch
 
 from arcvae.data.checks import crossing_share
 from arcvae.data.sentence import Sentence
-from arcvae.data.vectors import read_vectors
+from arcvae.data.text_vectors import learn_vectors
+from arcvae.data.vectors import Vectors, read_vectors
 from arcvae.data.vocabulary import RESERVED, Vocabulary, build_vocabulary, normalise
 from arcvae.errors import ArcvaeError, warn
 from arcvae.files import PathLike
@@ -16,7 +17,7 @@ from arcvae.model.network import Network
 from arcvae.settings import Settings
 
 
-def resolve(settings: Settings, labelled: Sequence[Sentence]) -> Settings:
+def resolve(settings: Settings, labelled: Sequence[Sentence], projective: bool = False) -> Settings:
     """Settle the settings that depend on the trees."""
     has_tags = any(any(sentence.tags) for sentence in labelled)
     tags = settings.tags and has_tags
@@ -25,7 +26,7 @@ def resolve(settings: Settings, labelled: Sequence[Sentence]) -> Settings:
         raise ArcvaeError("the model has no input: turn on words, characters, or tags if the trees have any")
     tree = settings.tree
     if tree == "auto":
-        tree = "mst" if crossing_share(labelled) > settings.max_crossing else "eisner"
+        tree = "mst" if not projective and crossing_share(labelled) > settings.max_crossing else "eisner"
     return settings.changed(
         {"tags": tags, "tagger": settings.tagger and has_tags, "characters": characters, "tree": tree}
     )
@@ -45,12 +46,8 @@ def build(
         if vectors:
             raise ArcvaeError("a model to continue from brings its own word vectors; give one or the other")
         vocabulary, table = vocabulary.after(init[1]), init[0].network.inputs.vectors[RESERVED:]
-    elif vectors:
-        forms = {word for part in (labelled, unlabelled) for sentence in part for word in sentence.words}
-        forms |= set(map(normalise, forms))
-        found = read_vectors(vectors, settings.max_vectors, forms)
-        if forms.isdisjoint(found.words):
-            warn(f"{vectors}: none of the training words has a vector here; is it for another language?")
+    elif vectors or settings.text_vectors:
+        found = _word_vectors([*labelled, *unlabelled], vectors, settings)
         vocabulary = replace(vocabulary, pretrained=found.words, pretrained_size=found.table.shape[1])
         table = torch.from_numpy(found.table / (found.table.std() or 1))
     network = Network(vocabulary, settings)
@@ -60,6 +57,19 @@ def build(
     if init:
         _copy_weights(init[0], method)
     return method, vocabulary
+
+
+def _word_vectors(text: Sequence[Sentence], file: PathLike | None, settings: Settings) -> Vectors:
+    if not file:
+        return learn_vectors(text, settings.text_vectors)
+    if settings.text_vectors:
+        raise ArcvaeError("give either a file of word vectors or the setting text_vectors, not both")
+    forms = {word for sentence in text for word in sentence.words}
+    forms |= set(map(normalise, forms))
+    found = read_vectors(file, settings.max_vectors, forms)
+    if forms.isdisjoint(found.words):
+        warn(f"{file}: none of the training words has a vector here; is it for another language?")
+    return found
 
 
 def _copy_weights(earlier: Method, method: Method) -> None:

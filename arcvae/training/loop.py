@@ -29,7 +29,7 @@ def fit(
     settings, started = method.settings, time.perf_counter()
     optimiser = Optimiser(method.train(), data)
     averaged = optimiser.averaged
-    parser = Parser(averaged, vocabulary)
+    parser, data.averaged = Parser(averaged, vocabulary), averaged.network
     sample = Corpus(dev[:: math.ceil(len(dev) / DIAGNOSIS_SENTENCES)], Indexer(vocabulary))
     curve: list[Point] = []
     best: Point = {}

@@ -16,7 +16,7 @@ from arcvae.devices import choose_device
 from arcvae.errors import ArcvaeError, warn
 from arcvae.evaluation.attachment import evaluate
 from arcvae.files import PathLike
-from arcvae.methods import Method, method_class, method_name
+from arcvae.methods import Method, family, method_class, method_name
 from arcvae.methods.schedule import TrainingData
 from arcvae.parser import Parser, load
 from arcvae.settings import preset_settings
@@ -52,20 +52,20 @@ def train(
     trees, raw, held_out = _sort_out(labelled, unlabelled, dev, report)
     kind = method_class(method or ("vae" if raw else "supervised"))
     name = method_name(kind)
-    if kind.uses_unlabelled and not raw:
-        warn(f"{name} was given no unlabelled text, so it uses the words of the labelled sentences")
-        raw = [sentence.unlabelled() for sentence in trees]
-    elif raw and not kind.uses_unlabelled:
-        report.say(f"{name} training leaves the {len(raw):,} unlabelled sentences unused")
-        raw = []
 
     earlier = init if init is None or isinstance(init, Parser) else load(init, "cpu")
     if earlier and not preset:
         chosen = earlier.settings.changed(settings or {})
     else:
         preset = preset or "fast"
-        chosen = preset_settings(preset, settings)
-    chosen = resolve(chosen, trees)
+        chosen = preset_settings(preset, settings, family(kind))
+    chosen = resolve(chosen, trees, kind.projective)
+    if kind.uses_unlabelled and not raw:
+        warn(f"{name} was given no unlabelled text, so it uses the words of the labelled sentences")
+        raw = [sentence.unlabelled() for sentence in trees]
+    elif raw and not kind.uses_unlabelled and not chosen.text_vectors:
+        report.say(f"{name} training leaves the {len(raw):,} unlabelled sentences unused")
+        raw = []
 
     with torch.random.fork_rng(devices=[target] if target.type == "cuda" else []):
         torch.manual_seed(seed)

@@ -5,7 +5,7 @@ import torch
 from numba import njit
 from torch import Tensor
 
-from arcvae.trees.sums import FORBIDDEN
+from arcvae.trees.chart import FORBIDDEN
 
 
 def best_tree(scores: Tensor, lengths: Tensor, *, projective: bool, single_root: bool = True) -> Tensor:

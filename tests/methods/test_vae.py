@@ -1,38 +1,17 @@
+from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import numpy as np
 import pytest
 import torch
+from small_models import small_method
 from torch.distributions import Normal, kl_divergence
 
-from arcvae import Sentence
-from arcvae.data.batches import Corpus, Indexer
 from arcvae.methods import VAE
-from arcvae.model import noise
-from arcvae.settings import preset_settings
-from arcvae.training.building import build, resolve
 
-SENTENCES = [
-    Sentence(["owls", "see", "small", "voles"], ["N", "V", "A", "N"], [2, 0, 4, 2], ["s", "root", "m", "o"]),
-    Sentence(["voles", "hide"], ["N", "V"], [2, 0], ["s", "root"]),
-]
-
-
-def make(**changes):
-    """A float64 VAE with random weights and no dropout, and a function that makes its batches."""
-    torch.manual_seed(0)
-    plain = {"min_target_count": 1, "latent_size": 3, "characters": True, "head_gradient": 1}
-    settings = resolve(preset_settings("tiny", plain | changes), SENTENCES)
-    vae, vocabulary = build(VAE, settings, SENTENCES, [])
-    for parameter in vae.parameters():
-        torch.nn.init.normal_(parameter, std=0.25)
-    corpus = Corpus(SENTENCES, Indexer(vocabulary), with_trees=True)
-    return vae.double().eval(), lambda *indices: corpus.batch(np.array(indices), torch.device("cpu"))
-
-
-@pytest.fixture(autouse=True)
-def fixed_noise(monkeypatch):
-    monkeypatch.setattr(noise, "normal", lambda x: torch.full_like(x, 0.7))
+make = partial(small_method, VAE)
+pytestmark = pytest.mark.usefixtures("fixed_noise")
 
 
 def word_log_probabilities(vae, batch, states):
@@ -100,8 +79,9 @@ def test_the_joint_loss_is_the_papers(parse_loss):
     torch.testing.assert_close(vae.joint_loss(labelled, unlabelled), expected)
 
 
-def test_a_padded_batch_equals_its_sentences_alone():
-    vae, batch_of = make(labelled_elbo=1, beta_y=1, layers=2)
+@pytest.mark.parametrize("change", [{}, {"context": "partial"}, {"context": "none"}, {"scorer": "additive"}])
+def test_a_padded_batch_equals_its_sentences_alone(change):
+    vae, batch_of = make(labelled_elbo=1, beta_y=1, layers=2, **change)
     alone = vae.labelled_loss(batch_of(0)) + vae.labelled_loss(batch_of(1))
     torch.testing.assert_close(vae.labelled_loss(batch_of(0, 1)), alone)
 
@@ -121,3 +101,29 @@ def test_head_gradient_scales_the_gradient_to_the_scores_but_not_the_loss():
         elbo = vae.elbo(batch_of(0), states, scores)
         results.append((elbo, torch.autograd.grad(elbo, scores)[0] / share))
     torch.testing.assert_close(*results)
+
+
+@pytest.mark.parametrize(("context", "moved"), [("full", [0, 1, 2, 3, 4]), ("partial", [2, 3, 4]), ("none", [2])])
+def test_a_word_moves_only_the_latent_vectors_that_may_see_it(context, moved):
+    vae, batch_of = make(context=context)
+    batch = batch_of(0)
+    other = replace(batch, words=batch.words[:, [0, 1, 3, 3, 4]])
+    first, second = (vae.latent_means(vae.latent_context(b, vae.network(b)[0]))[0] for b in (batch, other))
+    assert (first != second).any(-1).nonzero().flatten().tolist() == moved
+
+
+def test_without_context_z_is_the_words_embedding_and_costs_no_kl():
+    vae, batch_of = make(context="none")
+    batch = batch_of(0)
+    states, scores = vae.network(batch)
+    r = vae.decoder(vae.network.inputs.words.table(batch.words), batch.targets)
+    terms = vae.terms(batch, states, scores)
+    torch.testing.assert_close(terms.reconstruction.sum(), (scores.softmax(-1) * r)[0, 1:].sum())
+    assert not terms.kl_z.any()
+
+
+def test_the_additive_scorer_is_its_equation():
+    vae, batch_of = make(scorer="additive")
+    (states, scores), arcs = vae.network(batch_of(0)), vae.network.arcs
+    hidden = arcs.head.weight @ states[0, 4] + arcs.dependent.weight @ states[0, 3] + arcs.dependent.bias
+    torch.testing.assert_close(scores[0, 3, 4], arcs.output @ hidden.tanh())

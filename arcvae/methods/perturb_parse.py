@@ -1,0 +1,83 @@
+"""Differentiable perturb-and-parse (Corro & Titov 2019). docs/methods.md has the equations."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from torch import Tensor
+
+from arcvae import trees
+from arcvae.data.batches import Batch
+from arcvae.data.vocabulary import Vocabulary
+from arcvae.methods.base import Method
+from arcvae.methods.schedule import Phase, TrainingData
+from arcvae.model import noise
+from arcvae.model.decoder import GaussianPosterior, sample_with_kl
+from arcvae.model.language_model import TreeLanguageModel
+from arcvae.model.layers import RightwardLSTM, select
+from arcvae.model.network import Network
+from arcvae.settings import Settings
+
+
+class PerturbParse(Method):
+    """A sentence is generated from a whole tree and, with `sentence_latent`, one Gaussian vector z."""
+
+    projective = True
+
+    def __init__(self, network: Network, vocabulary: Vocabulary, settings: Settings) -> None:
+        super().__init__(network, vocabulary, settings)
+        size, has_z = settings.language_model_size, settings.sentence_latent
+        self.generator = TreeLanguageModel(vocabulary, settings, settings.latent_size if has_z else 0)
+        self.generator.start_from(network.inputs.vectors, vocabulary)
+        if has_z:
+            self.summary = RightwardLSTM(self.generator.words.embedding_dim, size)
+            self.posterior = GaussianPosterior(size, settings)
+
+    def labelled_loss(self, batch: Batch) -> Tensor:
+        loss = self.parsing_loss(batch, *self.network(batch))
+        if self.settings.labelled_elbo:
+            gold_tree = (batch.heads[..., None] == batch.positions).to(loss.dtype)
+            loss = loss + self.settings.labelled_elbo * self.autoencoding_loss(batch, gold_tree)
+        return loss
+
+    def unlabelled_loss(self, batch: Batch) -> Tensor:
+        return self.autoencoding_loss(batch, self.sample_tree(batch))
+
+    def sample_tree(self, batch: Batch) -> Tensor:
+        """Perturb each arc's score, in training only, and parse softly."""
+        _, scores = self.network(batch)
+        perturbed = scores + noise.gumbel(scores) if self.training else scores
+        return trees.soft_tree(perturbed, batch.lengths, temperature=self.settings.temperature)
+
+    def autoencoding_loss(self, batch: Batch, tree: Tensor) -> Tensor:
+        """−log p(x | T, z) + β_z KL_z. The KL of the tree has weight zero."""
+        reconstruction, kl_z = self.terms(batch, tree)
+        self.log(batch, train_reconstruction=reconstruction, train_kl_z=kl_z)
+        return self.settings.beta_z * kl_z - reconstruction
+
+    def terms(self, batch: Batch, tree: Tensor) -> tuple[Tensor, Tensor]:
+        z, kl_z = tree.new_zeros(len(tree), 0), tree.new_zeros(())
+        if self.settings.sentence_latent:
+            last_state = select(self.summary(self.generator.words(batch.targets)), batch.lengths[:, None])[:, 0]
+            z, kl_z = sample_with_kl(*self.posterior(last_state))
+        log_p = self.generator(batch.targets, tree, z).gather(-1, batch.targets[..., None]).squeeze(-1)
+        return (log_p * batch.is_word).sum(), kl_z.sum()
+
+    def phases(self, epoch: int, data: TrainingData) -> Iterator[Phase]:
+        """After a third of the warm-up the decoder learns from gold trees, so that it knows what arcs are for."""
+        warmup = self.settings.warmup_epochs
+        if epoch > warmup:
+            yield Phase("joint", data.joint_steps(), self.joint_loss)
+        else:
+            phase = Phase("supervised", data.labelled_steps(), self.supervised_loss)
+            yield phase if 3 * epoch <= warmup else replace(phase, loss=self._gold_tree_loss)
+
+    def _gold_tree_loss(self, labelled: Batch | None, unlabelled: Batch | None) -> Tensor:
+        assert labelled is not None
+        return self.labelled_loss(labelled)
+
+    def diagnose(self, batches: Iterable[Batch]) -> dict[str, float]:
+        for batch in batches:
+            reconstruction, kl_z = self.terms(batch, self.sample_tree(batch))
+            unigram = self.generator.decoder.unigram[batch.targets][batch.is_word].sum()
+            self.log(batch, reconstruction=reconstruction, kl_z=kl_z, unigram=unigram)
+        return self.take_log()
