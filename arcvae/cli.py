@@ -52,7 +52,10 @@ def train(
     treebank: Annotated[str | None, Option(help="A name from `arcvae data`, or a treebank's folder.")] = None,
     labelled: Annotated[float | None, Option(help="Share of --treebank that keeps its trees [0.1].")] = None,
     raw_tags: Annotated[str, Option(help="gold: raw sentences keep their tags; none: bare words.")] = "gold",
-    method: Annotated[str | None, Option(help="supervised or vae. Default: vae if there is raw text.")] = None,
+    method: Annotated[
+        str | None,
+        Option(help="supervised, vae, self-training, crf-ae or perturb-parse. Default: vae if there is raw text."),
+    ] = None,
     preset: Annotated[str | None, Option(help="tiny, fast or paper [fast].")] = None,
     changes: Annotated[list[str] | None, Option("--set", help="A setting, as key=value. Repeatable.")] = None,
     vectors: Annotated[Path | None, Option(help="Word vectors: GloVe, word2vec or fastText text.")] = None,
@@ -91,7 +94,7 @@ def train(
         raw = [sentence.unlabelled(keep_tags=raw_tags == "gold") for sentence in raw]
         parser = arcvae.train(given, raw, dev=arcvae.read(dev, "conllu") if dev else None, **options)
     else:
-        from arcvae.experiments.runs import train_on_treebank
+        from arcvae.experiments.scoring import train_on_treebank
 
         share = 0.1 if labelled is None else labelled
         parser = train_on_treebank(arcvae.treebank(str(treebank)), share, raw_tags, **options)
@@ -173,7 +176,7 @@ def data() -> None:
 
     rows = [("name", "train", "dev", "test", "licence", "where"), *inventory()]
     for row in rows:
-        print("{:<14}{:>7}{:>7}{:>7}  {:<20}{}".format(*row))
+        print("{:<17}{:>7}{:>7}{:>7}  {:<20}{}".format(*row))
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})

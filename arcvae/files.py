@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import hashlib
 import io
 import json
 import os
@@ -19,6 +20,8 @@ from arcvae.errors import error_at
 
 PathLike = str | os.PathLike[str]
 
+MODEL_FORMAT = 1
+RECORD_FORMAT = 1
 MAX_LINE_CHARACTERS = 1_000_000
 _UNDECODABLE = re.compile("[\udc80-\udcff]")
 
@@ -66,6 +69,16 @@ def _open_text(path: PathLike) -> Iterator[io.TextIOWrapper]:
         yield stream
 
 
+def file_hash(path: PathLike | None) -> str | None:
+    if not path:
+        return None
+    try:
+        with Path(path).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    except OSError as error:
+        raise error_at(path, None, f"cannot be read: {error.strerror}") from None
+
+
 @contextmanager
 def atomically(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path to write a file or folder at. It becomes `path` only if all goes well."""
@@ -96,7 +109,8 @@ def write_text(path: PathLike, text: str) -> None:
 
 def write_json(path: PathLike, content: dict[str, Any]) -> None:
     """One top-level key a line: small, and readable in a diff."""
-    entries = (f"{json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}" for key, value in content.items())
+    compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+    entries = (f"{compact(key)}: {compact(value)}" for key, value in content.items())
     write_text(path, "{\n" + ",\n".join(entries) + "\n}\n")
 
 

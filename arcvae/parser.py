@@ -18,7 +18,7 @@ from arcvae.data.vocabulary import RESERVED, Vocabulary
 from arcvae.devices import choose_device, mixed_precision
 from arcvae.errors import warn
 from arcvae.files import PathLike
-from arcvae.methods import Method
+from arcvae.methods import Method, Supervised
 
 CPU_BATCH_SIZE, GPU_BATCH_SIZE = 1000, 20_000
 
@@ -82,6 +82,13 @@ class Parser:
         batches = corpus.group(batch_size or (CPU_BATCH_SIZE if device.type == "cpu" else GPU_BATCH_SIZE))
         parses = {index: parse for part in map_on_cores(parse_batch, batches, device) for index, parse in part.items()}
         return [parses[index] for index in range(len(inputs))]
+
+    def _decoding(self, *, single_root: bool, encoder_alone: bool = False) -> "Parser":
+        """The same weights, decoded in another way."""
+        method = Supervised(self._method.network, self._vocabulary, self.settings) if encoder_alone else self._method
+        other = Parser(method, self._vocabulary)
+        other._kind_of_tree["single_root"] = single_root
+        return other
 
     def save(self, folder: PathLike) -> None:
         """Write the model to a new or empty folder."""

@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from arcvae.errors import ArcvaeError, unknown
 
+METHOD_NAMES = ("supervised", "vae", "self-training", "crf-ae", "perturb-parse")  # known without loading torch
+
 Size = Annotated[int, Field(ge=1)]
 Count = Annotated[int, Field(ge=0)]
 Weight = Annotated[float, Field(ge=0)]
@@ -70,6 +72,7 @@ class Settings(BaseModel):
 
     # The rival methods
     hard_em: bool = False
+    evidence: Weight = 1.0
     sentence_latent: bool = True
     temperature: Annotated[float, Field(gt=0)] = 1.0
     messages: Literal["before", "after"] = "before"
@@ -165,7 +168,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 # The presets' loss weights and warm-up are the VAE's. The rivals have their own, but never their own encoder.
-METHOD_CHANGES: dict[str, dict[str, Any]] = {"perturb-parse": {"labelled_elbo": 1.0}}
+METHOD_CHANGES: dict[str, dict[str, Any]] = {"crf-ae": {"labelled_elbo": 1.0}, "perturb-parse": {"labelled_elbo": 1.0}}
 PAPER_METHOD_CHANGES: dict[str, dict[str, Any]] = {
     "self-training": {"warmup_epochs": 75},
     "perturb-parse": {"alpha": 0.5, "beta_z": 0.01, "latent_size": 100, "warmup_epochs": 6, "epochs": 30},

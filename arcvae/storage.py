@@ -10,13 +10,10 @@ import torch
 
 from arcvae.data.vocabulary import Vocabulary
 from arcvae.errors import error_at
-from arcvae.files import PathLike, atomically, read_json, write_json
+from arcvae.files import MODEL_FORMAT, RECORD_FORMAT, PathLike, atomically, read_json, write_json
 from arcvae.methods import METHODS, Method, Supervised, method_name
 from arcvae.model.network import Network
 from arcvae.settings import Settings
-
-MODEL_FORMAT = 1
-RECORD_FORMAT = 1
 
 
 def require_free_folder(folder: PathLike) -> None:

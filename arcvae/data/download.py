@@ -24,7 +24,7 @@ def blob_hash(content: bytes) -> str:
 
 def download(release: Release) -> Path:
     """Fetch every part. The folder enters the cache only when all of them are sound."""
-    folder = cache_folder() / release.repository
+    folder = cache_folder() / release.folder
     print(f"downloading {release.repository} ({release.licence}; {release.credit})", file=sys.stderr)
     with atomically(folder) as scratch:
         scratch.mkdir()
@@ -39,6 +39,6 @@ def download(release: Release) -> Path:
             if cause:
                 raise ArcvaeError(
                     f"could not download {url} ({cause}); put the treebank's .conllu files in {folder}, "
-                    f"or set ARCVAE_DATA to a folder that holds {release.repository}"
+                    f"or set ARCVAE_DATA to a folder that holds {release.folder}"
                 )
     return folder

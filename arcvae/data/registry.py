@@ -1,6 +1,6 @@
 """The treebanks that arcvae knows by name, each pinned to a commit of Universal Dependencies."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -12,6 +12,11 @@ class Release:
     stem: str  # files are named {stem}-ud-{part}.conllu
     blobs: dict[str, str]  # each part's Git object hash at that commit
     sentences: tuple[int, int, int]  # in the training, development and test parts
+    suffix: str = ""  # keeps an old release's folder apart from the current one's
+
+    @property
+    def folder(self) -> str:
+        return self.repository + self.suffix
 
 
 RELEASES = {
@@ -123,5 +128,66 @@ RELEASES = {
             "test": "4a6d88c4a2451295221184afcab4bdc417a2c4c5",
         },
         (400, 80, 120),
+    ),
+}
+
+# Universal Dependencies 2.0 with its test parts, as Wang & Tu used it. The training sizes are from their Table 1.
+RELEASES |= {
+    "de_gsd_2.0": Release(
+        "UD_German-GSD",
+        "247f8bd82799d1a31bafbc1fdd3a5fa6b2783cc3",
+        "CC BY-NC-SA 3.0 US",
+        "Petrov, Seeker, McDonald, Nivre, Zeman",
+        "de",
+        {
+            "train": "8ebd0f5588133c6bb2b1aaa6ab0225980c477038",
+            "dev": "db112d7309bbf4b6e48ac17fd45b2a22fd8dce8c",
+            "test": "2266abfcf54f1f5d9e16e59cd1bc3e52ed4af890",
+        },
+        (14118, 799, 977),
+        "-2.0",
+    ),
+    "it_isdt_2.0": Release(
+        "UD_Italian-ISDT",
+        "11a441a79aea9381cdcd58d7eee0a5abe76d7187",
+        "CC BY-NC-SA 3.0",
+        "Bosco, Lenci, Montemagni, Simi",
+        "it",
+        {
+            "train": "5666e9fd542ccebc781447341c82d6d18096359b",
+            "dev": "4c902d004ec467535106ac7db4659071074de520",
+            "test": "e869422310692cd0a766a63d0a14b3b7bc1453c5",
+        },
+        (12838, 564, 482),
+        "-2.0",
+    ),
+    "es_gsd_2.0": replace(RELEASES["es_gsd"], suffix="-2.0"),
+    "hi_hdtb_2.0": Release(
+        "UD_Hindi-HDTB",
+        "734680a066194b8defb96aeb72c01dab79bc8028",
+        "CC BY-NC-SA 4.0",
+        "Bhat, Zeman",
+        "hi",
+        {
+            "train": "e93d567719a8f200c7b250c895bb62ec75630f89",
+            "dev": "8042dedce576d762a65dc883ffe21cc527a0f911",
+            "test": "6dbfc180f40455be77554cd31f337e2a4396bb59",
+        },
+        (13304, 1659, 1684),
+        "-2.0",
+    ),
+    "sv_talbanken_2.0": Release(
+        "UD_Swedish-Talbanken",
+        "47978c6a766c25fe03a43f22caa1d043bb069468",
+        "CC BY-SA 4.0",
+        "Nivre, Smith",
+        "sv",
+        {
+            "train": "28a2b2042ac8dd742ef14083f80e09f1f14498be",
+            "dev": "1f45dd232a25207beb1291360ef39e04e6cc9479",
+            "test": "bcf31336e2cf7babf96108cad4126d6ab1ff6d5e",
+        },
+        (4303, 504, 1219),
+        "-2.0",
     ),
 }

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from conllu import TokenList
 
 COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
+PENN_PUNCTUATION = frozenset({"``", "''", ":", ",", "."})  # brackets, $ and # count as words
 MAX_WORDS = 1000  # decoding is cubic in the length
 
 

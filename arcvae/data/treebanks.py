@@ -1,8 +1,9 @@
 """From a treebank's name or folder to its training, development and test sentences."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from arcvae.data import synthetic
@@ -10,13 +11,14 @@ from arcvae.data.checks import require_trees
 from arcvae.data.download import cache_folder, download
 from arcvae.data.reading import read
 from arcvae.data.registry import RELEASES
-from arcvae.data.sentence import Sentence
+from arcvae.data.sentence import PENN_PUNCTUATION, Sentence
 from arcvae.data.splits import Split, hold_out, labelled_split
 from arcvae.errors import error_at, unknown
 from arcvae.files import PathLike, numbered_lines
 
 SYNTHETIC = "synthetic"
 PARTS = ("train", "dev", "test")
+CONLL_FILE = re.compile(r".*\.conll[ux]?(\.gz)?")
 
 
 @dataclass(frozen=True)
@@ -27,13 +29,18 @@ class Treebank:
     test: list[Sentence] = field(repr=False)
     note: str = ""  # what a table of results on it must say
 
+    @property
+    def scores_punctuation(self) -> bool:
+        """Results on the Penn Treebank leave punctuation out; those on Universal Dependencies count it."""
+        return not _is_penn(tag for sentence in self.test for tag in sentence.tags)
+
     def split(self, labelled: float = 0.1, seed: int = 1, raw_tags: str = "gold") -> Split:
         """Labelled and unlabelled training sentences. Seed 1 gives Wang & Tu's choice, each other seed another."""
         return labelled_split(self.train, labelled, seed - 1, raw_tags)
 
 
 def treebank(name: PathLike) -> Treebank:
-    """A treebank by its name (see `arcvae data`) or its Universal Dependencies folder."""
+    """A treebank by its name (see `arcvae data`), or a folder with its parts in CoNLL-U or CoNLL-X."""
     name = str(name)
     if name == SYNTHETIC:
         sentences = synthetic.generate()
@@ -65,23 +72,54 @@ def _count_sentences(file: Path) -> int:
 
 def find_local(name: str) -> Path | None:
     roots = [Path(root) for root in (os.environ.get("ARCVAE_DATA"), cache_folder()) if root]
-    folders = (root / child for root in roots for child in (RELEASES[name].repository, name))
+    folders = (root / child for root in roots for child in (RELEASES[name].folder, name))
     return next((folder for folder in folders if part_files(folder)), None)
 
 
 def part_files(folder: Path) -> dict[str, list[Path]]:
-    """Large treebanks spread a part over several files."""
+    """Universal Dependencies' files, of which a large treebank has several to a part, or else any named for a part."""
     found = {
         part: sorted(folder.glob(f"*-ud-{part}*.conllu")) or sorted(folder.glob(f"*-ud-{part}*.conllu.gz"))
         for part in PARTS
     }
+    if not any(found.values()):
+        files = sorted(f for f in [*folder.glob("*"), *folder.glob("*/*")] if CONLL_FILE.fullmatch(f.name))
+        found = {part: [f for f in files if part in re.split(r"[._-]", f.name.lower())] for part in PARTS}
+        for part, files in found.items():
+            if len(files) > 1:
+                names = " and ".join(str(file.relative_to(folder)) for file in files[:2])
+                raise error_at(folder, None, f"both {names} look like the {part} part; keep one")
     return {part: files for part, files in found.items() if files}
 
 
+def _read_part(file: Path) -> list[Sentence]:
+    """Outside Universal Dependencies, the fifth column holds the tags if they are Penn's or the fourth is empty."""
+    sentences = read(file, "conllu")
+    if "-ud-" in file.name:
+        return sentences
+    fine = [_fine_tags(sentence) for sentence in sentences]
+    if _is_penn(tag for tags in fine for tag in tags) or not any(any(s.tags) for s in sentences):
+        return [replace(sentence, tags=tags) for sentence, tags in zip(sentences, fine, strict=True)]
+    return sentences
+
+
+def _fine_tags(sentence: Sentence) -> list[str | None]:
+    source = sentence.source
+    if not source or "XPOS" not in source.columns:
+        return sentence.tags
+    rows, column = (line.split("\t") for line in source.text.split("\n")), source.columns.index("XPOS")
+    return [None if cells[column] == "_" else cells[column] for cells in rows if cells[0].isdigit()]
+
+
+def _is_penn(tags: Iterable[str | None]) -> bool:
+    seen = set(tags)
+    return "NN" in seen and not seen.isdisjoint(PENN_PUNCTUATION)
+
+
 def _read_folder(name: str, folder: Path) -> Treebank:
-    parts = {part: [s for file in files for s in read(file)] for part, files in part_files(folder).items()}
+    parts = {part: [s for file in files for s in _read_part(file)] for part, files in part_files(folder).items()}
     if "test" not in parts:
-        raise error_at(folder, None, "no *-ud-test.conllu file; is this a Universal Dependencies folder?")
+        raise error_at(folder, None, "no test part: expected a file such as xx-ud-test.conllu or test.conllx")
     for part, sentences in parts.items():
         require_trees(sentences, f"{part} part")
     test = parts["test"]

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from arcvae.data.checks import require_trees
-from arcvae.data.sentence import Sentence
+from arcvae.data.sentence import PENN_PUNCTUATION, Sentence
+
+PUNCTUATION_TAGS = PENN_PUNCTUATION | {"PUNCT", "PONCT"}  # the last is the French Treebank's
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ def _universal(label: str | None) -> str:
 
 
 def _is_punctuation(word: str, tag: str | None) -> bool:
-    return tag == "PUNCT" if tag else all(unicodedata.category(c)[0] == "P" for c in word)
+    return tag in PUNCTUATION_TAGS if tag else all(unicodedata.category(c)[0] == "P" for c in word)
 
 
 def _tag_source(gold: list[Sentence], predicted: list[Sentence]) -> str:

@@ -1,16 +1,67 @@
-"""Is a gain real? Statistics for runs that are paired by seed."""
+"""Is a gain real? Intervals for runs that are paired by seed and scored on the same sentences."""
 
 import math
 import statistics
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from scipy.stats import t
+import numpy as np
+from scipy.special import stdtrit
+
+LEVEL = 0.95
 
 
-def mean_interval(differences: Sequence[float], level: float = 0.95) -> tuple[float, float, float]:
-    """The mean, and the ends of Student's interval for it. One difference gives no interval: NaN."""
-    count, mean = len(differences), statistics.fmean(differences)
-    if count < 2:
-        return mean, math.nan, math.nan
-    margin = float(t.ppf((1 + level) / 2, count - 1)) * statistics.stdev(differences) / math.sqrt(count)
-    return mean, mean - margin, mean + margin
+class Interval(NamedTuple):
+    """A mean, and the ends of its 95% interval. They are NaN where there is only one seed."""
+
+    mean: float
+    low: float
+    high: float
+
+    def verdict(self, null: float = 0.0) -> str:
+        """On the claim that the true value is above `null`."""
+        return "holds" if self.low > null else "contradicted" if self.high < null else "inconclusive"
+
+
+def mean_interval(values: Sequence[float]) -> Interval:
+    """Student's interval."""
+    count, mean = len(values), statistics.fmean(values)
+    margin = _t(count - 1) * statistics.stdev(values) / math.sqrt(count) if count > 1 else math.nan
+    return Interval(mean, mean - margin, mean + margin)
+
+
+def sentence_values(right: np.ndarray, total: np.ndarray) -> np.ndarray:
+    """A value per sentence whose mean is the score Σ right / Σ total, in percent, and whose spread is its error's."""
+    if not total.any():
+        return np.full(len(total), math.nan)
+    score = right.sum() / total.sum()
+    return 100 * (score + (right - score * total) / total.mean())
+
+
+def crossed_interval(gains: Sequence[np.ndarray]) -> Interval:
+    """The mean gain over treebanks, each given as [seed, sentence], had seeds and sentences both been drawn anew.
+
+    The seeds' means vary with the seed and with each run's luck on each sentence. The sentences' means vary with
+    the sentence and with the same luck, which is taken off so as to count once. Each part has its own Student
+    factor: with three seeds, one shared factor covers only about 92%.
+    """
+    mean = statistics.fmean(table.mean() for table in gains)
+    if any(min(table.shape) < 2 for table in gains):
+        return Interval(mean, math.nan, math.nan)
+    seed_parts, sentence_margin_squared = [], 0.0
+    for table in gains:
+        seeds, sentences = table.shape
+        luck = table - table.mean(0) - table.mean(1, keepdims=True) + table.mean()
+        luck_variance = np.square(luck).sum() / ((seeds - 1) * (sentences - 1))
+        seed_parts.append((table.mean(1).var(ddof=1) / seeds, seeds - 1))
+        sentence_variance = max(table.mean(0).var(ddof=1) - luck_variance / seeds, 0) / sentences
+        sentence_margin_squared += _t(sentences - 1) ** 2 * sentence_variance
+    seed_variance = sum(variance for variance, _ in seed_parts)
+    # Welch's degrees of freedom, since each treebank's seeds are runs of their own.
+    freedom = seed_variance**2 / sum(v**2 / df for v, df in seed_parts) if seed_variance else 1
+    margin = math.sqrt(_t(freedom) ** 2 * seed_variance + sentence_margin_squared) / len(gains)
+    return Interval(mean, mean - margin, mean + margin)
+
+
+def _t(freedom: float) -> float:
+    return float(stdtrit(freedom, (1 + LEVEL) / 2))

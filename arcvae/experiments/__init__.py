@@ -2,6 +2,8 @@
 
 from arcvae.experiments import published
 from arcvae.experiments.grid import run_grid
+from arcvae.experiments.profiles import profile_treebanks
 from arcvae.experiments.results import Results
+from arcvae.experiments.variants import Variant
 
-__all__ = ["Results", "published", "run_grid"]
+__all__ = ["Results", "Variant", "profile_treebanks", "published", "run_grid"]

@@ -1,20 +1,23 @@
 """Every method on every treebank with every seed. Each run's record is saved as it ends, and reused."""
 
-import re
 from collections.abc import Mapping
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-from arcvae.data.treebanks import treebank
-from arcvae.errors import ArcvaeError
-from arcvae.experiments.profiles import as_flag, as_list, as_number, choose_profile
+from arcvae.data.registry import RELEASES
+from arcvae.data.splits import labelled_split
+from arcvae.data.treebanks import Treebank, find_local, treebank
+from arcvae.errors import ArcvaeError, warn
+from arcvae.experiments.dispatch import dispatch, say
+from arcvae.experiments.jobs import Job, without_sources
+from arcvae.experiments.profiles import as_flag, as_list, as_number, choose_profile, language_of
+from arcvae.experiments.records import Records
 from arcvae.experiments.results import Results
-from arcvae.experiments.runs import run_key, train_on_treebank
-from arcvae.files import PathLike, read_json, write_json
-from arcvae.methods import method_class, method_name
-from arcvae.storage import RECORD_FORMAT
-from arcvae.training.progress import Progress
+from arcvae.experiments.runs import DataKey, Run
+from arcvae.experiments.variants import Variant, as_variant, lineage
+from arcvae.files import PathLike, file_hash
+from arcvae.settings import preset_settings
 
 
 def run_grid(
@@ -23,37 +26,99 @@ def run_grid(
     treebanks: Any = None,
     methods: Any = "supervised,vae",
     seeds: Any = None,
-    labelled: float = 0.1,
+    labelled: Any = 0.1,
     raw_tags: str = "gold",
     settings: Mapping[str, Any] | None = None,
     vectors: PathLike | None = None,
     device: str = "auto",
+    scheduler: str | None = None,
     runs_dir: PathLike = "runs",
     retrain: bool = False,
+    train: bool = True,
+    by_length: bool = False,
 ) -> Results:
-    """Train the runs that `runs_dir` lacks, or all with `retrain`.
+    """Train the runs that are not on record: all of them with `retrain`, none without `train`.
 
     The profile gives the preset, and the treebanks and seeds unless they are named. A list may be one
-    comma-separated string. A method is a name or a subclass of `arcvae.Method`.
+    comma-separated string. A method is a name, a subclass of `arcvae.Method` or a `Variant`.
+    `scheduler` is a dask scheduler's address, "inline" for this process, or empty for processes on this machine.
     """
-    size, retrain, progress = choose_profile(profile), as_flag("retrain", retrain), Progress(True)
-    labelled = as_number("labelled", labelled, float)
-    kinds = dict.fromkeys(map(method_class, as_list(methods)))
-    if not kinds:
-        raise ArcvaeError("a grid needs at least one method")
+    size, records = choose_profile(profile), Records(runs_dir)
+    retrain, train = as_flag("retrain", retrain), as_flag("train", train)
+    if retrain and not train:
+        raise ArcvaeError("retrain=true and train=false contradict each other")
+    variants = _variants(methods)
     numbers = dict.fromkeys(as_number("a seed", seed, int) for seed in as_list(seeds) or size.seeds)
-    banks = [treebank(name) for name in dict.fromkeys(as_list(treebanks) or size.treebanks)]
+    shares = dict.fromkeys(as_number("labelled", share, float) for share in as_list(labelled) or [labelled])
+    for share in shares:
+        labelled_split([], share, raw_tags=raw_tags)  # refuses bad values before any work
+    vectors_hash = file_hash(vectors)
 
-    settings, runs = size.settings | dict(settings or {}), []
-    for bank, seed, kind in product(banks, numbers, kinds):
-        options = {"method": kind, "preset": size.preset, "settings": settings, "vectors": vectors, "seed": seed}
-        title = f"{bank.name} {method_name(kind)} seed {seed}"
-        name = re.sub(r"\W+", "-", f"{title} {run_key(bank, labelled, raw_tags, **options)}")
-        runs.append((title, Path(runs_dir) / f"{name}.json", bank, options))
+    def plan(data: DataKey) -> dict[str, tuple[Variant, Run]]:
+        """Each run by its title."""
+        runs = {}
+        for share, seed, variant in product(shares, numbers, variants):
+            family = lineage(variant.method)[1]
+            changes = size.changes(family, language_of(data.name), share * data.training_words)
+            changes |= {"tagger": True} if raw_tags == "none" else {}
+            chosen = preset_settings(size.preset, {**changes, **(settings or {}), **variant.settings}, family)
+            run = Run(data, share, raw_tags, variant.method, size.preset, chosen, vectors_hash, seed, by_length)
+            title = f"{data.name}{f' {100 * share:g}%' * (len(shares) > 1)} {variant.name} seed {seed}"
+            runs[title] = variant, run
+        return runs
 
-    missing = [run for run in runs if retrain or not run[1].exists()]
-    progress.say(f"{len(runs)} runs: {len(runs) - len(missing)} on record, {len(missing)} to train")
-    for number, (title, file, bank, options) in enumerate(missing, 1):
-        progress.say(f"\nrun {number} of {len(missing)}: {title}")
-        write_json(file, train_on_treebank(bank, labelled, raw_tags, device=device, **options).record)
-    return Results([read_json(file, RECORD_FORMAT) for _, file, _, _ in runs])
+    planned: dict[str, tuple[Variant, Run]] = {}
+    banks: dict[DataKey, Treebank] = {}
+    for name in dict.fromkeys(map(str, as_list(treebanks) or size.treebanks)):
+        # A treebank that would have to be downloaded is not, if the manifest and the records can stand in for it.
+        data = records.data_key(name) if name in RELEASES and not (retrain or find_local(name)) else None
+        if not data or (train and not all(records.find(run.file_name) for _, run in plan(data).values())):
+            bank = treebank(name)
+            if any(other.name == bank.name for other in banks):
+                raise ArcvaeError(f"two treebanks are called {bank.name!r}; rename one folder")
+            banks[data := DataKey.of(bank)] = bank
+        planned |= plan(data)
+
+    # Two variants may be one run.
+    distinct = {run.file_name: (title, run) for title, (_, run) in planned.items()}
+    missing = dict(entry for file, entry in distinct.items() if retrain or not records.find(file))
+    say(f"{len(distinct)} runs: {len(distinct) - len(missing)} on record, {len(missing)} to train")
+    failures = {}
+    if missing and train:
+        light = {data: without_sources(banks[data]) for data in {run.data for run in missing.values()}}
+        file = Path(vectors).resolve() if vectors else None
+        jobs = {title: Job(run, light[run.data], file, device) for title, run in missing.items()}
+        failures = dispatch(jobs, scheduler or "", records)
+    return _collect(planned, records, missing, failures, train)
+
+
+def _variants(methods: Any) -> list[Variant]:
+    variants: dict[str, Variant] = {}
+    for variant in map(as_variant, as_list(methods)):
+        if variants.setdefault(variant.name, variant) != variant:
+            raise ArcvaeError(f"two different methods are called {variant.name!r}")
+    if not variants:
+        raise ArcvaeError("a grid needs at least one method")
+    return list(variants.values())
+
+
+def _collect(
+    planned: Mapping[str, tuple[Variant, Run]],
+    records: Records,
+    missing: Mapping[str, Run],
+    failures: Mapping[str, str],
+    train: bool,
+) -> Results:
+    absent = {missing[title].file_name for title in (failures if train else missing)}
+    found = [(variant, records.find(run.file_name)) for variant, run in planned.values() if run.file_name not in absent]
+    if failures:
+        title, cause = next(iter(failures.items()))
+        if not found:
+            raise ArcvaeError(f"every run failed. {title}: {cause}")
+        warn(f"{len(failures)} of the runs failed, and the tables leave them out. {title}: {cause}")
+    return Results(
+        [record | {"variant": variant.name} for variant, record in found if record],
+        trained=len(missing) - len(absent),
+        failures=failures,
+        untrained=[] if train else list(missing),
+    )

@@ -1,9 +1,12 @@
 """How large an experiment is."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
 from arcvae.errors import ArcvaeError, unknown
+
+LARGE_LABELLED_WORDS = 10_000
 
 
 @dataclass(frozen=True)
@@ -12,20 +15,62 @@ class Profile:
     treebanks: tuple[str, ...]
     seeds: tuple[int, ...]
     settings: dict[str, Any] = field(default_factory=dict)  # changes to the preset
+    few_trees: dict[str, Any] = field(default_factory=dict)  # further changes below LARGE_LABELLED_WORDS
+    alphas: dict[str, float] = field(default_factory=dict)  # by language, for Wang & Tu's systems
+
+    def changes(self, method: str, language: str, labelled_words: float) -> dict[str, Any]:
+        changes = self.settings | (self.few_trees if labelled_words < LARGE_LABELLED_WORDS else {})
+        tuned = language in self.alphas and method != "perturb-parse"
+        return changes | ({"alpha": self.alphas[language]} if tuned else {})
 
 
 PROFILES = {
-    "smoke": Profile("tiny", ("synthetic",), (1, 2)),
+    "smoke": Profile("tiny", ("synthetic",), (1, 2), {"epochs": 3, "epoch_steps": 20}),
     "demo": Profile("fast", ("fr_sequoia",), (1,), {"epochs": 8, "epoch_steps": 50}),
-    "laptop": Profile("fast", ("en_ewt", "fr_sequoia"), (1, 2, 3)),
-    "paper": Profile("paper", ("en_ewt", "fr_sequoia"), (1, 2, 3)),
+    # Gold tags need no tagger. No run stops early, so that every method reads the same unlabelled batches.
+    "laptop": Profile(
+        "fast",
+        ("en_ewt", "fr_sequoia", "de_lit", "it_partut", "es_gsd", "hi_pud", "sv_talbanken"),
+        (1, 2, 3),
+        {"tagger": False, "tree": "eisner", "warmup_epochs": 3, "patience": 10, "epoch_steps": 200},
+        few_trees={"epoch_steps": 120, "batch_size": 400},
+    ),
+    "paper": Profile(
+        "paper",
+        ("en_ewt", "fr_sequoia", "de_gsd_2.0", "it_isdt_2.0", "es_gsd_2.0", "hi_hdtb_2.0", "sv_talbanken_2.0"),
+        (1, 2, 3),
+        alphas={"English": 0.2, "French": 0.2, "Spanish": 0.9},
+    ),
 }
+
+_LANGUAGES = {
+    "English": {"en", "ptb", "penn", "wsj"},
+    "French": {"fr", "ftb", "spmrl"},
+    "German": {"de"},
+    "Italian": {"it"},
+    "Spanish": {"es"},
+    "Hindi": {"hi"},
+    "Swedish": {"sv"},
+}
+
+
+def language_of(treebank: str) -> str:
+    """Which of the papers' languages a treebank's or folder's name suggests, or "" for none."""
+    words = re.findall("[a-z]+", treebank.lower()) or [""]
+    named = (language for language in _LANGUAGES if language.lower() in words)
+    return next(named, "") or next((language for language, codes in _LANGUAGES.items() if words[0] in codes), "")
 
 
 def choose_profile(name: str) -> Profile:
     if name not in PROFILES:
         raise unknown("profile", name, PROFILES)
     return PROFILES[name]
+
+
+def profile_treebanks(profile: str, *languages: str) -> list[str]:
+    """A profile's treebanks of those languages, or all of them if it has none."""
+    names = choose_profile(profile).treebanks
+    return [name for name in names if language_of(name) in languages] or list(names)
 
 
 def as_list(value: Any) -> list[Any]:

@@ -1,80 +1,160 @@
 """Tables from run records."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
-from arcvae.evaluation.paired import mean_interval
+from arcvae.errors import ArcvaeError
+from arcvae.experiments import claims
+from arcvae.experiments.records import Record, provenance, system_of
+
+KEYS = ["treebank", "labelled", "method"]
+_HEALTH = ["reconstruction", "unigram", "kl_z", "kl_y", "head_entropy", "active_units"]
 
 
 class Results:
-    """The records of a grid. Every table is a pandas DataFrame."""
+    """The records of a grid. Every table is a pandas DataFrame.
 
-    def __init__(self, records: Sequence[dict[str, Any]]) -> None:
-        self.records = list(records)
+    `failures` says why each failed run failed. `untrained` names the runs that were left out with `train=False`.
+    """
+
+    def __init__(
+        self,
+        records: Sequence[Record],
+        *,
+        trained: int = 0,
+        failures: Mapping[str, str] | None = None,
+        untrained: Sequence[str] = (),
+    ) -> None:
+        self.records, self._trained = list(records), trained
+        self.failures, self.untrained = dict(failures or {}), list(untrained)
 
     def __repr__(self) -> str:
         return f"<Results of {len(self.records)} runs>"
 
     def runs(self) -> pd.DataFrame:
         """One row per run. Scores are on test data unless their name says otherwise."""
-        return pd.DataFrame(
-            _identity(record)
-            | {
-                "tags": record["test"]["tags"],
-                "UAS": record["test"]["uas"],
-                "LAS": record["test"]["las"],
-                "UAS, predicted tags": record.get("test_untagged", {}).get("uas", math.nan),
-                "dev UAS": record["dev"]["uas"],
-                "best epoch": record["best"]["epoch"],
-                "seconds": record["seconds"],
-            }
-            for record in self.records
-        )
+        return self._tidy(self._runs())
 
     def scores(self) -> pd.DataFrame:
         """Means over seeds, with the standard deviation of the test UAS."""
-        groups = self.runs().groupby(["treebank", "method", "tags"], sort=False)
-        table = groups[["UAS", "LAS", "UAS, predicted tags", "dev UAS"]].mean()
+        groups = self._runs().drop(columns=["seed", "best epoch", "seconds"]).groupby([*KEYS, "tags"], sort=False)
+        table = groups.mean()
         table.insert(0, "seeds", groups.size())
         table.insert(2, "sd", groups["UAS"].std())
-        return table.dropna(axis="columns", how="all").reset_index()
+        table["best in warm-up"] = groups["best in warm-up"].sum(min_count=1).astype("Int64")
+        return self._tidy(table.dropna(axis="columns", how="all").reset_index())
 
-    def gains(self, baseline: str = "supervised") -> pd.DataFrame:
-        """Each method's test UAS minus the baseline's with the same seed, with a 95% interval over seeds."""
-        rows = []
-        for name, runs in self.runs().groupby("treebank", sort=False):
-            uas = runs.pivot(index="seed", columns="method", values="UAS")
-            for method in runs["method"].unique() if baseline in uas else []:
-                if method != baseline:
-                    gains = (uas[method] - uas[baseline]).dropna().tolist()
-                    mean, low, high = mean_interval(gains)
-                    verdict = "gain" if low > 0 else "loss" if high < 0 else "inconclusive"
-                    rows.append((name, method, ", ".join(f"{gain:+.2f}" for gain in gains), mean, low, high, verdict))
-        return pd.DataFrame(rows, columns=["treebank", "method", "by seed", "gain", "low", "high", "verdict"])
+    def summary(self, metric: str = "UAS") -> pd.DataFrame:
+        """Means over seeds as the papers lay them out: a row per method, a column per treebank and labelled share."""
+        runs = self._runs()
+        places = [claims.place_name(self.records, *place) for place in zip(runs.treebank, runs.labelled, strict=True)]
+        table = runs.assign(place=places).pivot_table(metric, "method", "place", sort=False)
+        return table.rename_axis(index="ours", columns=None).reset_index()
+
+    def gains(self, baseline: str = "supervised", metric: str = "UAS") -> pd.DataFrame:
+        """Each method's test score minus the baseline's with the same seed, and a verdict on "it is better".
+
+        The 95% interval covers both the seeds and the test sentences.
+        """
+        return self._tidy(claims.gains(self.records, baseline, metric))
+
+    def claim(
+        self, better: str, worse: str, published: pd.DataFrame | None = None, metric: str = "UAS"
+    ) -> pd.DataFrame:
+        """Does one method beat another? A row per treebank and one for their mean, beside any published gain.
+
+        `metric` is "UAS", "LAS" or, after `by_length=True`, one such as "root precision" or "over 7 recall",
+        with ", multi-root" after it for that decoding.
+        """
+        return claims.beats(self.records, better, worse, published, metric)
+
+    def claim_shrinks(
+        self, better: str, worse: str, shares: tuple[float, float], published: pd.DataFrame | None = None
+    ) -> pd.DataFrame:
+        """Is the gain in UAS larger with the first share labelled than with the second?"""
+        return claims.shrinks(self.records, better, worse, shares, published)
+
+    def by_length(self, multi_root: bool = False) -> pd.DataFrame:
+        """Test precision and recall by the length of an arc, over all seeds. The grid needs `by_length=True`."""
+        if not all("test_by_length" in record for record in self.records):
+            raise ArcvaeError("these runs did not count arcs by length; give run_grid by_length=True")
+        rows = [
+            (*_identity(record).values(), arcs, *map(sum, counts))
+            for record in self.records
+            for arcs, counts in record["test_by_length"]["multi_root" if multi_root else "single_root"].items()
+        ]
+        counts = pd.DataFrame(rows, columns=[*KEYS, "seed", "arcs", "gold", "predicted", "right"])
+        sums = counts.groupby([*KEYS, "arcs"], sort=False).sum()
+        table = pd.DataFrame({"precision": sums.right / sums.predicted, "recall": sums.right / sums.gold})
+        return self._tidy((100 * table).reset_index())
+
+    def sizes(self) -> pd.DataFrame:
+        """Sentences in each part, with the first seed's labelled share."""
+        sizes: dict[str, dict[str, int]] = {}
+        for record in reversed(self.records):
+            data, place = record["data"], claims.place_name(self.records, *claims.place_of(record))
+            parts = {"labelled": "labelled", "unlabelled": "unlabelled", "development": "dev", "test": "test"}
+            found = {name: data[part]["sentences"] for name, part in parts.items()}
+            sizes[place] = {name: count or sizes.get(place, {}).get(name, 0) for name, count in found.items()}
+        return pd.DataFrame(dict(reversed(sizes.items()))).reset_index(names="ours")
 
     def curves(self) -> pd.DataFrame:
         """One row per evaluation during training."""
-        return pd.DataFrame(_identity(record) | point for record in self.records for point in record["curve"])
+        points = [_identity(record) | point for record in self.records for point in record["curve"]]
+        return self._tidy(pd.DataFrame(points, columns=None if points else [*KEYS, "seed", "epoch", "dev_uas"]))
 
     def health(self) -> pd.DataFrame:
-        """Signs of posterior collapse in the weights that were kept, in nats per development word."""
-        names = ["reconstruction", "unigram", "kl_z", "kl_y", "head_entropy", "active_units"]
-        latent = (record for record in self.records if "active_units" in record["best"])
-        return pd.DataFrame(_identity(record) | {name: record["best"][name] for name in names} for record in latent)
+        """Signs of posterior collapse in each VAE's last epoch, in nats per development word: means over seeds."""
+        last = [_identity(record) | record["curve"][-1] for record in self.records]
+        table = pd.DataFrame([point for point in last if "active_units" in point], columns=[*KEYS, *_HEALTH])
+        return self._tidy(table.groupby(KEYS, sort=False).mean().reset_index())
 
     def notes(self) -> list[str]:
-        """What a reader of the tables must know about the data."""
-        notes = []
+        """What a reader of the tables must know: where they come from, how the data was split, and what is missing."""
+        notes = [provenance(self.records, self._trained)] if self.records else []
         for record in self.records:
-            bank = record["treebank"]
-            split = f"{100 * bank['labelled']:g}% of the training sentences labelled, preset {record['preset']}"
-            split += f", at most {record['settings']['epochs']} epochs"
-            notes.append(f"{bank['name']}: " + "; ".join(filter(None, [bank["note"], split])))
+            bank, punctuation = record["treebank"], "" if record["test"]["punctuation"] else "punctuation not scored"
+            if remarks := "; ".join(filter(None, [bank["note"], punctuation])):
+                notes.append(f"{bank['name']}: {remarks}.")
+        notes += [f"Failed, and left out: {title}: {cause}" for title, cause in self.failures.items()]
+        if self.untrained:
+            total = len(self.untrained) + len(self.records)
+            notes.append(f"INCOMPLETE: {len(self.untrained)} of the {total} runs have not been trained.")
         return list(dict.fromkeys(notes))
 
+    def _runs(self) -> pd.DataFrame:
+        rows = [_identity(record) | _measures(record) for record in self.records]
+        return pd.DataFrame(rows, columns=[*KEYS, "seed", *_MEASURES])
 
-def _identity(record: dict[str, Any]) -> dict[str, Any]:
-    return {"treebank": record["treebank"]["name"], "method": record["method"], "seed": record["seed"]}
+    def _tidy(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The labelled share gets a column only where it varies."""
+        varies = len({record["treebank"]["labelled"] for record in self.records}) > 1
+        return table if varies else table.drop(columns="labelled")
+
+
+def _identity(record: Record) -> dict[str, Any]:
+    return dict(zip([*KEYS, "seed"], (*claims.place_of(record), system_of(record), record["seed"]), strict=True))
+
+
+_MEASURES = {
+    "tags": ("test", "tags"),
+    "UAS": ("test", "uas"),
+    "LAS": ("test", "las"),
+    "UAS, other punctuation rule": ("test_other_punctuation", "uas"),
+    "UAS, predicted tags": ("test_untagged", "uas"),
+    "UAS, encoder alone": ("test_encoder_alone", "uas"),
+    "dev UAS": ("dev", "uas"),
+    "best epoch": ("best", "epoch"),
+    "best in warm-up": ("", ""),
+    "seconds": ("", ""),
+}
+
+
+def _measures(record: Record) -> dict[str, Any]:
+    measures = {name: record.get(part, {}).get(key, math.nan) for name, (part, key) in _MEASURES.items()}
+    if any(point["phase"] == "joint" for point in record["curve"]):
+        measures["best in warm-up"] = int(record["best"]["epoch"] <= record["settings"]["warmup_epochs"])
+    return measures | {"seconds": record["seconds"]}

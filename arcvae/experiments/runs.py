@@ -1,58 +1,79 @@
-"""One run: train on part of a treebank, then score its test part once."""
+"""A run before it is trained: what decides its result, and so what its record is called. Nothing here loads torch."""
 
 import hashlib
 import inspect
 import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from arcvae.data.splits import fingerprint
 from arcvae.data.treebanks import Treebank
-from arcvae.evaluation.attachment import evaluate
-from arcvae.methods import METHODS, method_class
-from arcvae.parser import Parser
-from arcvae.settings import preset_settings
-from arcvae.training.record import describe_sentences, file_hash
-from arcvae.training.train import train
+from arcvae.experiments.variants import lineage
+from arcvae.settings import Settings
 
-TRAINING_VERSION = 1  # raise it when a change to the code alters what a run learns
+# Raise it when a change to the code, or to a default of Settings, alters what a run learns.
+TRAINING_VERSION = 2
 
 
-def train_on_treebank(treebank: Treebank, labelled: float, raw_tags: str, *, seed: int, **options: Any) -> Parser:
-    """`options` are those of `train`. The parser's record gains the test scores."""
-    parser = train(*treebank.split(labelled, seed, raw_tags), dev=treebank.dev, seed=seed, **options)
-    record = parser.record
-    record["treebank"] = {"name": treebank.name, "note": treebank.note, "labelled": labelled, "raw_tags": raw_tags}
-    record["data"]["test"] = describe_sentences(treebank.test)
-    scores = evaluate(treebank.test, parser.parse(treebank.test))
-    record["test"] = scores.summary() | {"counts": scores.counts}
-    if scores.tags == "gold" and parser.settings.tagger:
-        record["test_untagged"] = evaluate(treebank.test, parser.parse(treebank.test, retag=True)).summary()
-    return parser
+@dataclass(frozen=True)
+class DataKey:
+    """Enough of a treebank to find its runs. A manifest keeps it, so that tables redraw without the treebank."""
+
+    name: str
+    hash: str
+    training_words: int
+
+    @staticmethod
+    def of(bank: Treebank) -> "DataKey":
+        parts = [fingerprint(part) for part in (bank.train, bank.dev, bank.test)]
+        return DataKey(bank.name, _digest(parts), sum(map(len, bank.train)))
 
 
-def run_key(treebank: Treebank, labelled: float, raw_tags: str, **options: Any) -> str:
-    """A hash of all that decides a run's result."""
-    method = method_class(options["method"])
-    # A class in a notebook cell has no source file, but its functions have source.
-    own = [kind for kind in method.__mro__ if not kind.__module__.startswith(("arcvae.", "torch.", "builtins"))]
-    members = [
-        (name, value) for kind in own for name, value in vars(kind).items() if name[:2] != "__" or callable(value)
-    ]
-    identity = {
-        "version": TRAINING_VERSION,
-        "method": [kind.__name__ for kind in method.__mro__ if kind in own or kind in METHODS.values()],
-        "source": [(name, _source(value)) for name, value in members],
-        "settings": preset_settings(options["preset"], options["settings"]).model_dump(),
-        "data": [fingerprint(part) for part in (treebank.train, treebank.dev, treebank.test)],
-        "split": [labelled, raw_tags],
-        "vectors": file_hash(options["vectors"]),
-        "seed": options["seed"],
-    }
-    return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:12]
+@dataclass(frozen=True)
+class Run:
+    data: DataKey
+    labelled: float
+    raw_tags: str
+    method: Any  # a built-in method's name, or a user's class
+    preset: str
+    settings: Settings
+    vectors_hash: str | None
+    seed: int
+    by_length: bool = False  # whether the record also counts arcs by length
+
+    @cached_property
+    def file_name(self) -> str:
+        identity = {
+            "version": TRAINING_VERSION,
+            "method": self.method if isinstance(self.method, str) else _class_source(self.method),
+            # Without the defaults, so that a new setting leaves the keys of earlier runs alone.
+            "settings": self.settings.model_dump(exclude_defaults=True),
+            "data": [self.data.hash, self.labelled, self.raw_tags, self.vectors_hash],
+            "seed": self.seed,
+            "by_length": self.by_length,
+        }
+        title = f"{self.data.name} {lineage(self.method)[0]} seed {self.seed} {_digest(identity)}"
+        return re.sub(r"\W+", "-", title) + ".json"
+
+
+def _digest(content: Any) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def _class_source(method: type) -> list[Any]:
+    """A class in a notebook cell has no source file, but its functions have source."""
+    kinds = [kind for kind in method.__mro__ if not kind.__module__.startswith(("torch.", "builtins"))]
+    own = [kind for kind in kinds if not kind.__module__.startswith("arcvae.")]
+    members = [(name, value) for kind in own for name, value in vars(kind).items()]
+    sources = [(name, _source(value)) for name, value in members if name[:2] != "__" or callable(value)]
+    return [[kind.__name__ for kind in kinds], sources]
 
 
 def _source(member: Any) -> str:
     try:
-        return inspect.getsource(member)
+        return inspect.getsource(getattr(member, "fget", member))
     except (OSError, TypeError):
-        return repr(member)
+        code = getattr(member, "__code__", None)  # typed at a prompt: its repr would hold an address
+        return repr((code.co_code, code.co_consts, code.co_names) if code else member)

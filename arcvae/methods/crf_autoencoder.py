@@ -26,9 +26,10 @@ class CRFAutoencoder(Method):
         self.decoder.start_from(network.inputs.vectors, vocabulary)
 
     def labelled_loss(self, batch: Batch) -> Tensor:
-        """log Z(s) − s(y*) − r(y*). Only the gold tree survives the mask, so its log Z is its score."""
+        """log Z(s) − s(y*) − λ r(y*). Only the gold tree survives the mask, so its log Z is its score."""
         states, s = self.network(batch)
-        gold = (s + self.reconstruction(batch)).masked_fill(self._contradicts_gold(batch), FORBIDDEN)
+        joint = self._plus_evidence(s, batch, self.settings.labelled_elbo)
+        gold = joint.masked_fill(self._contradicts_gold(batch), FORBIDDEN)
         loss = self._log_z_difference(s, gold, batch)
         self.log(batch, labelled_loss=loss)
         return loss + self.naming_loss(batch, states)
@@ -55,13 +56,16 @@ class CRFAutoencoder(Method):
         return self.decoder(self.network.inputs.word_vectors(batch), batch.targets)
 
     def decoding_scores(self, batch: Batch, states: Tensor, scores: Tensor) -> Tensor:
-        return scores + self.reconstruction(batch)
+        return self._plus_evidence(scores, batch, self.settings.evidence)
 
     def diagnose(self, batches: Iterable[Batch]) -> dict[str, float]:
         for batch in batches:
             unigram = self.decoder.unigram[batch.targets][batch.is_word].sum()
             self.log(batch, reconstruction=-self.unlabelled_loss(batch), unigram=unigram)
         return {name: mean for name, mean in self.take_log().items() if name != "unlabelled_loss"}
+
+    def _plus_evidence(self, scores: Tensor, batch: Batch, weight: float) -> Tensor:
+        return scores + weight * self.reconstruction(batch) if weight else scores
 
     def _contradicts_gold(self, batch: Batch) -> Tensor:
         """Arcs that give a word another head than its gold one.

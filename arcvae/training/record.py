@@ -1,6 +1,5 @@
 """What a run record says of its data and its machine. It holds no text of the data."""
 
-import hashlib
 import platform
 from collections.abc import Sequence
 from datetime import date
@@ -13,7 +12,7 @@ import arcvae
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import fingerprint
 from arcvae.devices import uses_bfloat16
-from arcvae.files import PathLike
+from arcvae.files import PathLike, file_hash
 
 
 def describe_sentences(sentences: Sequence[Sentence]) -> dict[str, Any]:
@@ -25,13 +24,6 @@ def describe_data(
 ) -> dict[str, Any]:
     parts = {"labelled": labelled, "unlabelled": unlabelled, "dev": dev}
     return {name: describe_sentences(part) for name, part in parts.items()} | {"vectors": file_hash(vectors)}
-
-
-def file_hash(path: PathLike | None) -> str | None:
-    if not path:
-        return None
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def describe_machine(device: torch.device, precision: str) -> dict[str, Any]:

@@ -6,7 +6,6 @@ from typing import Any
 
 import torch
 
-from arcvae import storage
 from arcvae.data.batches import Corpus, Indexer
 from arcvae.data.checks import require_trees
 from arcvae.data.coercion import as_sentences
@@ -15,7 +14,7 @@ from arcvae.data.splits import hold_out
 from arcvae.devices import choose_device
 from arcvae.errors import ArcvaeError, warn
 from arcvae.evaluation.attachment import evaluate
-from arcvae.files import PathLike
+from arcvae.files import RECORD_FORMAT, PathLike
 from arcvae.methods import Method, family, method_class, method_name
 from arcvae.methods.schedule import TrainingData
 from arcvae.parser import Parser, load
@@ -83,7 +82,7 @@ def train(
     if kind.uses_unlabelled and chosen.schedule == "mixed" and best["epoch"] <= chosen.warmup_epochs:
         warn("the best epoch came before any unlabelled text was used, so this parser is a supervised one")
     record = {
-        "format": storage.RECORD_FORMAT,
+        "format": RECORD_FORMAT,
         "method": name,
         "preset": preset,
         "seed": seed,

@@ -1,7 +1,17 @@
 """Figures and tables for notebooks and papers."""
 
 from arcvae.views.curves import learning_curves
-from arcvae.views.report import save_report
-from arcvae.views.tables import table
+from arcvae.views.figures import claims_figure, lengths_figure, save_figure, timing_figure
+from arcvae.views.report import Report
+from arcvae.views.tables import save_table, table
 
-__all__ = ["learning_curves", "save_report", "table"]
+__all__ = [
+    "Report",
+    "claims_figure",
+    "learning_curves",
+    "lengths_figure",
+    "save_figure",
+    "save_table",
+    "table",
+    "timing_figure",
+]

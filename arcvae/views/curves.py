@@ -1,10 +1,15 @@
 """Learning curves."""
 
+import math
+
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
+
+from arcvae.views.figures import house_style, palette
+from arcvae.views.text import in_plot
 
 _PANELS = {
     "dev_uas": "Development UAS",
@@ -12,55 +17,49 @@ _PANELS = {
     "kl_z": "KL of z, nats per word",
     "head_entropy": "Head entropy, nats per word",
 }
+_COLUMNS = 4
 _UAS_RANGE = 6  # points below the best; early epochs would flatten the differences that matter
 
 
 def learning_curves(curves: pd.DataFrame) -> Figure:
-    """A row of panels per treebank, from `Results.curves()`. Lines are means over seeds, bands their range."""
-    panels = {column: title for column, title in _PANELS.items() if column in curves}
-    curves = curves.assign(method=curves["method"].map(_literal))
-    treebanks = curves.groupby("treebank", sort=False)
-    methods = list(curves["method"].unique())
-    palette = dict(zip(methods, sns.color_palette("colorblind", len(methods)), strict=True))
-    with sns.axes_style("whitegrid"), sns.plotting_context("paper", font_scale=1.1):
-        figure = Figure(figsize=(1 + 2.7 * len(panels), 2.8 * len(treebanks)), layout="constrained")
-        grid = figure.subplots(len(treebanks), len(panels), squeeze=False)
-        for row, (treebank, rows) in zip(grid, treebanks, strict=True):
-            for axes, (column, title) in zip(row, panels.items(), strict=True):
-                _draw(axes, rows.dropna(subset=column), column, palette)
-                axes.set(title=title, ylabel="")
-            row[0].set_ylabel(_literal(str(treebank)), fontweight="bold")
+    """From `Results.curves()`. Lines are means over seeds, bands their range.
+
+    One or two treebanks get a row of panels each; more get only their development UAS.
+    """
+    places = curves["treebank"].astype(str)
+    if "labelled" in curves:
+        places += curves["labelled"].map(lambda share: f" {100 * share:g}%")
+    groups, colours = curves.groupby(places, sort=False), palette(curves["method"])
+    measures = [name for name in _PANELS if name in curves] if groups.ngroups <= 2 else ["dev_uas"]
+    panels = [(str(place), rows, measure) for place, rows in groups for measure in measures]
+    width = len(measures) if len(measures) > 1 else max(min(len(panels), _COLUMNS), 1)
+    height = max(math.ceil(len(panels) / width), 1)
+    with house_style():
+        figure = Figure(figsize=(1 + 2.6 * max(width, 2), 0.5 + 2.6 * height), layout="constrained")
+        for number, (place, rows, measure) in enumerate(panels, 1):
+            axes = figure.add_subplot(height, width, number)
+            _draw(axes, rows.dropna(subset=measure), measure, colours)
+            axes.set(xlabel="Epoch", ylabel=_PANELS[measure])
+            if measure == "dev_uas":
+                axes.set_title(in_plot(place), weight="bold", loc="left")
+        keys = [Line2D([], [], color=colour, linewidth=2, label=in_plot(name)) for name, colour in colours.items()]
+        figure.legend(handles=keys, loc="outside upper center", ncols=5, frameon=False)
     return figure
 
 
-def _draw(axes: Axes, rows: pd.DataFrame, column: str, palette: dict) -> None:
+def _draw(axes: Axes, rows: pd.DataFrame, measure: str, colours: dict) -> None:
     if rows.empty:
         return
-    is_score = column == "dev_uas"
-    sns.lineplot(
-        rows,
-        x="epoch",
-        y=column,
-        hue="method",
-        palette=palette,
-        errorbar=("pi", 100),
-        marker="o",
-        markersize=4,
-        legend=is_score,
-        ax=axes,
-    )
+    for method, points in rows.groupby("method", sort=False):
+        epochs = points.groupby("epoch")[measure]
+        axes.plot(epochs.mean(), color=colours[method], marker="o", markersize=3)
+        axes.fill_between(list(epochs.groups), epochs.min(), epochs.max(), color=colours[method], alpha=0.15, lw=0)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    if is_score:
-        sns.move_legend(axes, "lower right", title=None)
-        weakest = rows.groupby("method")[column].max().min()
-        axes.set_ylim(max(axes.get_ylim()[0], weakest - _UAS_RANGE), rows[column].max() + 0.5)
-    elif column == "reconstruction":
+    if measure == "dev_uas":
+        weakest = rows.groupby("method")[measure].max().min()
+        axes.set_ylim(max(axes.get_ylim()[0], weakest - _UAS_RANGE), rows[measure].max() + 0.5)
+    elif measure == "reconstruction":
         axes.axhline(rows["unigram"].mean(), color="0.35", linestyle="--", linewidth=1, label="unigram model")
-        axes.legend(loc="center right")
+        axes.legend(loc="best")
     else:
-        axes.set_ylim(0, 1.1 * rows[column].max() or None)
-
-
-def _literal(text: str) -> str:
-    """Matplotlib reads text between dollar signs as mathematics."""
-    return text.replace("$", r"\$")
+        axes.set_ylim(0, 1.1 * rows[measure].max() or None)

@@ -1,47 +1,75 @@
-"""A grid's tables and learning curves, as a Markdown page."""
+"""A notebook's tables and figures: shown as it runs, and saved for a paper."""
 
+import html
+import json
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, Protocol
 
-import matplotlib
 import pandas as pd
+from IPython.display import HTML, display
+from matplotlib.figure import Figure
 
-from arcvae.experiments.results import Results
-from arcvae.files import PathLike, atomically, write_text
-from arcvae.views.curves import learning_curves
-
-
-def save_report(results: Results, stem: PathLike) -> None:
-    """Write STEM.md, and its figure as STEM.svg."""
-    figure = Path(f"{stem}.svg")
-    # Without a date or random names, so that the same records give the same file.
-    with atomically(figure) as scratch, matplotlib.rc_context({"svg.hashsalt": "arcvae", "svg.fonttype": "none"}):
-        learning_curves(results.curves()).savefig(scratch, metadata={"Date": None})
-    machines = (record["machine"] for record in results.records)
-    conditions = (
-        f"{m['processor']}; {m['threads']} threads; {m['precision']}; torch {m['torch']}; arcvae {m['arcvae']}"
-        for m in machines
-    )
-    tables = {
-        "Test scores, with punctuation": results.scores(),
-        "Gain in test UAS, with its 95% interval over seeds": results.gains(),
-        "Posterior of the kept weights, in nats per development word": results.health(),
-        "Every run": results.runs(),
-    }
-    parts = [
-        "# Does unlabelled text help a parser?",
-        "Written by `notebooks/experiments/main_results.ipynb`, which gives the method.",
-        "\n".join(f"- {_literal(line)}" for line in [*results.notes(), *dict.fromkeys(conditions)]),
-        *(f"## {title}\n\n{_markdown(table)}" for title, table in tables.items() if not table.empty),
-        f"## Learning curves\n\n![Development UAS, reconstruction, KL and head entropy by epoch](<{figure.name}>)",
-    ]
-    write_text(f"{stem}.md", "\n\n".join(parts) + "\n")
+from arcvae.errors import ArcvaeError
+from arcvae.experiments.records import Record, enter_in_manifest
+from arcvae.files import PathLike
+from arcvae.views.figures import save_figure
+from arcvae.views.overview import conclusion, write_overview
+from arcvae.views.tables import save_table, table
 
 
-def _markdown(table: pd.DataFrame) -> str:
-    cells = table.map(lambda cell: _literal(cell) if isinstance(cell, str) else cell)
-    return cells.astype(object).where(table.notna(), None).to_markdown(index=False, floatfmt=".2f", missingval="–")
+class Measurements(Protocol):
+    @property
+    def records(self) -> Sequence[Record]: ...
+
+    def notes(self) -> list[str]: ...
 
 
-def _literal(text: str) -> str:
-    """A treebank's folder may have any name."""
-    return text.translate({ord(mark): f"\\{mark}" for mark in "\\`*[]<>|$&"})
+class Report:
+    """With a `folder`, each table and figure is also saved in `folder/name`, and `close` lists them in its README."""
+
+    def __init__(self, name: str, title: str, results: Measurements, folder: PathLike | None = None) -> None:
+        self._title, self._results = title, results
+        self._page = Path(folder, name) if folder else None
+        self._items: list[dict[str, str]] = []
+        self._claims: list[dict[str, Any]] = []
+        self._conclusion = ""
+        display(_paragraphs(results.notes()))
+
+    def table(self, name: str, frame: pd.DataFrame, caption: str) -> None:
+        """Saved as CSV, Markdown and LaTeX."""
+        if not frame.empty:
+            display(_paragraphs([caption]), table(frame))
+            self._items.append({"file": f"{name}.md", "caption": caption})
+            if self._page:
+                save_table(frame, self._page / name)
+
+    def figure(self, name: str, figure: Figure, caption: str) -> None:
+        """Saved as SVG."""
+        if any(axes.has_data() and (axes.patches or len(axes.lines) > 1) for axes in figure.axes):
+            display(_paragraphs([caption]), figure)
+            self._items.append({"file": f"{name}.svg", "caption": caption})
+            if self._page:
+                save_figure(figure, self._page / f"{name}.svg")
+
+    def verdicts(self, claims: pd.DataFrame, caption: str) -> None:
+        """A table from `Results.claim`, and what it comes to. Its published claims go on the scoreboard."""
+        self.table("verdicts", claims, caption)
+        self._claims = json.loads(claims[claims["published"].notna()].round(4).to_json(orient="records"))
+        self._conclusion = conclusion(claims)
+        display(_paragraphs([self._conclusion], "font-weight: bold"))
+
+    def close(self) -> None:
+        """Write the README and the manifest. Then, if any run failed, say so with an error."""
+        if self._page:
+            entry = {"title": self._title, "notes": self._results.notes(), "items": self._items}
+            enter_in_manifest(self._page, self._results.records, **entry, claims=self._claims, verdict=self._conclusion)
+            write_overview(self._page.parent)
+        if failures := getattr(self._results, "failures", None):
+            causes = "; ".join(f"{title}: {cause}" for title, cause in list(failures.items())[:3])
+            raise ArcvaeError(f"the tables lack {len(failures)} failed run{'s' * (len(failures) > 1)}. {causes}")
+
+
+def _paragraphs(lines: Sequence[str], style: str = "") -> HTML:
+    text = "<br>".join(map(html.escape, lines))
+    return HTML(f'<p class="tex2jax_ignore mathjax_ignore" style="margin: 0.8em 0 0.3em; {style}">{text}</p>')

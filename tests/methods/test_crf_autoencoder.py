@@ -8,7 +8,7 @@ from small_models import SENTENCES, small_method
 from arcvae import Sentence
 from arcvae.methods import CRFAutoencoder
 
-make = partial(small_method, CRFAutoencoder, label_weight=0, tagger=False)
+make = partial(small_method, CRFAutoencoder, label_weight=0, labelled_elbo=1, evidence=1, tagger=False)
 
 
 def enumerated(crf, batch):

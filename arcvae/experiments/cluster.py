@@ -1,0 +1,130 @@
+"""Jobs on dask.distributed: worker processes on this machine, or a cluster at an address."""
+
+import logging
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import psutil
+from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin, as_completed, get_worker
+
+from arcvae.errors import ArcvaeError
+from arcvae.experiments.jobs import Job, Outcome
+
+CONNECT_SECONDS, START_SECONDS = 15, 120
+WORKER_ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
+    # Dask would have glibc hand freed memory back at once, and each training step would then fault it in again.
+    "MALLOC_TRIM_THRESHOLD_": str(2**30),
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+}
+
+
+@contextmanager
+def local_workers(environments: Sequence[dict[str, str]]) -> Iterator[Client]:
+    """A worker for each environment.
+
+    They start as commands: multiprocessing would run the caller's script again in each of them.
+    """
+    with ExitStack() as stack:
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+        quiet: dict[str, Any] = {"silence_logs": logging.CRITICAL, "dashboard_address": "127.0.0.1:0"}
+        cluster = LocalCluster(n_workers=0, host="127.0.0.1", scheduler_kwargs={"dashboard": False}, **quiet)
+        client = stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
+        command += ["--nthreads=1", "--memory-limit=0", "--no-dashboard", "--death-timeout=30", "--host=127.0.0.1"]
+        command += ["--dashboard-address=127.0.0.1:0", f"--local-directory={scratch}"]
+        shared = os.environ | WORKER_ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        log = stack.enter_context(Path(scratch, "log").open("w+"))
+        workers = [subprocess.Popen(command, env=shared | own, stdout=log, stderr=log) for own in environments]
+        stack.callback(_stop, workers)
+        deadline = time.monotonic() + START_SECONDS
+        while len(client.nthreads()) < len(workers):
+            if time.monotonic() > deadline or any(worker.poll() is not None for worker in workers):
+                cause = Path(log.name).read_text().strip().rpartition("\n")[2]
+                raise ArcvaeError(f"the worker processes did not start ({cause}); try scheduler=inline")
+            time.sleep(0.1)
+        yield client
+
+
+def _stop(workers: Sequence[subprocess.Popen]) -> None:
+    """Each command is a nanny, whose child trains. Neither holds anything that a kill would lose."""
+    for worker in workers:
+        with suppress(psutil.Error):
+            for process in [nanny := psutil.Process(worker.pid), *nanny.children(recursive=True)]:
+                process.kill()
+        worker.wait()
+
+
+@contextmanager
+def remote_workers(address: str, vectors: Path | None) -> Iterator[Client]:
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ArcvaeError(f"no dask scheduler answers at {address!r} ({error})") from None
+    with client, ExitStack() as stack:
+        if vectors:
+            client.register_plugin(SharedFile(vectors.read_bytes()), name=client.id)
+            stack.callback(client.unregister_worker_plugin, client.id)
+        yield client
+
+
+class SharedFile(WorkerPlugin):
+    """Gives every worker a copy of a file, those that join later too."""
+
+    def __init__(self, content: bytes) -> None:
+        self.content = content
+
+    def setup(self, worker: Any) -> None:
+        self.path = Path(tempfile.mkdtemp(dir=worker.local_directory), "vectors")
+        self.path.write_bytes(self.content)
+
+    def teardown(self, worker: Any) -> None:
+        self.path.unlink(missing_ok=True)
+
+
+def pack(jobs: Sequence[Job]) -> list[tuple[bytes, bytes]]:
+    """Each job and its treebank, so that a worker needs neither our disk nor the module of a user's class."""
+    banks = {job.run.data: job.treebank for job in jobs}
+    packed = {key: zlib.compress(cloudpickle.dumps(bank), 1) for key, bank in banks.items()}
+    classes = {kind for job in jobs for kind in getattr(job.run.method, "__mro__", ())}
+    names = {kind.__module__ for kind in classes if not kind.__module__.startswith(("arcvae.", "torch.", "builtins"))}
+    with ExitStack() as stack:
+        for module in filter(None, map(sys.modules.get, names)):
+            cloudpickle.register_pickle_by_value(module)
+            stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        empty: Any = None
+        return [(cloudpickle.dumps(replace(job, treebank=empty)), packed[job.run.data]) for job in jobs]
+
+
+def outcomes(client: Client, packed: Sequence[tuple[bytes, bytes]]) -> Iterator[tuple[int, Outcome]]:
+    """Each job's number and outcome, as it ends. Dask gives a dead worker's job to another."""
+    numbers = {
+        client.submit(_execute, *job, client.id, pure=False, priority=-number): number
+        for number, job in enumerate(packed)
+    }
+    for future in as_completed(numbers, loop=client.loop):
+        try:
+            outcome = future.result()
+        except KilledWorker:
+            outcome = Outcome(failure="each worker that tried it died; did it run out of memory?")
+        except Exception as error:
+            outcome = Outcome(failure=f"the cluster could not run it ({type(error).__name__}: {error})")
+        yield numbers[future], outcome
+        future.release()  # or dask would train it again if the worker that holds the result died
+
+
+def _execute(packed_job: bytes, packed_treebank: bytes, owner: str) -> Outcome:
+    job = replace(cloudpickle.loads(packed_job), treebank=cloudpickle.loads(zlib.decompress(packed_treebank)))
+    copy: Any = get_worker().plugins.get(owner)
+    return (replace(job, vectors=copy.path) if copy else job).execute()

@@ -1,0 +1,82 @@
+"""Where run records are kept: the user's folder, and the reports that ship with arcvae."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from arcvae.errors import error_at
+from arcvae.experiments.runs import DataKey
+from arcvae.files import RECORD_FORMAT, PathLike, read_json, write_json
+
+MANIFEST, MANIFEST_FORMAT = "manifest.json", 1
+Record = dict[str, Any]
+
+
+def shipped(name: str) -> Path:
+    """A folder that is inside the package when it is installed from a wheel, and beside it in a checkout."""
+    package = Path(__file__).parents[1]
+    return package / name if (package / name).is_dir() else package.parent / name
+
+
+class Records:
+    """Reads from `folder` and then from the shipped records. Writes to `folder` alone."""
+
+    def __init__(self, folder: PathLike) -> None:
+        self.folder = Path(folder)
+        self._folders = (self.folder, shipped("reports") / "runs")
+
+    def find(self, name: str) -> Record | None:
+        file = next((folder / name for folder in self._folders if (folder / name).exists()), None)
+        return read_json(file, RECORD_FORMAT) if file else None
+
+    def save(self, name: str, record: Record) -> None:
+        write_json(self.folder / name, record)
+
+    def data_key(self, treebank: str) -> DataKey | None:
+        """From a manifest beside either folder."""
+        for folder in self._folders:
+            if entry := read_manifest(folder.parent)["treebanks"].get(treebank):
+                try:
+                    return DataKey(**entry)
+                except TypeError:
+                    raise error_at(folder.parent / MANIFEST, None, f"damaged: the entry of {treebank}") from None
+        return None
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    empty = {"format": MANIFEST_FORMAT, "treebanks": {}, "pages": {}}
+    return empty | read_json(folder / MANIFEST, MANIFEST_FORMAT) if (folder / MANIFEST).exists() else empty
+
+
+def enter_in_manifest(page: Path, records: Sequence[Record], **entry: Any) -> None:
+    """Name the records behind a page of tables, and the data behind those."""
+    manifest = read_manifest(page.parent)
+    keys = (record["treebank"]["key"] for record in records if "key" in record.get("treebank", {}))
+    manifest["treebanks"] |= {key["name"]: key for key in keys}
+    files = list(dict.fromkeys(record["file"] for record in records if "file" in record))
+    manifest["pages"][page.name] = entry | {"records": files}
+    write_json(page.parent / MANIFEST, manifest)
+
+
+def system_of(record: Record) -> str:
+    """What a table calls the run's method."""
+    return record.get("variant", record["method"])
+
+
+def provenance(records: Sequence[Record], fresh: int) -> str:
+    """Whether the records are new, and what made them."""
+    machines, total = [record["machine"] for record in records], len({record.get("file") for record in records})
+    versions = ", ".join(sorted({machine["arcvae"] for machine in machines}))
+    training = ", ".join(
+        sorted({str(record["training_version"]) for record in records if "training_version" in record})
+    )
+    hardware = "; ".join(dict.fromkeys(f"{m['processor']}, {m['precision']}, torch {m['torch']}" for m in machines))
+    dates = sorted({machine["date"] for machine in machines})
+    if not fresh:
+        origin = f"Redrawn from {total} record{'s' * (total > 1)}, without training; retrain=true forces new runs."
+    else:
+        origin = f"{fresh} of {total} runs are new, and the others on record." if fresh < total else "All runs are new."
+    return (
+        f"{origin} Made by arcvae {versions}{f' (training code {training})' * bool(training)} "
+        f"on {' to '.join(dict.fromkeys([dates[0], dates[-1]]))}: {hardware}."
+    )
