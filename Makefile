@@ -5,7 +5,7 @@ ifneq ($(wildcard ../shared/treebanks),)
 export ARCVAE_DATA ?= $(abspath ../shared/treebanks)
 endif
 
-.PHONY: demo test lint unit notebooks lab
+.PHONY: demo test lint unit notebooks reports lab
 
 demo: .venv/installed
 	$(BIN)/python -m arcvae.experiments.demo
@@ -20,14 +20,15 @@ lint: .venv/installed
 unit: .venv/installed
 	$(BIN)/pytest
 
-# nbval cannot set parameters, so papermill first writes copies with the smoke profile.
+# nbval cannot set parameters, so it checks the executed copies, which have the smoke profile.
 notebooks: .venv/installed
-	rm -rf build/notebooks && mkdir -p build/notebooks
-	for notebook in notebooks/*/*.ipynb; do \
-		$(BIN)/papermill --prepare-only --log-level ERROR -p profile smoke \
-			$$notebook build/notebooks/$$(basename $$notebook) || exit 1; \
-	done
-	$(BIN)/pytest --nbval-lax --nbval-current-env build/notebooks
+	rm -rf build/notebooks
+	$(BIN)/arcvae run all --profile smoke -p runs_dir $(abspath build/notebooks/runs) --out build/notebooks
+	$(BIN)/pytest --nbval-lax --nbval-current-env build/notebooks/*.ipynb
+
+# Trains whatever reports/runs lacks, which from nothing takes a night, and redraws reports/.
+reports: .venv/installed
+	$(BIN)/arcvae run all -p runs_dir reports/runs -p report_dir reports
 
 lab: .venv/installed
 	$(BIN)/arcvae lab notebooks

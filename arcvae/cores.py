@@ -49,6 +49,16 @@ def _pool(workers: int, threads: int, process: int) -> ThreadPoolExecutor:
 
 
 @contextmanager
+def one_thread() -> Iterator[None]:
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@contextmanager
 def own_generator(seed: int) -> Iterator[None]:
     _thread.generator = torch.Generator().manual_seed(seed)
     try:

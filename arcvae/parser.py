@@ -101,6 +101,8 @@ class Parser:
         with mixed_precision(self._device, self.settings.precision):
             batch = replace(batch, tags=network.complete_tags(batch), lacks_tags=False)
             states, scores = self._encode(batch)
+            if self.settings.minimum_risk:  # the tree with the most right arcs in expectation, not the likeliest
+                scores = trees.marginals(scores, batch.lengths, **self._kind_of_tree)
             heads = trees.best_tree(scores, batch.lengths, **self._kind_of_tree)
             labels = network.labels.best(states, heads)
         return [tensor[:, 1:].tolist() for tensor in (batch.tags, heads, labels)]

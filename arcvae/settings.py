@@ -47,6 +47,7 @@ class Settings(BaseModel):
     tree: Literal["auto", "eisner", "mst"] = "auto"
     max_crossing: Rate = 0.05
     single_root: bool = True
+    minimum_risk: bool = False
 
     # The loss
     parse_loss: Literal["log", "probability"] = "log"

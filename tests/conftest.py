@@ -70,3 +70,11 @@ def file(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture(scope="session")
+def grid(tmp_path_factory):
+    from arcvae.experiments import run_grid
+
+    options = {"methods": "supervised,vae,crf-ae", "settings": {"epochs": 2, "epoch_steps": 5}, "by_length": True}
+    return run_grid("smoke", seeds="1,2", runs_dir=tmp_path_factory.mktemp("runs"), **options)

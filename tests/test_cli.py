@@ -58,6 +58,10 @@ def test_check_and_data(cli, file):
         ("parse MODEL BAD -o BAD", "this is the input file"),
         ("run main_results -p seed 1", "did you mean 'seeds'"),
         ("run main_results -p labelled some", "must be a number"),
+        ("run all -p seeds 1,two", "must be a whole number"),
+        ("run all -p retrain maybe", "true or false"),
+        ("run ct_comparison -p methods weak-vea", "did you mean 'weak-vae'"),
+        ("run all --profile lapto", "did you mean 'laptop'"),
     ],
 )
 def test_bad_input_gets_one_message(cli, model, file, tmp_path, command, message):
@@ -65,13 +69,3 @@ def test_bad_input_gets_one_message(cli, model, file, tmp_path, command, message
     result = cli(*(paths.get(word, word) for word in command.split()))
     assert result.returncode == 1 and message in result.stderr and result.stderr.count("\n") == 1
     assert not paths["NEW"].exists()
-
-
-def test_run_writes_the_notebook_and_a_report_that_needs_no_network(cli, tmp_path):
-    result = cli(
-        "run", "main_results", "--profile", "smoke", "-p", "seeds", "1", "-p", "runs_dir", tmp_path, "--out", tmp_path
-    )
-    assert result.returncode == 0, result.stderr
-    html = (tmp_path / "main_results.html").read_text(encoding="utf-8")
-    assert (tmp_path / "main_results.ipynb").exists() and len(list(tmp_path.glob("*.json"))) == 2
-    assert "synthetic data" in html and "data:image/png" in html and 'src="http' not in html

@@ -4,7 +4,7 @@ import shutil
 import conllu
 import numpy as np
 import pytest
-from enumeration import is_tree
+from enumeration import all_trees, is_tree
 from samples import PLAIN
 
 import arcvae
@@ -76,3 +76,12 @@ def test_a_damaged_model_is_refused(model, tmp_path, name, damage, message):
     (copy / name).write_bytes(damage((copy / name).read_bytes()))
     with pytest.raises(ArcvaeError, match=message):
         arcvae.load(copy)
+
+
+def test_minimum_risk_decoding_has_the_most_expected_right_arcs(bank, train):
+    sentences = [Sentence(s.words[:5], s.tags[:5]) for s in bank.test[:30]]
+    likeliest, safest = (train(settings={"minimum_risk": on, "epochs": 1}).parse(sentences) for on in (False, True))
+    assert likeliest != safest
+    for parse in safest:
+        trees = all_trees(len(parse), True, True).numpy()
+        assert sum(parse.confidence) == pytest.approx(parse.marginals[range(len(parse)), trees].sum(-1).max())

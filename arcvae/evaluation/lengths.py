@@ -15,7 +15,7 @@ def bucket(word: int, head: int) -> int:
 
 
 def count_by_length(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> np.ndarray:
-    """[bucket, (gold arcs, predicted arcs, right arcs), sentence]. Punctuation counts; words with no gold head do not."""
+    """[bucket, (gold arcs, predicted arcs, right arcs), sentence]. Every word with a gold head counts."""
     counts = np.zeros((len(BUCKETS), 3, len(gold)), dtype=int)
     for index, (truth, guess) in enumerate(zip(gold, predicted, strict=True)):
         for word, (head, guessed) in enumerate(zip(truth.heads, guess.heads, strict=True), 1):

@@ -17,12 +17,16 @@ def main(out: Path = Path("out/demo")) -> None:
     except ArcvaeError as error:
         print(f"{error}\nNo real treebank is at hand, so this demo uses SYNTHETIC data.", file=sys.stderr)
         name = SYNTHETIC
-    runs = {"treebanks": name, "seeds": "1", "runs_dir": str(out / "runs")}
+    runs = {"treebanks": name, "methods": "supervised,vae", "seeds": "1", "runs_dir": str(out / "runs")}
     results = run_grid("demo", **runs)  # type: ignore[arg-type]
     # The notebook finds those runs on record, and only draws them.
     [report] = run_notebooks("main_results", runs | {"profile": "demo"}, out)
     print("", *results.notes(), "Test scores, with punctuation:", sep="\n")
-    print(results.scores().to_string(index=False, float_format="{:.2f}".format))
+    print(
+        results.scores()[["treebank", "method", "tags", "UAS", "LAS", "UAS, predicted tags"]].to_string(
+            index=False, float_format="{:.2f}".format
+        )
+    )
     print(f"One seed and a short schedule cannot show that a gain is real.\nReport: {report}")
 
 

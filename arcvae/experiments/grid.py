@@ -52,6 +52,8 @@ def run_grid(
     shares = dict.fromkeys(as_number("labelled", share, float) for share in as_list(labelled) or [labelled])
     for share in shares:
         labelled_split([], share, raw_tags=raw_tags)  # refuses bad values before any work
+    if min(numbers) < 0:
+        raise ArcvaeError(f"a seed must be a whole number from 0 up, not {min(numbers)}")
     vectors_hash = file_hash(vectors)
 
     def plan(data: DataKey) -> dict[str, tuple[Variant, Run]]:

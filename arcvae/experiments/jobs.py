@@ -32,18 +32,14 @@ class Job:
 
     def execute(self, progress: bool = False) -> Outcome:
         """On one thread, so that a run's key decides its result however many cores there are."""
-        import torch
+        from arcvae.cores import one_thread  # loads torch
 
-        with _ONE_AT_A_TIME, warnings.catch_warnings(record=True) as caught:
+        with _ONE_AT_A_TIME, one_thread(), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", ArcvaeWarning)
-            threads = torch.get_num_threads()
-            torch.set_num_threads(1)
             try:
                 record = self._train(progress)
             except Exception as error:  # a user's method may raise anything
                 return Outcome(failure=_describe(error))
-            finally:
-                torch.set_num_threads(threads)
         return Outcome(record | {"warnings": [str(w.message) for w in caught if w.category is ArcvaeWarning]})
 
     def _train(self, progress: bool) -> dict[str, Any]:

@@ -12,29 +12,25 @@ import nbformat
 import papermill
 import zmq
 from jupyter_client.manager import KernelManager
-from nbconvert import HTMLExporter
 from traitlets.config import Config
 
-from arcvae.errors import error_at, unknown
-from arcvae.experiments.profiles import as_flag, as_number
+from arcvae.errors import ArcvaeError, error_at, unknown
+from arcvae.experiments.export import to_html
+from arcvae.experiments.profiles import as_flag, as_list, as_number, choose_profile
+from arcvae.experiments.records import shipped
+from arcvae.experiments.variants import as_variant
 from arcvae.files import atomically, write_text
 
 
-def shipped_folder() -> Path:
-    """Inside the package when it is installed from a wheel, beside it in a checkout."""
-    package = Path(__file__).parents[1]
-    return package / "notebooks" if (package / "notebooks").is_dir() else package.parent / "notebooks"
-
-
 def find_notebooks(name: str) -> list[Path]:
-    shipped = {path.stem: path for path in sorted(shipped_folder().glob("*/*.ipynb"))}
+    known = {path.stem: path for path in sorted(shipped("notebooks").glob("*/*.ipynb"))}
     if Path(name).is_file():
         return [Path(name)]
     if name == "all":
-        return list(shipped.values())
-    if name not in shipped:
-        raise unknown("notebook", name, [*shipped, "all"])
-    return [shipped[name]]
+        return list(known.values())
+    if name not in known:
+        raise unknown("notebook", name, [*known, "all"])
+    return [known[name]]
 
 
 def declared_parameters(notebook: Path) -> dict[str, Any]:
@@ -59,15 +55,39 @@ def run_notebooks(name: str, parameters: Mapping[str, str], out: Path) -> Iterat
     for parameter in parameters:
         if parameter not in known:
             raise unknown("parameter", parameter, known)
+    plans = {}
     for notebook, defaults in declared.items():
-        values = {key: _typed(key, text, defaults[key]) for key, text in parameters.items() if key in defaults}
-        yield _execute(notebook, values, out / notebook.name)
+        given = {"report_dir": str(out), **parameters}
+        plans[notebook] = {key: _typed(key, text, defaults[key]) for key, text in given.items() if key in defaults}
+        if notebook.parent.parent == shipped("notebooks"):  # a user's own notebook may mean other things by these
+            _check_experiment(plans[notebook])
+    failures = []
+    for notebook, values in plans.items():
+        try:
+            yield _execute(notebook, values, out / notebook.name)
+        except ArcvaeError as error:  # a night's other notebooks should not wait for this one
+            failures.append(str(error))
+    if failures:
+        raise ArcvaeError("\n       ".join(failures))
 
 
 def _typed(name: str, text: str, default: Any) -> Any:
     if isinstance(default, bool):
         return as_flag(name, text)
+    if name == "labelled" and "," in text:
+        return text
     return as_number(name, text, type(default)) if isinstance(default, int | float) else text
+
+
+def _check_experiment(values: Mapping[str, Any]) -> None:
+    """Lists are strings, so their types say nothing of them."""
+    choose_profile(values.get("profile", "laptop"))
+    for seed in as_list(values.get("seeds")):
+        as_number("each of seeds", seed, int)
+    for share in as_list(values.get("labelled")):
+        as_number("labelled", share, float)
+    for method in as_list(values.get("methods")):
+        as_variant(method)
 
 
 def _execute(notebook: Path, parameters: dict[str, Any], executed: Path) -> Path:
@@ -87,11 +107,11 @@ def _execute(notebook: Path, parameters: dict[str, Any], executed: Path) -> Path
             )
         except papermill.PapermillExecutionError as error:
             failure = error
+    report = executed.with_suffix(".html")
+    write_text(report, to_html(executed))
     if failure:
         cause = failure.evalue if failure.ename == "ArcvaeError" else f"{failure.ename}: {failure.evalue}"
         raise error_at(executed, None, f"cell {failure.exec_count} failed: {cause}")
-    report = executed.with_suffix(".html")
-    write_text(report, to_html(executed))
     return report
 
 
@@ -101,22 +121,9 @@ def _encrypted_kernel() -> Config:
     return Config({"KernelManager": {"transport_encryption": "auto"}} if possible else {})
 
 
-def to_html(executed: Path) -> str:
-    """A report for reading: text, tables and figures, without the code or the training log."""
-    notebook = nbformat.read(executed, as_version=4)
-    notebook.metadata.pop("widgets", None)  # or the page loads a widget manager from the network
-    for cell in notebook.cells:
-        if "outputs" in cell:
-            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
-    exporter = HTMLExporter(
-        exclude_input=True, exclude_input_prompt=True, exclude_output_prompt=True, mathjax_url="", require_js_url=""
-    )
-    return exporter.from_notebook_node(notebook, {"metadata": {"name": executed.stem}})[0]
-
-
 def open_lab(folder: Path) -> int:
     """Copy over the shipped notebooks that `folder` lacks, and run JupyterLab there."""
-    source = shipped_folder()
+    source = shipped("notebooks")
     for notebook in source.glob("*/*.ipynb"):
         copy = folder / notebook.relative_to(source)
         if not copy.exists():

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from arcvae.errors import ArcvaeError, unknown
+from arcvae.errors import ArcvaeError, unknown, warn
 
 LARGE_LABELLED_WORDS = 10_000
 
@@ -71,6 +71,14 @@ def profile_treebanks(profile: str, *languages: str) -> list[str]:
     """A profile's treebanks of those languages, or all of them if it has none."""
     names = choose_profile(profile).treebanks
     return [name for name in names if language_of(name) in languages] or list(names)
+
+
+def one_treebank(profile: str, treebanks: Any) -> str:
+    """For a benchmark: the first that is named, or else the profile's first."""
+    name, *others = as_list(treebanks) or choose_profile(profile).treebanks[:1]
+    if others:
+        warn(f"a benchmark takes one treebank: {name}")
+    return str(name)
 
 
 def as_list(value: Any) -> list[Any]:

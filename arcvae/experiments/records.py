@@ -1,10 +1,11 @@
 """Where run records are kept: the user's folder, and the reports that ship with arcvae."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from arcvae.errors import error_at
+from arcvae.experiments.profiles import as_flag
 from arcvae.experiments.runs import DataKey
 from arcvae.files import RECORD_FORMAT, PathLike, read_json, write_json
 
@@ -32,6 +33,13 @@ class Records:
     def save(self, name: str, record: Record) -> None:
         write_json(self.folder / name, record)
 
+    def find_or_make(self, name: str, make: Callable[[], Record], again: Any) -> tuple[Record, bool]:
+        """The record, and whether it is new."""
+        if not as_flag("retrain", again) and (found := self.find(name)):
+            return found, False
+        self.save(name, record := make() | {"file": name})
+        return record, True
+
     def data_key(self, treebank: str) -> DataKey | None:
         """From a manifest beside either folder."""
         for folder in self._folders:
@@ -51,7 +59,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 def enter_in_manifest(page: Path, records: Sequence[Record], **entry: Any) -> None:
     """Name the records behind a page of tables, and the data behind those."""
     manifest = read_manifest(page.parent)
-    keys = (record["treebank"]["key"] for record in records if "key" in record.get("treebank", {}))
+    keys = (record["treebank"]["key"] for record in records if "training_version" in record)
     manifest["treebanks"] |= {key["name"]: key for key in keys}
     files = list(dict.fromkeys(record["file"] for record in records if "file" in record))
     manifest["pages"][page.name] = entry | {"records": files}
@@ -60,7 +68,7 @@ def enter_in_manifest(page: Path, records: Sequence[Record], **entry: Any) -> No
 
 def system_of(record: Record) -> str:
     """What a table calls the run's method."""
-    return record.get("variant", record["method"])
+    return record.get("variant") or record["method"]
 
 
 def provenance(records: Sequence[Record], fresh: int) -> str:

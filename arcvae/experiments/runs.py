@@ -47,23 +47,28 @@ class Run:
     def file_name(self) -> str:
         identity = {
             "version": TRAINING_VERSION,
-            "method": self.method if isinstance(self.method, str) else _class_source(self.method),
+            "method": method_key(self.method),
             # Without the defaults, so that a new setting leaves the keys of earlier runs alone.
             "settings": self.settings.model_dump(exclude_defaults=True),
             "data": [self.data.hash, self.labelled, self.raw_tags, self.vectors_hash],
             "seed": self.seed,
             "by_length": self.by_length,
         }
-        title = f"{self.data.name} {lineage(self.method)[0]} seed {self.seed} {_digest(identity)}"
-        return re.sub(r"\W+", "-", title) + ".json"
+        return record_name(f"{self.data.name} {lineage(self.method)[0]} seed {self.seed}", identity)
+
+
+def record_name(title: str, identity: Any) -> str:
+    return re.sub(r"\W+", "-", f"{title} {_digest(identity)}") + ".json"
 
 
 def _digest(content: Any) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]
 
 
-def _class_source(method: type) -> list[Any]:
-    """A class in a notebook cell has no source file, but its functions have source."""
+def method_key(method: Any) -> Any:
+    """A name, or a class's source. A class in a notebook cell has no source file, but its functions have source."""
+    if isinstance(method, str):
+        return method
     kinds = [kind for kind in method.__mro__ if not kind.__module__.startswith(("torch.", "builtins"))]
     own = [kind for kind in kinds if not kind.__module__.startswith("arcvae.")]
     members = [(name, value) for kind in own for name, value in vars(kind).items()]

@@ -1,13 +1,10 @@
-import math
 import random
 from dataclasses import replace
 
 import pytest
 from samples import PLAIN, official_scores
-from scipy.stats import ttest_1samp
 
 import arcvae
-from arcvae.evaluation.paired import mean_interval
 
 
 def test_scores_match_a_count(file):
@@ -51,9 +48,3 @@ def test_a_score_says_which_tags_were_read(bank, parser, train):
 def test_a_prediction_that_does_not_fit_is_refused(file, text, message):
     with pytest.raises(arcvae.ArcvaeError, match=message):
         arcvae.evaluate(arcvae.read(file(PLAIN)), arcvae.read(file(text, "predicted.conllu")))
-
-
-def test_the_interval_is_students():
-    gains = [0.2, 0.9, 0.4]
-    assert mean_interval(gains) == pytest.approx((0.5, *ttest_1samp(gains, 0).confidence_interval()))
-    assert math.isnan(mean_interval([0.2])[1])

@@ -1,42 +1,106 @@
 import json
+from dataclasses import replace
 
 import pytest
 
 import arcvae
-from arcvae.experiments import Results, run_grid
-from arcvae.experiments.runs import run_key
-from arcvae.views import learning_curves, save_report
+from arcvae import ArcvaeError, ArcvaeWarning
+from arcvae.experiments import Variant, run_grid
+from arcvae.experiments.profiles import PROFILES, language_of
+from arcvae.experiments.records import enter_in_manifest
+from arcvae.experiments.runs import TRAINING_VERSION, DataKey, Run, _digest
+from arcvae.methods import METHODS, Supervised
+from arcvae.settings import METHOD_NAMES, Settings
 
 QUICK = {"epochs": 2, "epoch_steps": 5}
 
 
-@pytest.fixture(scope="module")
-def grid(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("runs")
-    return folder, run_grid("smoke", seeds="1,2", settings=QUICK, runs_dir=folder)
-
-
 def test_gains_are_paired_by_seed(grid):
-    results = grid[1]
-    uas = {(record["method"], record["seed"]): record["test"]["uas"] for record in results.records}
-    [row] = results.gains().itertuples()
+    uas = {(record["method"], record["seed"]): record["test"]["uas"] for record in grid.records}
+    row = next(grid.gains().itertuples())
     assert row.gain == pytest.approx(sum(uas["vae", s] - uas["supervised", s] for s in (1, 2)) / 2)
     assert row.low < row.gain < row.high
-    hashes = [record["data"]["labelled"]["hash"] for record in results.records]
-    assert hashes[0] == hashes[1] != hashes[2] == hashes[3]
+    hashes = [record["data"]["labelled"]["hash"] for record in grid.records]
+    assert len(set(hashes[:3])) == len(set(hashes[3:])) == 1 and hashes[0] != hashes[3]
 
 
-def test_finished_runs_are_reused_unless_asked(grid, capsys):
-    options = {"seeds": 2, "methods": ["supervised"], "settings": QUICK, "runs_dir": grid[0]}
-    assert run_grid("smoke", retrain="false", **options).records == [grid[1].records[2]]
-    assert "0 to train" in capsys.readouterr().err
-    [again] = run_grid("smoke", retrain=True, **options).records
-    assert again["seconds"] != grid[1].records[2]["seconds"] and again["test"] == grid[1].records[2]["test"]
+def test_finished_runs_are_reused_unless_asked(tmp_path, capsys):
+    options = {"seeds": 2, "methods": ["supervised"], "settings": QUICK, "runs_dir": tmp_path}
+    first = run_grid("smoke", **options)
+    assert "0 on record, 1 to train\ntraining in this process: about" in capsys.readouterr().err
+    second = run_grid("smoke", retrain="false", **options)
+    assert second.records == json.loads(json.dumps(first.records)) and "0 to train" in capsys.readouterr().err
+    assert "without training" in second.notes()[0] and arcvae.__version__ in second.notes()[0]
+    [before], [again] = first.records, run_grid("smoke", retrain=True, **options).records
+    assert again["seconds"] != before["seconds"] and again["test"] == before["test"]
+
+
+def test_variants_with_the_same_settings_share_a_run(tmp_path):
+    methods = ["vae", "vae alpha=0.5", Variant("mine", "vae", {"alpha": 0.7})]
+    results = run_grid("smoke", seeds=1, methods=methods, settings=QUICK, runs_dir=tmp_path)
+    assert list(results.scores()["method"]) == ["vae", "vae alpha=0.5", "mine"] and len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_failed_run_is_reported_and_the_rest_are_kept(tmp_path):
+    class Broken(arcvae.Method):
+        def unlabelled_loss(self, batch):
+            return 1 / 0
+
+    options = {"seeds": 1, "settings": QUICK, "runs_dir": tmp_path}
+    with pytest.warns(ArcvaeWarning, match="ZeroDivisionError.*unlabelled_loss, test_grid.py"):
+        results = run_grid("smoke", methods=[Broken, "supervised"], **options)
+    assert list(results.failures) == ["synthetic class Broken seed 1"] and len(results.records) == 1
+    assert "Failed, and left out" in results.notes()[-1]
+    with pytest.raises(ArcvaeError, match="every run failed"):
+        run_grid("smoke", methods=[Broken], **options)
+
+
+def test_without_train_the_tables_say_what_is_missing(tmp_path):
+    results = run_grid("smoke", train=False, runs_dir=tmp_path)
+    assert results.notes() == ["INCOMPLETE: 4 of the 4 runs have not been trained."] and not list(tmp_path.iterdir())
+    tables = [
+        results.scores(),
+        results.gains(),
+        results.summary(),
+        results.health(),
+        results.claim("vae", "supervised"),
+    ]
+    assert all(table.empty for table in tables)
+
+
+def test_a_manifest_stands_in_for_the_treebank(tmp_path, bank, monkeypatch):
+    folder = tmp_path / "data" / "ta_ttb"
+    for part in ("train", "dev", "test"):
+        arcvae.write(getattr(bank, part)[:40], folder / f"ta-ud-{part}.conllu")
+    monkeypatch.setenv("ARCVAE_DATA", str(folder.parent))
+    options = {"treebanks": "ta_ttb", "methods": "supervised", "settings": QUICK, "runs_dir": tmp_path / "runs"}
+    trained = run_grid("smoke", **options)
+    enter_in_manifest(tmp_path / "page", trained.records)
+
+    arcvae.write(bank.test[:41], folder / "ta-ud-test.conllu")
+    assert len(run_grid("smoke", train=False, **options).untrained) == 2  # other data on disk outranks the manifest
+    monkeypatch.setattr("arcvae.experiments.grid.find_local", lambda name: None)
+    monkeypatch.setattr("arcvae.experiments.grid.treebank", lambda name: pytest.fail("it asked for the treebank"))
+    assert run_grid("smoke", **options).scores().equals(trained.scores())
 
 
 def test_records_hold_counts_but_no_text(grid, bank):
-    for record in grid[1].records:
+    for record in grid.records:
         assert len(record["test"]["counts"]) == len(bank.test) and "farmer" not in json.dumps(record)
+
+
+def test_the_crf_autoencoder_is_also_scored_without_its_decoder(grid):
+    assert [r["method"] for r in grid.records if "test_encoder_alone" in r] == ["crf-ae", "crf-ae"]
+
+
+def test_root_precision_and_recall_differ_only_with_several_roots(tmp_path):
+    class FondOfRoots(Supervised):
+        def decoding_scores(self, batch, states, scores):
+            return scores + 100 * (batch.positions == 0)
+
+    results = run_grid("smoke", methods=[FondOfRoots], seeds=1, settings=QUICK, runs_dir=tmp_path, by_length=True)
+    one, many = (results.by_length(multi_root).set_index("arcs").loc["root"] for multi_root in (False, True))
+    assert one["precision"] == one["recall"] and many["precision"] < 20 and many["recall"] == 100
 
 
 def test_a_runs_key_changes_with_what_it_learns_from(bank):
@@ -50,28 +114,61 @@ def test_a_runs_key_changes_with_what_it_learns_from(bank):
         def unlabelled_loss(self, batch):
             return 1
 
-    base = {"method": "vae", "preset": "tiny", "settings": None, "vectors": None, "seed": 1}
+    base = Run(DataKey.of(bank), 0.1, "gold", "vae", "fast", Settings(), None, 1)
     changes = [
         {},
         {"seed": 2},
-        {"settings": {"alpha": 0.123}},
+        {"labelled": 0.2},
+        {"raw_tags": "none"},
+        {"vectors_hash": "0"},
+        {"data": DataKey.of(replace(bank, dev=bank.dev[1:]))},
+        {"settings": Settings(alpha=0.123)},
         {"method": "supervised"},
         {"method": first},
         {"method": Mine},
     ]
-    keys = [run_key(bank, 0.1, "gold", **base | change) for change in changes]
-    assert len({*keys, run_key(bank, 0.2, "gold", **base)}) == 7 and keys[0] == run_key(bank, 0.1, "gold", **base)
+    keys = [replace(base, **change).file_name.rpartition("-")[2] for change in changes]
+    assert len(set(keys)) == len(keys) and replace(base).file_name == base.file_name
 
 
-def test_curves_draw_whatever_a_treebank_is_called(grid, tmp_path):
-    figure = learning_curves(grid[1].curves().assign(treebank=r"$\oops$"))
-    figure.savefig(tmp_path / "curves.svg")
-    assert [text.get_text() for text in figure.axes[0].get_legend().get_texts()] == ["supervised", "vae"]
+def test_a_changed_default_comes_with_a_new_training_version():
+    """Keys leave the defaults out. For a new setting, just update this hash."""
+    assert (TRAINING_VERSION, _digest(Settings().model_dump())) == (2, "4ffb7f3f8af7")
 
 
-def test_a_saved_report_has_the_scores_and_keeps_names_as_text(grid, tmp_path):
-    records = [record | {"treebank": record["treebank"] | {"name": "<b>|x"}} for record in grid[1].records]
-    save_report(Results(records), tmp_path / "report")
-    page = (tmp_path / "report.md").read_text(encoding="utf-8")
-    assert all(f"{record['test']['uas']:.2f}" in page for record in records)
-    assert r"\<b\>\|x" in page and "<b>" not in page + (tmp_path / "report.svg").read_text(encoding="utf-8")
+def test_every_method_is_known_without_torch():
+    assert tuple(METHODS) == METHOD_NAMES
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"methods": "crf_ae"}, "did you mean 'crf-ae'"),
+        ({"methods": "vae betaz=1"}, "did you mean 'beta_z'"),
+        ({"methods": "vae alpha=2"}, "setting alpha"),
+        ({"methods": [Variant("a", "vae"), Variant("a", "crf-ae")]}, "two different methods"),
+        ({"labelled": "10"}, "10% is 0.1"),
+        ({"seeds": "1,b"}, "whole number"),
+        ({"seeds": "-1"}, "from 0 up"),
+        ({"vectors": "absent.txt"}, "absent.txt: cannot be read"),
+        ({"device": "tpu"}, "unknown device"),
+        ({"retrain": True, "train": False}, "contradict"),
+    ],
+)
+def test_a_bad_grid_is_refused(tmp_path, options, message):
+    with pytest.raises(ArcvaeError, match=message):
+        run_grid("smoke", runs_dir=tmp_path, **options)
+
+
+def test_the_paper_profile_has_a_treebank_for_each_language_and_its_alpha():
+    paper = PROFILES["paper"]
+    assert len(set(map(language_of, paper.treebanks)) - {""}) == 7
+    assert [language_of(name) for name in ("PTB", "UD_Swedish-LinES", "French_SPMRL", "wo_wtb")] == [
+        "English",
+        "Swedish",
+        "French",
+        "",
+    ]
+    assert (
+        paper.changes("vae", "Spanish", 1e5) == {"alpha": 0.9} and paper.changes("perturb-parse", "French", 1e5) == {}
+    )

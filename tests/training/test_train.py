@@ -9,7 +9,8 @@ import arcvae
 from arcvae import ArcvaeError, ArcvaeWarning, Sentence
 from arcvae.data.batches import Corpus, Indexer
 from arcvae.data.vocabulary import RESERVED
-from arcvae.methods import METHODS, VAE
+from arcvae.experiments.variants import VARIANTS
+from arcvae.methods import METHODS, VAE, PerturbParse, Supervised
 from arcvae.methods.schedule import TrainingData
 from arcvae.model import noise
 from arcvae.settings import preset_settings
@@ -47,11 +48,39 @@ def test_the_seed_decides_the_model_and_leaves_the_callers_random_state(bank, tr
     assert not same_weights(first, train(unlabelled=raw, seed=4))
 
 
-def test_trees_of_unlabelled_sentences_never_reach_training(bank, train):
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "supervised"])
+def test_trees_of_unlabelled_sentences_never_reach_training(bank, train, method):
     raw = bank.train[60:200]
     scrambled = [replace(s, heads=[99] * len(s), labels=["junk"] * len(s)) for s in raw]
-    first = train(unlabelled=raw)
-    assert first.record["best"]["phase"] == "joint" and same_weights(first, train(unlabelled=scrambled))
+    first, second = (train(unlabelled=text, method=method, settings={"epoch_steps": 10}) for text in (raw, scrambled))
+    assert first.record["best"]["phase"] == "joint" and same_weights(first, second)
+
+
+@pytest.mark.parametrize("name", [name for name in VARIANTS if name not in ("supervised", "vae")])
+def test_each_variant_trains_saves_and_loads(bank, train, tmp_path, name):
+    variant = VARIANTS[name]
+    with warnings.catch_warnings(action="ignore"):
+        parser = train(unlabelled=bank.train[60:400], method=variant.method, settings=variant.settings)
+    parser.save(tmp_path)
+    before, after = (model.parse(bank.test[:20]) for model in (parser, arcvae.load(tmp_path, "cpu")))
+    assert before == after and np.array_equal(before[0].z, after[0].z)
+    assert after[0].marginals.sum(-1) == pytest.approx(1, abs=1e-4)
+
+
+@pytest.mark.parametrize("method", ["self-training", "crf-ae", "perturb-parse"])
+def test_each_rival_learns_from_partial_trees_and_bare_words(bank, train, method):
+    partial = [replace(s, heads=[None, *s.heads[1:]]) for s in bank.train[:60]]
+    raw = [sentence.unlabelled(keep_tags=False) for sentence in bank.train[60:200]]
+    assert train(partial, raw, {"epoch_steps": 25}, method=method).record["curve"][-1]["dev_uas"] > 60
+
+
+def test_all_methods_read_the_same_unlabelled_batches(bank):
+    seen = []
+    for kind in (kind for kind in METHODS.values() if kind.uses_unlabelled):
+        method, data = prepare(bank, kind, warmup_epochs=3)
+        steps = [step for epoch in range(1, 6) for phase in method.phases(epoch, data) for step in phase.steps]
+        seen.append([[None if side is None else side.tolist() for side in step] for step in steps])
+    assert len(seen) == 4 and all(steps == seen[0] for steps in seen)
 
 
 @pytest.mark.parametrize("inputs", ["words", "tags", "characters", "words tags characters"])
@@ -145,7 +174,7 @@ def test_preset_paper_trains(bank, train):
     assert parser.settings.beta_y == parser.settings.beta_z == 1
 
 
-@pytest.mark.parametrize("kind", METHODS.values())
+@pytest.mark.parametrize("kind", [Supervised, VAE, PerturbParse])  # the others decode trees on the CPU
 def test_no_step_reads_a_value_from_the_device(bank, kind):
     method, data = prepare(bank, kind, labelled_elbo=1, epoch_steps=1)
     optimiser = Optimiser(method.to("meta"), data)  # a meta tensor has no values: reading one raises
@@ -236,8 +265,11 @@ def test_bad_requests_are_refused(train, options, message):
         ),
     ],
 )
-def test_each_device_trains_a_model_that_loads_on_the_cpu(bank, train, tmp_path, device, precision):
-    parser = train(unlabelled=bank.dev, device=device, settings={"precision": precision, "epoch_steps": 25})
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "supervised"])
+def test_each_device_trains_a_model_that_loads_on_the_cpu(bank, train, tmp_path, device, precision, method):
+    parser = train(
+        unlabelled=bank.dev, method=method, device=device, settings={"precision": precision, "epoch_steps": 25}
+    )
     parser.save(tmp_path)
     here, there = (p.parse(bank.test[:50]) for p in (arcvae.load(tmp_path, "cpu"), parser))
     assert arcvae.evaluate(bank.test[:50], there).uas > 70 and arcvae.evaluate(there, here).uas > 98

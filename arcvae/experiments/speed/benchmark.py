@@ -11,9 +11,9 @@ import torch
 
 import arcvae
 from arcvae.devices import has_fast_bfloat16
-from arcvae.experiments.profiles import as_list, as_number, choose_profile
+from arcvae.experiments.profiles import choose_profile
 from arcvae.experiments.speed import processes
-from arcvae.experiments.speed.report import SPEED_FORMAT, SpeedReport
+from arcvae.experiments.speed.report import SPEED_FORMAT
 from arcvae.settings import Settings, preset_settings
 from arcvae.training.progress import Progress
 from arcvae.training.record import describe_machine, describe_sentences
@@ -34,14 +34,8 @@ class System:
         return closing(processes.Worker(self.python, self.script, self.job))
 
 
-def measure_speed(
-    profile: str = "laptop", *, treebanks: Any = None, threads: int = 2, supar_python: str = ""
-) -> SpeedReport:
-    """Words per second and peak memory on the CPU. Profile "smoke" is brief, and leaves SuPar out."""
+def benchmark(profile: str, name: str, threads: int, supar_python: str) -> dict[str, Any]:
     size, brief, progress = choose_profile(profile), profile == "smoke", Progress(True)
-    threads, (name, *others) = as_number("threads", threads, int), as_list(treebanks) or size.treebanks[:1]
-    if others:
-        progress.say(f"the benchmark takes one treebank: {name}")
     bank = arcvae.treebank(name)
     trees, raw = bank.split(TRAINING_SHARE)
     # SuPar has no tagger, and it parses faster with spanning trees than with Eisner.
@@ -87,7 +81,7 @@ def measure_speed(
         command += ["--set", "epochs=2", "--set", "warmup_epochs=0", "--out", str(Path(scratch, "model"))]
         run_megabytes = processes.command_peak_megabytes(command, threads)
 
-    record = {
+    return {
         "format": SPEED_FORMAT,
         "machine": describe_machine(torch.device("cpu"), "auto") | {"threads": threads},
         "treebank": bank.name,
@@ -98,7 +92,6 @@ def measure_speed(
         "steps": step_speeds,
         "run_megabytes": run_megabytes,
     }
-    return SpeedReport(record)
 
 
 def _compare(

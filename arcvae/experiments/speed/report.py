@@ -1,26 +1,53 @@
-"""Tables from the record of a benchmark."""
+"""The benchmark, measured or on record, and its tables."""
 
 from statistics import median
 from typing import Any
 
 import pandas as pd
 
-from arcvae.files import PathLike, write_json, write_text
+from arcvae.experiments.profiles import as_number, one_treebank
+from arcvae.experiments.records import Record, Records, provenance
+from arcvae.experiments.runs import record_name
+from arcvae.files import PathLike
 
 SPEED_FORMAT = 1
 
 
+def measure_speed(
+    profile: str = "laptop",
+    *,
+    treebanks: Any = None,
+    threads: int = 2,
+    supar_python: str = "",
+    runs_dir: PathLike = "runs",
+    retrain: bool = False,
+) -> "SpeedReport":
+    """Words per second and peak memory on the CPU, unless on record. Profile "smoke" is brief, without SuPar."""
+    name, threads = one_treebank(profile, treebanks), as_number("threads", threads, int)
+
+    def measure() -> Record:
+        from arcvae.experiments.speed.benchmark import benchmark  # loads torch, which a redraw does without
+
+        return benchmark(profile, name, threads, supar_python)
+
+    return SpeedReport(
+        *Records(runs_dir).find_or_make(record_name(f"speed {profile}", [name, threads]), measure, retrain)
+    )
+
+
 class SpeedReport:
-    def __init__(self, record: dict[str, Any]) -> None:
-        self.record = record
+    def __init__(self, record: Record, fresh: bool = True) -> None:
+        self.record, self.records, self._fresh = record, [record], fresh
+
+    def notes(self) -> list[str]:
+        return [provenance(self.records, self._fresh), self.conditions(), self.memory()]
 
     def conditions(self) -> str:
         record = self.record
         machine, data, sizes = record["machine"], record["data"], record["settings"]
         bfloat16 = "has" if machine["precision"] == "bfloat16" else "lacks"
         return (
-            f"{machine['processor']}, which {bfloat16} bfloat16; {machine['threads']} threads; "
-            f"torch {machine['torch']}; arcvae {machine['arcvae']}; {machine['date']}. "
+            f"{machine['threads']} threads on a processor that {bfloat16} bfloat16. "
             f"Training on {data['train']['words']:,} words of {record['treebank']} and parsing its "
             f"{data['parse']['words']:,} development words, at the sizes of preset {record['preset']}: "
             f"a {sizes['layers']}×{sizes['lstm_size']} BiLSTM over words and gold tags."
@@ -53,18 +80,7 @@ class SpeedReport:
 
     def memory(self) -> str:
         peak = f"{self.record['run_megabytes']:,.0f} MB"
-        return f"`arcvae train --treebank {self.record['treebank']} --method vae`, run for two epochs, peaks at {peak}."
-
-    def save(self, stem: PathLike) -> None:
-        """Write the record as STEM.json and the tables as STEM.md."""
-        write_json(f"{stem}.json", self.record)
-        parts = [
-            "# Speed",
-            "Written by `notebooks/experiments/speed.ipynb`, which gives the method.",
-            self.conditions(),
-        ]
-        parts += [table.to_markdown(index=False, intfmt=",") for table in (self.throughput(), self.steps())]
-        write_text(f"{stem}.md", "\n\n".join([*parts, self.memory()]) + "\n")
+        return f"Two epochs of VAE training on {self.record['treebank']} peak at {peak}."
 
 
 def _ratio(numerators: list[float], denominators: list[float]) -> str:

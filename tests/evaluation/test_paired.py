@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from arcvae.evaluation.paired import Interval, crossed_interval, mean_interval, sentence_values
+
+
+@pytest.mark.parametrize("treebanks", [1, 4])
+@pytest.mark.parametrize(("seed_sd", "sentence_sd"), [(0, 0), (0, 2), (0.2, 1), (1, 0)])
+def test_the_interval_covers_the_true_gain_95_times_in_100(seed_sd, sentence_sd, treebanks):
+    rng = np.random.default_rng(0)
+
+    def draw():
+        return 0.5 + rng.normal(0, seed_sd, (3, 1)) + rng.normal(0, sentence_sd, 200) + rng.normal(size=(3, 200))
+
+    intervals = [crossed_interval([draw() for _ in range(treebanks)]) for _ in range(3000)]
+    assert 0.935 < np.mean([low < 0.5 < high for _, low, high in intervals]) < 0.985
+
+
+def test_with_one_source_of_variation_it_is_students_interval():
+    values = np.array([0.2, 0.9, 0.4, 1.3])
+    expected = (values.mean(), *stats.ttest_1samp(values, 0).confidence_interval())
+    assert mean_interval(values) == pytest.approx(expected)
+    assert crossed_interval([np.tile(values[:, None], 50)]) == pytest.approx(expected)
+    assert crossed_interval([np.tile(values, (3, 1))]) == pytest.approx(expected)
+
+
+def test_sentence_values_give_the_score_and_the_bootstraps_error():
+    rng = np.random.default_rng(0)
+    words = rng.integers(1, 50, 400)
+    right = rng.binomial(words, rng.beta(8, 2, 400))
+    values, samples = sentence_values(right, words), rng.integers(400, size=(4000, 400))
+    assert values.mean() == pytest.approx(100 * right.sum() / words.sum())
+    assert stats.sem(values) == pytest.approx(np.std(100 * right[samples].sum(1) / words[samples].sum(1)), rel=0.05)
+
+
+def test_verdicts():
+    ends = [(0.1, 2), (-0.1, 2), (-2, -0.1)]
+    assert [Interval(0, *pair).verdict() for pair in ends] == ["holds", "inconclusive", "contradicted"]
+    assert crossed_interval([np.ones((1, 9))]).verdict() == mean_interval([5.0]).verdict() == "inconclusive"

@@ -1,0 +1,56 @@
+"""Verdicts on records whose gains are set by hand."""
+
+import math
+
+import pytest
+
+from arcvae import ArcvaeError
+from arcvae.experiments import Results, published
+
+
+def records(treebank, share=0.1, seeds=(1, 2, 3), **right_of_100):
+    return [
+        {
+            "treebank": {"name": treebank, "labelled": share},
+            "method": method,
+            "seed": seed,
+            "test": {"counts": [[100, right + seed, 50]] * 20},
+        }
+        for method, right in right_of_100.items()
+        for seed in seeds
+    ]
+
+
+def test_each_treebank_meets_its_languages_published_gain_and_they_pool():
+    results = Results(records("en_ewt", supervised=80, vae=83) + records("UD_French-GSD", supervised=70, vae=69))
+    table = results.claim("vae", "supervised", published.main_results())
+    assert list(table["data"]) == ["en_ewt", "UD_French-GSD", "mean of 2"]
+    assert list(table["published"]) == pytest.approx([0.55, 0.99, 0.77])
+    assert list(table["ours"]) == pytest.approx([3, -1, 1])
+    assert list(table["verdict"]) == ["holds", "contradicted", "holds"] and set(table["source"]) == {"W&T Table 2"}
+    assert list(results.claim("vae", "supervised", metric="LAS")["ours"]) == [0, 0, 0]
+
+
+def test_nothing_is_published_for_another_language_or_share():
+    results = Results(records("wo_wtb", supervised=80, vae=83) + records("en_ewt", 0.2, supervised=80, vae=83))
+    assert all(map(math.isnan, results.claim("vae", "supervised", published.main_results())["published"]))
+
+
+def test_only_seeds_that_both_have_are_compared():
+    results = Results(records("x", supervised=80) + records("x", seeds=(2, 3), vae=81))
+    assert results.gains().loc[0, ["by seed", "gain"]].tolist() == ["+1.00, +1.00", pytest.approx(1)]
+
+
+def test_a_shrinking_gain_is_a_difference_of_gains():
+    results = Results(records("en_ewt", 0.1, supervised=80, vae=83) + records("en_ewt", 0.5, supervised=90, vae=91))
+    [row] = results.claim_shrinks("vae", "supervised", (0.1, 0.5), published.ratios()).itertuples()
+    assert (row.published, row.ours, row.verdict) == (pytest.approx(0.52), pytest.approx(2), "holds")
+    assert list(results.claim("vae", "supervised", published.ratios())["published"]) == [0.55, 0.03]
+
+
+def test_a_bucket_metric_agrees_with_its_table(grid):
+    precision = grid.by_length().query("arcs == 'root'").set_index("method")["precision"]
+    gain = grid.claim("vae", "supervised", metric="root precision").at[0, "ours"]
+    assert gain == pytest.approx(precision["vae"] - precision["supervised"])
+    with pytest.raises(ArcvaeError, match="did you mean 'root recall'"):
+        grid.claim("vae", "supervised", metric="root recal")

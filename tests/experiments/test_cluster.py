@@ -1,0 +1,131 @@
+"""Real schedulers and worker processes, on this machine's loopback address."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+from distributed import Client
+
+import arcvae
+from arcvae.experiments import run_grid
+from arcvae.experiments.dispatch import local_places
+from arcvae.methods import VAE
+
+QUICK = {"epochs": 2, "epoch_steps": 5}
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+    return found
+
+
+@pytest.fixture
+def scheduler(tmp_path):
+    """Its workers have no nanny to restart them, and a working directory of their own."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    address, elsewhere = f"tcp://127.0.0.1:{port}", tmp_path / "elsewhere"
+    elsewhere.mkdir()
+    local = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+    worker = ["distributed.cli.dask_worker", address, "--nthreads=1", "--no-nanny", *local]
+    commands = [["distributed.cli.dask_scheduler", f"--port={port}", *local], worker, worker]
+    processes = [subprocess.Popen([sys.executable, "-m", *command], cwd=elsewhere) for command in commands]
+    try:
+        with Client(address, timeout=60, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=60)
+        yield address
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_cluster_finishes_a_grid_when_a_worker_is_killed_mid_run(scheduler, tmp_path, bank, file):
+    marker, ours = tmp_path / "training", os.getpid()
+
+    class Waiting(VAE):
+        """The first run to reach its second epoch names its process, and waits there to be killed."""
+
+        def before_epoch(self, epoch, data):
+            if epoch == 2 and os.getpid() != ours:
+                try:
+                    marker.symlink_to(str(os.getpid()))
+                except FileExistsError:
+                    return
+                time.sleep(600)
+
+    folder = tmp_path / "bank"
+    for part in ("train", "dev", "test"):
+        arcvae.write(getattr(bank, part)[:60], folder / f"{part}.conllu")
+    vectors = file("box 1 2\nthe 3 -1\n", "vectors.txt")
+    options = {"treebanks": folder, "methods": [Waiting], "seeds": "1,2,3,4", "settings": QUICK, "vectors": vectors}
+    expected = run_grid("smoke", scheduler="inline", runs_dir=tmp_path / "here", **options)
+
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(run_grid, "smoke", scheduler=scheduler, runs_dir=tmp_path / "there", **options)
+        wait_for(marker.is_symlink)
+        folder.rename(tmp_path / "gone")  # the workers must need neither file
+        vectors.unlink()
+        psutil.Process(int(str(marker.readlink()))).kill()
+        results = running.result(timeout=180)
+
+    assert not results.failures and len(list((tmp_path / "there").iterdir())) == 4
+    assert [(r["test"], r["data"]) for r in results.records] == [(r["test"], r["data"]) for r in expected.records]
+
+
+SCRIPT = """
+import pathlib, time
+from arcvae.methods import Supervised
+from arcvae.experiments import dispatch, run_grid
+
+class Stalling(Supervised):
+    def before_epoch(self, epoch, data):
+        if len(list(pathlib.Path("runs").glob("*-seed-*.json"))) >= 2 and pathlib.Path("stall").exists():
+            time.sleep(600)
+
+dispatch.WORTH_WORKERS_SECONDS = 0
+dispatch.local_places = lambda device: [{}, {}]
+print(run_grid("smoke", methods=[Stalling], seeds="1,2,3,4,5,6", settings={"epochs": 1, "epoch_steps": 5}))
+"""
+
+
+def test_a_killed_script_leaves_no_workers_and_resumes(tmp_path):
+    """The script has no `if __name__` guard, which multiprocessing would need."""
+    (tmp_path / "script.py").write_text(SCRIPT)
+    (tmp_path / "stall").touch()
+    with subprocess.Popen([sys.executable, "script.py"], cwd=tmp_path) as first:
+        wait_for(lambda: len(list(tmp_path.glob("runs/*-seed-*.json"))) >= 2 or first.poll() is not None)
+        children = psutil.Process(first.pid).children(recursive=True)
+        first.kill()
+    assert len(children) >= 2
+    wait_for(lambda: not any(child.is_running() and child.status() != "zombie" for child in children))
+
+    (tmp_path / "stall").unlink()
+    kept = len(list(tmp_path.glob("runs/*-seed-*.json")))
+    second = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert f"{kept} on record, {6 - kept} to train\ntraining on 2 workers" in second.stderr
+    assert second.stdout == "<Results of 6 runs>\n" and "Traceback" not in second.stderr
+
+
+def test_an_absent_scheduler_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr("arcvae.experiments.cluster.CONNECT_SECONDS", 1)
+    with socket.socket() as ours, pytest.raises(arcvae.ArcvaeError, match="no dask scheduler answers"):
+        ours.bind(("127.0.0.1", 0))  # held, but not listening
+        run_grid("smoke", scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}", runs_dir=tmp_path)
+
+
+def test_each_visible_gpu_gets_one_worker(monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
+    assert local_places("auto") == [{"CUDA_VISIBLE_DEVICES": "3"}, {"CUDA_VISIBLE_DEVICES": "5"}]
+    assert local_places("cuda:1") == [{}]

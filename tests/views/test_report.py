@@ -1,0 +1,76 @@
+import csv
+import json
+
+import pandas as pd
+import pytest
+
+from arcvae import ArcvaeError, ArcvaeWarning
+from arcvae.experiments import Results, published
+from arcvae.views import Report, claims_figure, learning_curves, lengths_figure, save_table, table
+
+AWKWARD = r"=<b>|$\oops$ 5%_&"
+
+
+def renamed(results, name):
+    return Results([record | {"treebank": record["treebank"] | {"name": name}} for record in results.records])
+
+
+def write_report(results, folder, name="page"):
+    report, claims = (
+        Report(name, "A question", results, folder),
+        results.claim("vae", "supervised", published.main_results()),
+    )
+    report.table("scores", results.runs(), "Scores.")
+    report.figure("gains", claims_figure(claims), "Gains.")
+    report.figure("curves", learning_curves(results.curves()), "Curves.")
+    report.figure("lengths", lengths_figure(results.by_length(), "supervised"), "Lengths.")
+    report.verdicts(claims, "Claims.")
+    report.close()
+
+
+def test_a_table_keeps_text_as_text_in_every_format(tmp_path):
+    frame = pd.DataFrame({AWKWARD: [AWKWARD, "b"], "gain": [-1.234, None], "count": [1200, 3]})
+    save_table(frame, tmp_path / "t")
+    rows = list(csv.reader((tmp_path / "t.csv").open(encoding="utf-8")))
+    assert rows[:2] == [[f"'{AWKWARD}", "gain", "count"], [f"'{AWKWARD}", "-1.234", "1200"]]
+    assert r"| =\<b\>\|\$\\oops\$ 5%_\& | −1.23 | 1,200 |" in (tmp_path / "t.md").read_text(encoding="utf-8")
+    latex = (tmp_path / "t.tex").read_text(encoding="utf-8")
+    assert r"\textbar{}\$\textbackslash{}oops\$ 5\%\_\& & -1.23 & 1200 \\" in latex and r"b & -- & 3 \\" in latex
+    assert "<b>" not in table(frame).to_html()
+
+
+def test_a_report_has_every_score_and_figure_and_keeps_names_as_text(grid, tmp_path):
+    write_report(renamed(grid, AWKWARD), tmp_path)
+    readme = (tmp_path / "README.md").read_text(encoding="utf-8")
+    assert all(f"{record['test']['uas']:.2f}" in readme for record in grid.records)
+    figures = [file.read_text(encoding="utf-8") for file in tmp_path.glob("page/*.svg")]
+    assert len(figures) == readme.count("![") == 3 and "<b>" not in readme + "".join(figures)
+    assert all(r"$\oops$" in figure for figure in figures if "Epoch" in figure)
+
+
+def test_the_scoreboard_gathers_the_published_claims_of_all_pages(grid, tmp_path):
+    for page, treebank in [("one", "en_x"), ("two", "fr_x"), ("three", "wo_x"), ("one", "en_x")]:
+        write_report(renamed(grid, treebank), tmp_path, page)
+    scoreboard = (tmp_path / "README.md").read_text(encoding="utf-8").split("## ")[1]
+    assert scoreboard.count("vae beats supervised") == 2 and "| 0.55 |" in scoreboard and "| 0.99 |" in scoreboard
+    assert json.loads((tmp_path / "manifest.json").read_bytes())["pages"]["two"]["records"] == [
+        r["file"] for r in grid.records
+    ]
+
+
+def test_someone_elses_readme_is_left_alone(grid, tmp_path):
+    (tmp_path / "README.md").write_text("mine")
+    with pytest.warns(ArcvaeWarning, match="left alone"):
+        write_report(grid, tmp_path)
+    assert (tmp_path / "README.md").read_text() == "mine"
+
+
+def test_a_report_with_failed_runs_is_written_and_then_fails(grid, tmp_path):
+    with pytest.raises(ArcvaeError, match=r"1 failed run\. x seed 3: no memory"):
+        write_report(Results(grid.records, failures={"x seed 3": "no memory"}), tmp_path)
+    assert "Failed, and left out: x seed 3" in (tmp_path / "README.md").read_text(encoding="utf-8")
+
+
+def test_a_report_without_runs_shows_no_empty_figures(tmp_path):
+    write_report(Results([], untrained=["x seed 1"]), tmp_path)
+    assert "INCOMPLETE" in (tmp_path / "README.md").read_text(encoding="utf-8") and not list(tmp_path.glob("page/*"))
