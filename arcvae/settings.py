@@ -169,7 +169,11 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 # The presets' loss weights and warm-up are the VAE's. The rivals have their own, but never their own encoder.
-METHOD_CHANGES: dict[str, dict[str, Any]] = {"crf-ae": {"labelled_elbo": 1.0}, "perturb-parse": {"labelled_elbo": 1.0}}
+METHOD_CHANGES: dict[str, dict[str, Any]] = {
+    "self-training": {"alpha": 0.8},
+    "crf-ae": {"alpha": 0.95, "evidence": 0.1, "minimum_risk": True},
+    "perturb-parse": {"labelled_elbo": 1.0, "messages": "after"},
+}
 PAPER_METHOD_CHANGES: dict[str, dict[str, Any]] = {
     "self-training": {"warmup_epochs": 75},
     "perturb-parse": {"alpha": 0.5, "beta_z": 0.01, "latent_size": 100, "warmup_epochs": 6, "epochs": 30},

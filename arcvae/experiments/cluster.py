@@ -2,19 +2,19 @@
 
 import logging
 import os
-import subprocess
 import sys
 import tempfile
-import time
+import threading
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from subprocess import PIPE, Popen
 from typing import Any
 
 import cloudpickle
-import psutil
 from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin, as_completed, get_worker
 
 from arcvae.errors import ArcvaeError
@@ -24,7 +24,7 @@ CONNECT_SECONDS, START_SECONDS = 15, 120
 WORKER_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
-    # Dask would have glibc hand freed memory back at once, and each training step would then fault it in again.
+    # Or glibc hands freed memory back at once, and each training step faults it in again.
     "MALLOC_TRIM_THRESHOLD_": str(2**30),
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
 }
@@ -41,29 +41,40 @@ def local_workers(environments: Sequence[dict[str, str]]) -> Iterator[Client]:
         quiet: dict[str, Any] = {"silence_logs": logging.CRITICAL, "dashboard_address": "127.0.0.1:0"}
         cluster = LocalCluster(n_workers=0, host="127.0.0.1", scheduler_kwargs={"dashboard": False}, **quiet)
         client = stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
-        command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
-        command += ["--nthreads=1", "--memory-limit=0", "--no-dashboard", "--death-timeout=30", "--host=127.0.0.1"]
-        command += ["--dashboard-address=127.0.0.1:0", f"--local-directory={scratch}"]
+        command = [sys.executable, "-m", "arcvae.experiments.worker", cluster.scheduler_address, scratch]
         shared = os.environ | WORKER_ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)}
-        log = stack.enter_context(Path(scratch, "log").open("w+"))
-        workers = [subprocess.Popen(command, env=shared | own, stdout=log, stderr=log) for own in environments]
-        stack.callback(_stop, workers)
-        deadline = time.monotonic() + START_SECONDS
-        while len(client.nthreads()) < len(workers):
-            if time.monotonic() > deadline or any(worker.poll() is not None for worker in workers):
-                cause = Path(log.name).read_text().strip().rpartition("\n")[2]
-                raise ArcvaeError(f"the worker processes did not start ({cause}); try scheduler=inline")
-            time.sleep(0.1)
+        log = stack.enter_context(Path(scratch, "log").open("w"))
+        for own in environments:
+            stack.enter_context(
+                _kept_alive(partial(Popen, command, env=shared | own, stdin=PIPE, stdout=log, stderr=log))
+            )
+        try:
+            client.wait_for_workers(len(environments), timeout=START_SECONDS)
+        except TimeoutError:
+            cause = Path(log.name).read_text().strip().rpartition("\n")[2]
+            raise ArcvaeError(f"the worker processes did not start ({cause}); try scheduler=inline") from None
         yield client
 
 
-def _stop(workers: Sequence[subprocess.Popen]) -> None:
-    """Each command is a nanny, whose child trains. Neither holds anything that a kill would lose."""
-    for worker in workers:
-        with suppress(psutil.Error):
-            for process in [nanny := psutil.Process(worker.pid), *nanny.children(recursive=True)]:
-                process.kill()
-        worker.wait()
+@contextmanager
+def _kept_alive(start: Callable[[], Popen]) -> Iterator[None]:
+    """A process that starts again whenever it dies, as it may when memory runs out."""
+    done = threading.Event()
+
+    def supervise() -> None:
+        while not done.is_set():
+            with start() as process:
+                while process.poll() is None and not done.wait(0.5):
+                    pass
+                process.kill()  # it holds nothing that would be lost
+
+    supervisor = threading.Thread(target=supervise, daemon=True)
+    supervisor.start()
+    try:
+        yield
+    finally:
+        done.set()
+        supervisor.join()
 
 
 @contextmanager

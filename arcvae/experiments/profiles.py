@@ -16,10 +16,13 @@ class Profile:
     seeds: tuple[int, ...]
     settings: dict[str, Any] = field(default_factory=dict)  # changes to the preset
     few_trees: dict[str, Any] = field(default_factory=dict)  # further changes below LARGE_LABELLED_WORDS
+    few_trees_vae: dict[str, Any] = field(default_factory=dict)  # and those for the VAE alone
     alphas: dict[str, float] = field(default_factory=dict)  # by language, for Wang & Tu's systems
 
     def changes(self, method: str, language: str, labelled_words: float) -> dict[str, Any]:
-        changes = self.settings | (self.few_trees if labelled_words < LARGE_LABELLED_WORDS else {})
+        changes = dict(self.settings)
+        if labelled_words < LARGE_LABELLED_WORDS:
+            changes |= self.few_trees | (self.few_trees_vae if method == "vae" else {})
         tuned = language in self.alphas and method != "perturb-parse"
         return changes | ({"alpha": self.alphas[language]} if tuned else {})
 
@@ -32,8 +35,9 @@ PROFILES = {
         "fast",
         ("en_ewt", "fr_sequoia", "de_lit", "it_partut", "es_gsd", "hi_pud", "sv_talbanken"),
         (1, 2, 3),
-        {"tagger": False, "tree": "eisner", "warmup_epochs": 3, "patience": 10, "epoch_steps": 200},
-        few_trees={"epoch_steps": 120, "batch_size": 400},
+        {"tagger": False, "tree": "eisner", "warmup_epochs": 3, "patience": 10},
+        few_trees={"epoch_steps": 100, "batch_size": 400},
+        few_trees_vae={"alpha": 0.8},
     ),
     "paper": Profile(
         "paper",

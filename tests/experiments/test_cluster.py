@@ -116,6 +116,18 @@ def test_a_killed_script_leaves_no_workers_and_resumes(tmp_path):
     assert second.stdout == "<Results of 6 runs>\n" and "Traceback" not in second.stderr
 
 
+def test_a_run_that_kills_its_workers_fails_alone(tmp_path, monkeypatch):
+    class Fatal(VAE):
+        def before_epoch(self, epoch, data):
+            os._exit(1)
+
+    monkeypatch.setattr("arcvae.experiments.dispatch.WORTH_WORKERS_SECONDS", 0)
+    monkeypatch.setattr("arcvae.experiments.dispatch.local_places", lambda device: [{}, {}])
+    with pytest.warns(arcvae.ArcvaeWarning, match="each worker that tried it died"):
+        results = run_grid("smoke", methods=[Fatal, "vae", "supervised"], seeds=1, settings=QUICK, runs_dir=tmp_path)
+    assert list(results.failures) == ["synthetic class Fatal seed 1"] and len(results.records) == 2
+
+
 def test_an_absent_scheduler_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr("arcvae.experiments.cluster.CONNECT_SECONDS", 1)
     with socket.socket() as ours, pytest.raises(arcvae.ArcvaeError, match="no dask scheduler answers"):
