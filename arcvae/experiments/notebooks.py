@@ -103,6 +103,7 @@ def _execute(notebook: Path, parameters: dict[str, Any], executed: Path) -> Path
                 progress_bar=False,
                 stderr_file=sys.stderr,
                 request_save_on_cell_execute=False,
+                shutdown_kernel="immediate",  # a graceful one takes longer, and may log its own interrupt
                 config=_encrypted_kernel(),
             )
         except papermill.PapermillExecutionError as error:

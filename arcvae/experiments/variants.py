@@ -32,7 +32,7 @@ VARIANTS = {
         Variant("vae-partial-context", "vae", {"context": "partial"}),
         Variant("vae-no-context", "vae", {"context": "none"}),
         Variant("vae-printed-loss", "vae", PRINTED_LOSS),
-        Variant("supervised-text-vectors", "supervised", {"text_vectors": 32}),
+        Variant("text-vectors", "supervised", {"text_vectors": 32}),
     ]
 }
 

@@ -14,7 +14,7 @@ _VERDICT_COLOURS = {"holds": "#0072b22e", "contradicted": "#d55e002e"}  # transl
 
 def table(frame: pd.DataFrame) -> Any:
     """A pandas Styler with two decimals and no row numbers. Text stays text, even if it looks like HTML or TeX."""
-    styler = frame.style.hide().format(precision=2, thousands=",", na_rep="–", escape="html")
+    styler = frame.reset_index(drop=True).style.hide().format(precision=2, thousands=",", na_rep="–", escape="html")
     words = [name for name in frame if not is_numeric_dtype(frame[name])]
     styler.set_table_styles({name: [{"selector": "", "props": "text-align: left"}] for name in words})
     if "verdict" in frame:
@@ -47,6 +47,7 @@ def _alignments(frame: pd.DataFrame, numbers: str, words: str) -> list[str]:
 
 
 def _escaped(frame: pd.DataFrame, escape: Callable[[str], str]) -> pd.DataFrame:
+    frame = frame.reset_index(drop=True)
     escaped = frame.copy()
     for name in frame:
         if not is_numeric_dtype(frame[name]):
