@@ -3,6 +3,7 @@ from functools import partial
 from pathlib import Path
 
 import arcvae
+from arcvae.experiments.variants import VARIANTS
 from arcvae.settings import Settings
 
 ROOT = Path(__file__).parents[1]
@@ -19,9 +20,17 @@ def test_the_manual_lists_every_setting():
     assert set(re.findall(r"^\| `(\w+)`", page, re.MULTILINE)) == set(Settings.model_fields)
 
 
-def test_the_example_of_a_new_method_learns():
-    record = run_example("docs/methods.md")["parser"].record
-    assert record["method"] == "class Confident" and record["dev"]["uas"] > 80
+def test_the_example_of_a_new_method_is_compared_over_three_seeds(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = run_example("docs/new-method.md")
+    runs, [claim] = names["results"].runs(), names["claim"].itertuples()
+    assert len(runs) == 6 and (runs["UAS"] > 70).all() and claim.low < claim.ours < claim.high
+    assert names["results"].curves()["disagreement"].max() > 0
+
+
+def test_the_manual_lists_every_variant():
+    pages = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md"))
+    assert all(f"`{name}`" in pages for name in VARIANTS)
 
 
 def test_the_readmes_example_parses(bank, tmp_path, monkeypatch):

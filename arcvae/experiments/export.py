@@ -1,5 +1,6 @@
 """An executed notebook as one HTML file that needs no network."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,17 @@ from nbconvert import HTMLExporter
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 
 _STYLE = """<style>
-main { max-width: 66em; margin: auto }
+main { max-width: 76em; margin: auto }
 math { font-size: 1.1em }
 math[display=block] { margin: 0.8em 0 }
 .jp-RenderedHTMLCommon table { table-layout: auto }
+.jp-RenderedHTMLCommon td { white-space: nowrap }
 </style>"""
+
+
+def _mathml(tex: str, display: str) -> str:
+    """The converter leaves no space after a function's name."""
+    return re.sub(r"<mi>(log|exp)</mi>", r'\g<0><mspace width="0.17em"/>', convert(tex, display=display))
 
 
 class _MathMLRenderer(IPythonRenderer):
@@ -22,13 +29,13 @@ class _MathMLRenderer(IPythonRenderer):
 
     def block_math(self, body: str) -> str:
         try:
-            return convert(body, display="block")
+            return _mathml(body, "block")
         except Exception:  # the converter has no common base for its errors; the TeX is still legible
             return super().block_math(body)
 
     def inline_math(self, body: str) -> str:
         try:
-            return convert(body)
+            return _mathml(body, "inline")
         except Exception:
             return super().inline_math(body)
 

@@ -77,7 +77,7 @@ def ratios() -> pd.DataFrame:
 
 def timing() -> pd.DataFrame:
     """On a Titan V."""
-    return _table("W&T Table 5", {"arc-factored": [0.142], "CRF": [2.365]}, ["seconds per sentence"])
+    return _table("W&T Table 5", {"arc-factored": [142], "CRF": [2365]}, ["ms per sentence"])
 
 
 def contexts() -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import cycle
 
 import matplotlib
 import numpy as np
@@ -14,6 +15,7 @@ from arcvae.files import PathLike, atomically
 from arcvae.views.text import in_plot
 
 _VERDICTS = {"holds": ("#0072b2", "o"), "contradicted": ("#d55e00", "s"), "inconclusive": ("0.55", "o")}
+_COLOUR_ORDER = (0, 1, 2, 4, 3, 9, 7, 5, 8, 6)  # keeps the two oranges apart
 _ROW_INCHES = 0.24
 
 
@@ -24,8 +26,8 @@ def house_style() -> Iterator[None]:
 
 
 def palette(names: Iterable[str]) -> dict[str, tuple[float, float, float]]:
-    names = list(dict.fromkeys(names))
-    return dict(zip(names, sns.color_palette("colorblind", len(names)), strict=True))
+    colours = sns.color_palette("colorblind")
+    return dict(zip(dict.fromkeys(names), cycle(colours[index] for index in _COLOUR_ORDER)))
 
 
 def save_figure(figure: Figure, path: PathLike) -> None:
@@ -79,7 +81,17 @@ def lengths_figure(by_length: pd.DataFrame, baseline: str) -> Figure:
         for column, (treebank, rows) in zip(grid.T, treebanks, strict=False):
             for axes, measure in zip(column, ("precision", "recall"), strict=True):
                 gain = rows[measure] - rows[f"{measure} of baseline"]
-                sns.barplot(rows, x="arcs", y=gain, hue="method", palette=colours, errorbar=None, legend=False, ax=axes)
+                sns.barplot(
+                    rows,
+                    x="arcs",
+                    y=gain,
+                    hue="method",
+                    palette=colours,
+                    errorbar=None,
+                    saturation=1,
+                    legend=False,
+                    ax=axes,
+                )
                 axes.axhline(0, color="0.25", linewidth=0.9)
                 axes.set(xlabel="Arc length", ylabel=f"Gain in {measure}")
             column[0].set_title(in_plot(str(treebank)), weight="bold")

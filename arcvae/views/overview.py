@@ -31,13 +31,13 @@ SCOREBOARD = (
 )
 
 
-def conclusion(claims: pd.DataFrame) -> str:
+def conclusion(claims: pd.DataFrame) -> list[str]:
     """Each claim's verdicts in a sentence."""
     sentences = []
     for claim, rows in claims.groupby("claim", sort=False):
         found = [f"{verdict} on {', '.join(own['data'])}" for verdict, own in rows.groupby("verdict", sort=False)]
         sentences.append(f"“{claim}”: {'; '.join(found)}.")
-    return " ".join(sentences) or "No claim has the runs that it needs."
+    return sentences or ["No claim has the runs that it needs."]
 
 
 def write_overview(folder: Path) -> None:
@@ -67,7 +67,7 @@ def _scoreboard(pages: dict[str, Any]) -> Iterator[str]:
 
 def _page(folder: Path, name: str, page: dict[str, Any]) -> Iterator[str]:
     yield f"## {in_markdown(page['title'])}"
-    yield "\n".join(f"- {in_markdown(note)}" for note in [f"From the notebook {name}.", *page["notes"]])
+    yield _bullets([f"From the notebook {name}, which gives the method and our departures.", *page["notes"]])
     for item in page["items"]:
         file, caption = folder / name / item["file"], in_markdown(item["caption"])
         if file.suffix == ".svg":
@@ -76,4 +76,8 @@ def _page(folder: Path, name: str, page: dict[str, Any]) -> Iterator[str]:
             exports = ", ".join(f"[{kind}](<{name}/{file.stem}.{kind}>)" for kind in ("csv", "md", "tex"))
             yield from [f"{caption} ({exports})", file.read_text(encoding="utf-8").strip()]
     if page["verdict"]:
-        yield f"**Verdict.** {in_markdown(page['verdict'])}"
+        yield from ["Verdict:", _bullets(page["verdict"])]
+
+
+def _bullets(lines: list[str]) -> str:
+    return "\n".join(f"- {in_markdown(line)}" for line in lines)

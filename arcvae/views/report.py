@@ -33,7 +33,7 @@ class Report:
         self._page = Path(folder, name) if folder else None
         self._items: list[dict[str, str]] = []
         self._claims: list[dict[str, Any]] = []
-        self._conclusion = ""
+        self._conclusion: list[str] = []
         display(_paragraphs(results.notes()))
 
     def table(self, name: str, frame: pd.DataFrame, caption: str) -> None:
@@ -57,7 +57,7 @@ class Report:
         self.table("verdicts", claims, caption)
         self._claims = json.loads(claims[claims["published"].notna()].round(4).to_json(orient="records"))
         self._conclusion = conclusion(claims)
-        display(_paragraphs([self._conclusion], "font-weight: bold"))
+        display(_paragraphs(self._conclusion))
 
     def close(self) -> None:
         """Write the README and the manifest. Then, if any run failed, say so with an error."""
@@ -70,6 +70,6 @@ class Report:
             raise ArcvaeError(f"the tables lack {len(failures)} failed run{'s' * (len(failures) > 1)}. {causes}")
 
 
-def _paragraphs(lines: Sequence[str], style: str = "") -> HTML:
+def _paragraphs(lines: Sequence[str]) -> HTML:
     text = "<br>".join(map(html.escape, lines))
-    return HTML(f'<p class="tex2jax_ignore mathjax_ignore" style="margin: 0.8em 0 0.3em; {style}">{text}</p>')
+    return HTML(f'<p class="tex2jax_ignore mathjax_ignore" style="margin: 0.8em 0 0.3em">{text}</p>')
