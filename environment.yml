@@ -13,9 +13,10 @@ dependencies:
   - pooch>=1.8
   - safetensors>=0.4
   - psutil>=5.9
+  - distributed>=2024.8
+  - cloudpickle>=3
   - scipy>=1.12
   - pandas>=2.2
-  - tabulate>=0.9
   - matplotlib-base>=3.8
   - seaborn>=0.13
   - jupyterlab>=4.2

@@ -25,6 +25,7 @@ class Settings(BaseModel):
     tags: bool = True
     characters: bool | Literal["auto"] = "auto"
     tagger: bool = True
+    min_word_count: Size = 1
     word_size: Size = 64
     tag_size: Size = 32
     character_size: Size = 64

@@ -47,7 +47,11 @@ class Vocabulary:
 
 
 def build_vocabulary(
-    labelled: Sequence[Sentence], unlabelled: Sequence[Sentence], min_target_count: int, max_targets: int
+    labelled: Sequence[Sentence],
+    unlabelled: Sequence[Sentence],
+    min_target_count: int,
+    max_targets: int,
+    min_word_count: int = 1,
 ) -> Vocabulary:
     words = Counter(normalise(word) for sentence in labelled for word in sentence.words)
     text = words + Counter(normalise(word) for sentence in unlabelled for word in sentence.words)
@@ -57,7 +61,7 @@ def build_vocabulary(
     root_labels = sorted(label for from_root, label in arcs if from_root) or ["root"]
     word_labels = sorted(label for from_root, label in arcs if not from_root) or ["dep"]
     return Vocabulary(
-        words=dict(words.most_common()),
+        words={word: count for word, count in words.most_common() if count >= min_word_count},
         # Characters seen once stand in for unseen ones.
         characters=sorted(character for character, count in characters.items() if count > 1),
         tags=sorted({tag for sentence in labelled for tag in sentence.tags if tag}),

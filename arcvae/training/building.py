@@ -40,7 +40,9 @@ def build(
     vectors: PathLike | None = None,
     init: tuple[Method, Vocabulary] | None = None,
 ) -> tuple[Method, Vocabulary]:
-    vocabulary = build_vocabulary(labelled, unlabelled, settings.min_target_count, settings.max_targets)
+    vocabulary = build_vocabulary(
+        labelled, unlabelled, settings.min_target_count, settings.max_targets, settings.min_word_count
+    )
     table = None
     if init:
         if vectors:
