@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
 
 ifneq ($(wildcard ../shared/treebanks),)
 export ARCVAE_DATA ?= $(abspath ../shared/treebanks)
@@ -18,13 +19,17 @@ lint: .venv/installed
 	$(BIN)/mypy
 
 unit: .venv/installed
-	$(BIN)/pytest
+	$(PYTEST) --dist loadgroup
 
-# nbval cannot set parameters, so it checks the executed copies, which have the smoke profile.
+# nbval cannot set parameters, so it checks copies that have the smoke profile. The experiments' runs are on record by then.
 notebooks: .venv/installed
 	rm -rf build/notebooks
 	$(BIN)/arcvae run all --profile smoke -p runs_dir $(abspath build/notebooks/runs) --out build/notebooks
-	$(BIN)/pytest --nbval-lax --nbval-current-env build/notebooks/*.ipynb
+	for notebook in notebooks/learn/*.ipynb notebooks/explore/*.ipynb; do \
+		$(BIN)/papermill --prepare-only --log-level ERROR -p profile smoke \
+			$$notebook build/notebooks/$$(basename $$notebook) || exit 1; \
+	done
+	$(PYTEST) --dist loadscope --nbval-lax --nbval-current-env build/notebooks/*.ipynb
 
 # Trains whatever reports/runs lacks, which from nothing takes a night, and redraws reports/.
 reports: .venv/installed

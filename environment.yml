@@ -21,6 +21,8 @@ dependencies:
   - seaborn>=0.13
   - jupyterlab>=4.2
   - ipywidgets>=8.1
+  - anywidget>=0.9.13
+  - scikit-learn>=1.5
   - papermill>=2.6
   - nbconvert>=7.16
   - pip

@@ -43,6 +43,8 @@ _LAZY = {
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("examples", "experiments", "methods", "trees", "views"):
+        return import_module(f"arcvae.{name}")
     if name in _LAZY:
         return getattr(import_module(_LAZY[name]), name)
     raise AttributeError(f"module 'arcvae' has no attribute {name!r}")

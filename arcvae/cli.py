@@ -59,7 +59,7 @@ def train(
     preset: Annotated[str | None, Option(help="tiny, fast or paper [fast].")] = None,
     changes: Annotated[list[str] | None, Option("--set", help="A setting, as key=value. Repeatable.")] = None,
     vectors: Annotated[Path | None, Option(help="Word vectors: GloVe, word2vec or fastText text.")] = None,
-    init: Annotated[Path | None, Option(help="A saved model to continue from.")] = None,
+    init: Annotated[str | None, Option(help="A saved model to continue from, or english.")] = None,
     format: Format = "auto",
     seed: int = 1,
     device: Device = "auto",
@@ -115,11 +115,12 @@ def _print_scores(record: dict[str, Any]) -> None:
 
 @app.command()
 def parse(
-    model: Annotated[Path, Argument(help="A folder that `train` wrote.")],
+    model: Annotated[str, Argument(help="A folder that `train` wrote, or english for the model in the package.")],
     file: Annotated[str, Argument(metavar="IN", help="CoNLL-U, text, or - for standard input.")],
     output: Annotated[str, Option("-o", "--output", help="A CoNLL-U file; - is standard output.")] = "-",
     format: Format = "auto",
     retag: Annotated[bool, Option("--retag", help="Predict all tags, even those that are given.")] = False,
+    keep_heads: Annotated[bool, Option("--keep-heads", help="Keep the given heads, and predict the rest.")] = False,
     force: Annotated[bool, Option("--force", help="Let the output replace the input file.")] = False,
     device: Device = "auto",
 ) -> None:
@@ -130,7 +131,7 @@ def parse(
     first = next(chunks)  # so that a bad file is refused before torch loads
     parser = arcvae.load(model, device)
     parses: Iterator[Sentence] = chain.from_iterable(
-        parser.parse(chunk, retag=retag) for chunk in chain([first], chunks)
+        parser.parse(chunk, retag=retag, keep_heads=keep_heads) for chunk in chain([first], chunks)
     )
     arcvae.write(parses, output)
 
@@ -182,7 +183,9 @@ def data() -> None:
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def run(
     context: typer.Context,
-    notebook: Annotated[str, Argument(help="A path, a shipped notebook such as main_results, or all.")],
+    notebook: Annotated[
+        str, Argument(help="A path, a shipped notebook such as main_results, all (the experiments), learn or explore.")
+    ],
     profile: Annotated[str | None, Option(help="smoke, laptop or paper.")] = None,
     out: Annotated[Path, Option(help="Where the executed notebook and its HTML go.")] = Path("out"),
 ) -> None:

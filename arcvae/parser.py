@@ -1,8 +1,8 @@
 """What `train` and `load` return."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from torch import Tensor
 from arcvae import storage, trees
 from arcvae.cores import map_on_cores
 from arcvae.data.batches import Batch, Corpus, Indexer
+from arcvae.data.checks import tree_fault
 from arcvae.data.coercion import as_sentences
 from arcvae.data.sentence import Sentence
 from arcvae.data.vocabulary import RESERVED, Vocabulary
@@ -19,31 +20,10 @@ from arcvae.devices import choose_device, mixed_precision
 from arcvae.errors import warn
 from arcvae.files import PathLike
 from arcvae.methods import Method, Supervised
+from arcvae.parse import Encoded, Parse
+from arcvae.trees.chart import FORBIDDEN
 
 CPU_BATCH_SIZE, GPU_BATCH_SIZE = 1000, 20_000
-
-
-@dataclass
-class Parse(Sentence):
-    """A sentence with its predicted tree. Probabilities and latent means are computed when first asked for."""
-
-    tag_source: str = field(kw_only=True, repr=False, compare=False)  # "given", "predicted" or "unused"
-    _parser: "Parser" = field(kw_only=True, repr=False, compare=False)
-
-    @cached_property
-    def marginals(self) -> np.ndarray:
-        """[words, words + 1]: the probability of each head of each word, over all trees."""
-        return self._parser._marginals(self)
-
-    @property
-    def confidence(self) -> list[float]:
-        """The marginal probability of each word's arc."""
-        return [float(row[head]) for row, head in zip(self.marginals, self.heads, strict=True)]
-
-    @cached_property
-    def z(self) -> np.ndarray | None:
-        """[words, size]: the latent means, or None if the method has none."""
-        return self._parser._latent_means(self)
 
 
 class Parser:
@@ -62,13 +42,19 @@ class Parser:
         return next(self._method.parameters()).device
 
     def parse(
-        self, sentences: str | Iterable[Any], *, retag: bool = False, batch_size: int | None = None
+        self,
+        sentences: str | Iterable[Any],
+        *,
+        retag: bool = False,
+        keep_heads: bool = False,
+        batch_size: int | None = None,
     ) -> list[Parse]:
         """Parse a text, or a list of sentences: strings, lists of tokens, our sentences or TokenLists.
 
-        Heads in the input are ignored. Missing tags are predicted; with `retag`, all tags are.
+        Heads in the input are ignored; with `keep_heads`, they are pinned.
+        Missing tags are predicted; with `retag`, all tags are.
         """
-        inputs = as_sentences(sentences)
+        inputs = given = as_sentences(sentences)
         if retag:
             inputs = [Sentence(sentence.words, source=sentence.source) for sentence in inputs]
         if self.settings.tags and not self.settings.tagger and any(None in sentence.tags for sentence in inputs):
@@ -81,7 +67,7 @@ class Parser:
 
         batches = corpus.group(batch_size or (CPU_BATCH_SIZE if device.type == "cpu" else GPU_BATCH_SIZE))
         parses = {index: parse for part in map_on_cores(parse_batch, batches, device) for index, parse in part.items()}
-        return [parses[index] for index in range(len(inputs))]
+        return [_keeping(parses[i], sentence) if keep_heads else parses[i] for i, sentence in enumerate(given)]
 
     def _decoding(self, *, single_root: bool, encoder_alone: bool = False) -> "Parser":
         """The same weights, decoded in another way."""
@@ -101,9 +87,7 @@ class Parser:
         with mixed_precision(self._device, self.settings.precision):
             batch = replace(batch, tags=network.complete_tags(batch), lacks_tags=False)
             states, scores = self._encode(batch)
-            if self.settings.minimum_risk:  # the tree with the most right arcs in expectation, not the likeliest
-                scores = trees.marginals(scores, batch.lengths, **self._kind_of_tree)
-            heads = trees.best_tree(scores, batch.lengths, **self._kind_of_tree)
+            heads = self._decode(scores, batch.lengths, **self._kind_of_tree)
             labels = network.labels.best(states, heads)
         return [tensor[:, 1:].tolist() for tensor in (batch.tags, heads, labels)]
 
@@ -128,22 +112,31 @@ class Parser:
         states, scores = self._method.network(batch)
         return states, self._method.decoding_scores(batch, states, scores)
 
-    def _alone(self, sentence: Sentence) -> Batch:
-        return Corpus([sentence], self._indexer).batch(np.array([0]), self._device)
-
-    def _marginals(self, sentence: Sentence) -> np.ndarray:
-        batch = self._alone(sentence)
-        marginals = trees.marginals(self._encode(batch)[1], batch.lengths, **self._kind_of_tree)
-        return marginals[0, 1:].cpu().numpy()
-
     @torch.no_grad()
-    def _latent_means(self, sentence: Sentence) -> np.ndarray | None:
-        batch, method = self._alone(sentence), self._method
-        means = method.latent_means(method.latent_context(batch, self._encode(batch)[0]))
-        return None if means is None else means[0, 1:].cpu().numpy()
+    def _encode_alone(self, sentence: Sentence) -> Encoded:
+        batch = Corpus([sentence], self._indexer).batch(np.array([0]), self._device)
+        states, scores = self._method.network(batch)
+        return Encoded(batch, states, scores, self._method.decoding_scores(batch, states, scores))
+
+    def _decode(self, scores: Tensor, lengths: Tensor, **kind_of_tree: bool) -> Tensor:
+        if self.settings.minimum_risk:  # the tree with the most right arcs in expectation, not the likeliest
+            scores = trees.marginals(scores, lengths, **kind_of_tree).masked_fill(scores <= FORBIDDEN / 2, FORBIDDEN)
+        return trees.best_tree(scores, lengths, **kind_of_tree)
+
+
+def _keeping(parse: Parse, given: Sentence) -> Parse:
+    """The parse with the heads that were given, and their relations."""
+    if fault := tree_fault(given):
+        raise fault
+    if not given.has_heads:
+        return parse
+    kept = parse.pin({word: head for word, head in enumerate(given.heads, 1) if head is not None})
+    arcs = zip(given.heads, given.labels, kept.labels, strict=True)
+    return replace(kept, labels=[label if head is not None and label else guess for head, label, guess in arcs])
 
 
 def load(folder: PathLike, device: str = "auto") -> Parser:
-    """Open a model that `Parser.save` or `arcvae train` wrote."""
-    method, vocabulary, record = storage.load_model(folder)
+    """Open a model that `Parser.save` or `arcvae train` wrote. "english" is the one in the package."""
+    is_bundled = folder == "english" and not Path(folder, "model.json").exists()  # a user's own comes first
+    method, vocabulary, record = storage.load_model(storage.ENGLISH if is_bundled else folder)
     return Parser(method.to(choose_device(device)), vocabulary, record)

@@ -15,6 +15,8 @@ from arcvae.methods import METHODS, Method, Supervised, method_name
 from arcvae.model.network import Network
 from arcvae.settings import Settings
 
+ENGLISH = Path(__file__).parent / "bundled" / "english"
+
 
 def require_free_folder(folder: PathLike) -> None:
     """Refuse a place where saving would fail or destroy something. Worth asking before training."""
@@ -27,10 +29,14 @@ def require_free_folder(folder: PathLike) -> None:
         raise error_at(folder, None, f"cannot be written: {parent} is not a writable folder")
 
 
-def save_model(folder: PathLike, method: Method, vocabulary: Vocabulary, record: dict[str, Any]) -> None:
+def save_model(
+    folder: PathLike, method: Method, vocabulary: Vocabulary, record: dict[str, Any], half: bool = False
+) -> None:
+    """`half` rounds the weights to float16, which halves the file; they load as float32 all the same."""
     require_free_folder(folder)
     # Cloned, because safetensors refuses tensors that share memory, as an LSTM's do on a GPU.
     weights = {name: tensor.cpu().contiguous().clone() for name, tensor in method.state_dict().items()}
+    weights = {name: tensor.half() for name, tensor in weights.items()} if half else weights
     description = {"method": method_name(type(method)), "settings": method.settings.model_dump()}
     with atomically(folder) as scratch:
         write_json(scratch / "model.json", {"format": MODEL_FORMAT} | description)

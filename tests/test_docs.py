@@ -28,6 +28,11 @@ def test_the_example_of_a_new_method_is_compared_over_three_seeds(tmp_path, monk
     assert names["results"].curves()["disagreement"].max() > 0
 
 
+def test_the_widget_example_pins_an_arc(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert run_example("docs/widgets.md")["widget"].parse.heads[6] == 4 and Path("telescope.svg").exists()
+
+
 def test_the_manual_lists_every_variant():
     pages = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md"))
     assert all(f"`{name}`" in pages for name in VARIANTS)

@@ -70,6 +70,11 @@ def _count_sentences(file: Path) -> int:
     return sum(line.startswith("1\t") for _, line in numbered_lines(file))
 
 
+def at_hand() -> list[str]:
+    """The known treebanks that need no download. The generated one is last."""
+    return [*filter(find_local, RELEASES), SYNTHETIC]
+
+
 def find_local(name: str) -> Path | None:
     roots = [Path(root) for root in (os.environ.get("ARCVAE_DATA"), cache_folder()) if root]
     folders = (root / child for root in roots for child in (RELEASES[name].folder, name))

@@ -15,6 +15,8 @@ main { max-width: 76em; margin: auto }
 math { font-size: 1.1em }
 math[display=block] { margin: 0.8em 0 }
 .jp-RenderedHTMLCommon table { table-layout: auto }
+.jp-RenderedSVG { overflow-x: auto }
+.jp-RenderedSVG img { max-width: none }
 .jp-RenderedHTMLCommon td { white-space: nowrap }
 </style>"""
 
@@ -49,14 +51,21 @@ class _OfflineExporter(HTMLExporter):
 
 
 def to_html(executed: Path) -> str:
-    """A report for reading: text, equations, tables and figures, without the code or the training log."""
+    """A report for reading: text, equations, tables and figures, without the training log.
+
+    The code is left out too, unless the notebook's metadata has `show_code`, as a lesson's does.
+    """
     notebook = nbformat.read(executed, as_version=4)
     notebook.metadata.pop("widgets", None)  # or the page loads a widget manager from the network
     for cell in notebook.cells:
         if "outputs" in cell:
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
     exporter = _OfflineExporter(
-        exclude_input=True, exclude_input_prompt=True, exclude_output_prompt=True, mathjax_url="", require_js_url=""
+        exclude_input=not notebook.metadata.get("show_code"),
+        exclude_input_prompt=True,
+        exclude_output_prompt=True,
+        mathjax_url="",
+        require_js_url="",
     )
     page = exporter.from_notebook_node(notebook, {"metadata": {"name": executed.stem}})[0]
     return page.replace("</head>", _STYLE + "</head>", 1)

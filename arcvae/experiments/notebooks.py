@@ -21,15 +21,17 @@ from arcvae.experiments.records import shipped
 from arcvae.experiments.variants import as_variant
 from arcvae.files import atomically, write_text
 
+GROUPS = {"all": "experiments", "learn": "learn", "explore": "explore"}  # each is a folder
+
 
 def find_notebooks(name: str) -> list[Path]:
     known = {path.stem: path for path in sorted(shipped("notebooks").glob("*/*.ipynb"))}
     if Path(name).is_file():
         return [Path(name)]
-    if name == "all":
-        return list(known.values())
+    if name in GROUPS:
+        return [path for path in known.values() if path.parent.name == GROUPS[name]]
     if name not in known:
-        raise unknown("notebook", name, [*known, "all"])
+        raise unknown("notebook", name, [*known, *GROUPS])
     return [known[name]]
 
 
@@ -59,7 +61,9 @@ def run_notebooks(name: str, parameters: Mapping[str, str], out: Path) -> Iterat
     for notebook, defaults in declared.items():
         given = {"report_dir": str(out), **parameters}
         plans[notebook] = {key: _typed(key, text, defaults[key]) for key, text in given.items() if key in defaults}
-        if notebook.parent.parent == shipped("notebooks"):  # a user's own notebook may mean other things by these
+        if (
+            notebook.parent == shipped("notebooks") / "experiments"
+        ):  # a user's own notebook may mean other things by these
             _check_experiment(plans[notebook])
     failures = []
     for notebook, values in plans.items():

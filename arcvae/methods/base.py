@@ -91,6 +91,10 @@ class Method(nn.Module):
         """The arc scores from which trees are decoded."""
         return scores
 
+    def evidence(self, batch: Batch, states: Tensor) -> Tensor | None:
+        """r[m, h] = log p(x_m | head h), without noise, if the method generates each word from its head."""
+        return None
+
     def latent_context(self, batch: Batch, states: Tensor) -> Tensor:
         """The states that `latent_means` reads."""
         return states

@@ -55,6 +55,9 @@ class CRFAutoencoder(Method):
         """r[m, h] = log p(x_m | x_h), as [batch, dependent, head]."""
         return self.decoder(self.network.inputs.word_vectors(batch), batch.targets)
 
+    def evidence(self, batch: Batch, states: Tensor) -> Tensor:
+        return self.reconstruction(batch)
+
     def decoding_scores(self, batch: Batch, states: Tensor, scores: Tensor) -> Tensor:
         return self._plus_evidence(scores, batch, self.settings.evidence)
 

@@ -73,6 +73,9 @@ class VAE(Method):
         candidates = (batch.lengths[:, None] + int(settings.self_attachment)).to(q.dtype)
         return Terms(reconstruction, kl_z, candidates.log() * batch.is_word - entropy, entropy)
 
+    def evidence(self, batch: Batch, states: Tensor) -> Tensor:
+        return self.decoder(self.latent_means(self.latent_context(batch, states)), batch.targets)
+
     def latent_context(self, batch: Batch, states: Tensor) -> Tensor:
         """What z_h knows of the sentence: all of it, the words up to h, or only word h."""
         if self.left_context:

@@ -69,6 +69,9 @@ class LabelScorer(nn.Module):
         per_label = self.bilinear(dependent).unflatten(-1, (-1, head.shape[-1]))
         return (per_label * head[:, :, None]).sum(-1) + self.linear(dependent)
 
+    def allowed_scores(self, states: Tensor, heads: Tensor) -> Tensor:
+        """Only labels that training saw on such an arc: "root" never labels an arc between words."""
+        return self(states, heads).masked_fill(~self.allowed[heads.clamp(max=1)], -torch.inf)
+
     def best(self, states: Tensor, heads: Tensor) -> Tensor:
-        """The best label that training saw on such an arc: "root" never labels an arc between words."""
-        return self(states, heads).masked_fill(~self.allowed[heads.clamp(max=1)], -torch.inf).argmax(-1)
+        return self.allowed_scores(states, heads).argmax(-1)

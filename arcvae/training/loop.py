@@ -10,7 +10,7 @@ import torch
 from arcvae.data.batches import Corpus, Indexer
 from arcvae.data.sentence import Sentence
 from arcvae.data.vocabulary import Vocabulary
-from arcvae.errors import ArcvaeError, warn
+from arcvae.errors import ArcvaeError
 from arcvae.evaluation.attachment import evaluate
 from arcvae.methods import Method
 from arcvae.methods.schedule import TrainingData
@@ -50,10 +50,10 @@ def fit(
                 point |= _diagnose(averaged, sample, optimiser.device)
                 for concern in set(averaged.concerns(point)) - warned:
                     warned.add(concern)
-                    warn(f"epoch {epoch}: {concern}")
+                    progress.warn(f"epoch {epoch}: {concern}")
             point["seconds"] = time.perf_counter() - started
             curve.append(point)
-            progress.evaluation(point)
+            progress.evaluation(point, parser)
             if not best or (scores.uas, scores.las) >= (best["dev_uas"], best["dev_las"]):
                 best, best_weights = point, {k: v.clone() for k, v in averaged.state_dict().items()}
         if epoch - best["epoch"] >= settings.patience:

@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 from tqdm.auto import tqdm
 
+from arcvae.errors import warn
+
 T = TypeVar("T")
 
 _SHOWN = {
@@ -31,10 +33,14 @@ class Progress:
         if self.enabled:
             print(message, file=sys.stderr, flush=True)
 
+    def warn(self, message: str) -> None:
+        warn(message)
+
     def bar(self, items: Sequence[T], title: str) -> Iterable[T]:
         return tqdm(items, title, leave=False, unit="step") if self.enabled and _is_watched() else items
 
-    def evaluation(self, point: Mapping[str, Any]) -> None:
+    def evaluation(self, point: Mapping[str, Any], parser: Any) -> None:
+        """`parser` has the averaged weights of this moment, and goes on changing."""
         values = [template.format(point[name]) for name, template in _SHOWN.items() if name in point]
         self.say(f"epoch {point['epoch']:>2} {point['phase']:<10}  " + "  ".join(values))
 

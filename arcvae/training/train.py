@@ -12,7 +12,7 @@ from arcvae.data.coercion import as_sentences
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import hold_out
 from arcvae.devices import choose_device
-from arcvae.errors import ArcvaeError, warn
+from arcvae.errors import ArcvaeError
 from arcvae.evaluation.attachment import evaluate
 from arcvae.files import RECORD_FORMAT, PathLike
 from arcvae.methods import Method, family, method_class, method_name
@@ -37,7 +37,7 @@ def train(
     init: Parser | PathLike | None = None,
     seed: int = 1,
     device: str = "auto",
-    progress: bool = True,
+    progress: bool | Progress = True,
 ) -> Parser:
     """Train a parser on trees and, if the method uses them, raw sentences, whose heads are never read.
 
@@ -45,7 +45,8 @@ def train(
     or to the settings of the model `init` to continue from; `settings` changes single values of it.
     Without `dev`, every tenth tree is held out to choose the best epoch.
     """
-    started, report, target = time.perf_counter(), Progress(progress), choose_device(device)
+    started, target = time.perf_counter(), choose_device(device)
+    report = progress if isinstance(progress, Progress) else Progress(progress)
     if not isinstance(seed, int) or not 0 <= seed < 2**63:
         raise ArcvaeError(f"the seed must be a whole number from 0 up, not {seed!r}")
     trees, raw, held_out = _sort_out(labelled, unlabelled, dev, report)
@@ -60,7 +61,7 @@ def train(
         chosen = preset_settings(preset, settings, family(kind))
     chosen = resolve(chosen, trees, kind.projective)
     if kind.uses_unlabelled and not raw:
-        warn(f"{name} was given no unlabelled text, so it uses the words of the labelled sentences")
+        report.warn(f"{name} was given no unlabelled text, so it uses the words of the labelled sentences")
         raw = [sentence.unlabelled() for sentence in trees]
     elif raw and not kind.uses_unlabelled and not chosen.text_vectors:
         report.say(f"{name} training leaves the {len(raw):,} unlabelled sentences unused")
@@ -80,7 +81,7 @@ def train(
 
     report.say(f"kept epoch {best['epoch']}, with development UAS {best['dev_uas']:.2f}")
     if kind.uses_unlabelled and chosen.schedule == "mixed" and best["epoch"] <= chosen.warmup_epochs:
-        warn("the best epoch came before any unlabelled text was used, so this parser is a supervised one")
+        report.warn("the best epoch came before any unlabelled text was used, so this parser is a supervised one")
     record = {
         "format": RECORD_FORMAT,
         "method": name,

@@ -8,6 +8,7 @@ import pandas as pd
 from arcvae.experiments.profiles import as_number, one_treebank
 from arcvae.experiments.records import Record, Records, provenance
 from arcvae.experiments.runs import record_name
+from arcvae.experiments.speed.redraws import time_redraws
 from arcvae.files import PathLike
 
 SPEED_FORMAT = 1
@@ -30,17 +31,21 @@ def measure_speed(
 
         return benchmark(profile, name, threads, supar_python)
 
-    return SpeedReport(
+    speed = SpeedReport(
         *Records(runs_dir).find_or_make(record_name(f"speed {profile}", [name, threads]), measure, retrain)
     )
+    redraws, speed.redraws = time_redraws(runs_dir, retrain)
+    speed.records.append(redraws)
+    return speed
 
 
 class SpeedReport:
     def __init__(self, record: Record, fresh: bool = True) -> None:
         self.record, self.records, self._fresh = record, [record], fresh
+        self.redraws = pd.DataFrame()  # of the arc posterior widget
 
     def notes(self) -> list[str]:
-        return [provenance(self.records, self._fresh), self.conditions(), self.memory()]
+        return [provenance([self.record], self._fresh), self.conditions(), self.memory()]
 
     def conditions(self) -> str:
         record = self.record

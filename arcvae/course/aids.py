@@ -1,0 +1,69 @@
+"""Ways to look inside a model, and at its code."""
+
+import inspect
+import textwrap
+from typing import Any
+
+import torch
+from IPython.display import Markdown
+from torch import Tensor
+
+from arcvae import inspection
+from arcvae.errors import ArcvaeError
+from arcvae.parse import Parse
+from arcvae.views.draw.markup import Drawing, box, join, label, line, tag
+from arcvae.views.pictures import Picture
+
+
+def source(thing: Any) -> Markdown:
+    """The package's own code for a function or class."""
+    file = thing.__module__.replace(".", "/")
+    return Markdown(f"From `{file}.py`:\n\n```python\n{textwrap.dedent(inspect.getsource(thing))}```")
+
+
+def arc_scores(parse: Parse) -> Tensor:
+    """The encoder's s, as [dependent, head] with the root at 0."""
+    return parse._encoded.encoder_scores[0].cpu().clone()
+
+
+def arc_evidence(parse: Parse) -> Tensor:
+    """The decoder's r at the mean of z, as [dependent, head] with the root at 0."""
+    evidence = inspection.word_evidence(parse)
+    if evidence is None:
+        raise ArcvaeError("this model has no decoder that generates each word from its head")
+    return torch.nn.functional.pad(torch.from_numpy(evidence), (0, 0, 1, 0))
+
+
+def graphical_model() -> Picture:
+    """Wang & Tu's model in plate notation."""
+
+    def node(name: str, index: str, x: int, y: int, caption: str, seen: bool = False) -> Any:
+        disc = {
+            "r": 22,
+            "fill": "currentColor",
+            "fill_opacity": 0.18 * seen,
+            "stroke": "currentColor",
+            "stroke_width": 1.5,
+        }
+        symbol: Any = [name, tag("tspan", index, dy=4, font_size=12)]
+        return [
+            tag("circle", cx=x, cy=y, tone="blue", **disc),
+            label(symbol, x, y + 4, 18, font_style="italic"),
+            label(caption, x, y + 40, tone="muted"),
+        ]
+
+    def plate(x: int, width: int, caption: str) -> Any:
+        return [
+            box(x, 10, width, 120, "none", rx=8, stroke="currentColor", tone="muted"),
+            label(caption, x + width - 8, 122, 11, "end", tone="muted"),
+        ]
+
+    parts = [
+        plate(10, 170, "each position h"),
+        plate(200, 330, "each word m"),
+        node("z", "h", 95, 50, "a Gaussian vector"),
+        node("x", "m", 280, 50, "the word, which we see", seen=True),
+        node("y", "m", 450, 50, "its head: which z to use"),
+        line("M117 50H256m-8 -5l8 5l-8 5M428 50H304m8 -5l-8 5l8 5", 1.5),
+    ]
+    return Picture(Drawing(540, 140, join(parts), "Each word x is generated from the vector z of its head y."))

@@ -1,0 +1,69 @@
+"""Marks a student's answer, and says what may be wrong with it."""
+
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from arcvae.course.exercises import EXERCISES
+from arcvae.errors import unknown
+from arcvae.views.draw.markup import tag
+
+_COLOURS = {"Right": "#009e73", "Not yet": "#d55e00", "Your turn": "#888"}
+
+
+@dataclass(frozen=True, repr=False)
+class Feedback:
+    verdict: str
+    message: str
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict == "Right"
+
+    def __repr__(self) -> str:
+        return f"{self.verdict}. {self.message}"
+
+    def _repr_html_(self) -> str:
+        style = f"border-left: 4px solid {_COLOURS[self.verdict]}; padding: 4px 10px"
+        return str(
+            tag("div", tag("b", f"{self.verdict}. "), self.message, style=style, class_="tex2jax_ignore mathjax_ignore")
+        )
+
+
+def check(number: str, answer: Any) -> Feedback:
+    """`answer` is a value or a function, as the exercise asks. It never raises for a wrong one."""
+    if number not in EXERCISES:
+        raise unknown("exercise", number, EXERCISES)
+    exercise = EXERCISES[number]
+    try:
+        found = _results(answer if callable(answer) else lambda *_: answer, exercise.cases)
+    except Exception as error:
+        return Feedback("Not yet", f"Your code raised {type(error).__name__}: {error}. {exercise.hint}")
+    if all(result is ... or result is None for result in found):
+        return Feedback("Your turn", "Replace the ... with your answer, and run the cell again.")
+    if _agree(found, _results(exercise.right, exercise.cases)):
+        return Feedback("Right", exercise.moral)
+    return Feedback("Not yet", _diagnosis(found, exercise.mistakes, exercise.cases) or exercise.hint)
+
+
+def _diagnosis(found: list[Any], mistakes: Mapping[str, Callable], cases: Sequence[tuple]) -> str:
+    return next((hint for hint, mistake in mistakes.items() if _agree(found, _results(mistake, cases))), "")
+
+
+def _results(function: Callable, cases: Sequence[tuple]) -> list[Any]:
+    return [function(*copy.deepcopy(case)) for case in cases]
+
+
+def _agree(first: list[Any], second: list[Any]) -> bool:
+    def array(value: Any) -> np.ndarray:
+        return np.array(value.tolist() if isinstance(value, torch.Tensor) else value, dtype=float)
+
+    try:
+        pairs = [(array(a), array(b)) for a, b in zip(first, second, strict=True)]
+    except (TypeError, ValueError, OverflowError):
+        return False
+    return all(a.shape == b.shape and np.allclose(a, b, rtol=2e-3, atol=1e-5) for a, b in pairs)

@@ -1,0 +1,52 @@
+"""Eisner's chart as three pyramids. A cell stands over the middle of its span, as high as the span is wide."""
+
+from collections.abc import Sequence
+
+from arcvae.trees.relaxed import Items
+from arcvae.views.draw.arcs import ROOT
+from arcvae.views.draw.markup import Drawing, isolated, join, label, percent, shortened, tag, text_width
+
+KINDS = ("Spans under one arc", "Whole spans, head first", "Whole spans, head last")
+
+
+def draw_chart(words: Sequence[str], items: Sequence[Items], filled: int, flowed: int) -> list[Drawing]:
+    """Widths up to `filled` show how sure their best split is; the `flowed` widest show their mass."""
+    return [_pyramid([ROOT, *words], items[kind::3], filled, flowed).titled(title) for kind, title in enumerate(KINDS)]
+
+
+def _pyramid(names: Sequence[str], rows: Sequence[Items], filled: int, flowed: int) -> Drawing:
+    step, shown = 22 if len(names) <= 12 else 15, [shortened(name, 10) for name in names]
+    longest, half = max(text_width(name, 10) for name in shown), step / 2
+    left, base = 12 + longest / 2, 4 + half * (len(rows) + 1)
+    parts = [
+        label(name, 0, 0, 10, "end", transform=f"translate({left + step * i + 3:.1f} {base + 8}) rotate(-60)")
+        for i, name in enumerate(shown)
+    ]
+    for width, row in enumerate(rows, 1):
+        for start, (sureness, mass) in enumerate(zip(row.sureness[0].tolist(), row.mass[0].tolist(), strict=True)):
+            span = isolated(shortened(" ".join(names[start : start + width + 1]), 60))
+            if width > len(rows) - flowed:
+                state, tone, shade, tip = (
+                    "flowed",
+                    "blue",
+                    max(mass, 0) ** 0.6,
+                    f"{percent(mass)}\tof the soft tree uses it",
+                )
+            elif width <= filled:
+                state, tone, shade, tip = (
+                    "filled",
+                    "orange",
+                    0.7 * sureness**2,
+                    f"{percent(sureness)}\tgoes to its best split",
+                )
+            else:
+                state, tone, shade, tip = "empty", "faint", 0, "not filled yet"
+            corner = f"M{left + step * start + half * width:.1f} {base - half * (width + 1):.1f}"
+            outline = {
+                "d": f"{corner}l{half} {half}l{-half} {half}l{-half} {-half}z",
+                "stroke": "#8886",
+                "stroke_width": 0.5,
+            }
+            shading = {"fill": "currentColor", "fill_opacity": float(shade), "tone": tone, "class_": f"av-{state}"}
+            parts.append(tag("path", **outline | shading, data_tip=f"{span}\n{tip}"))
+    return Drawing(left + step * len(rows) + 20, base + 0.87 * longest + 16, join(parts), "Eisner's chart.")

@@ -1,0 +1,145 @@
+"""HTML and SVG in which every string is text, unless it is Markup."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from markupsafe import Markup, escape
+
+# Okabe & Ito's colours. They are attributes, so that a saved SVG needs no style sheet; a dark theme overrides them.
+TONES = {
+    "ink": "#1f2328",
+    "muted": "#667085",
+    "faint": "#d5d9e0",
+    "blue": "#0072b2",
+    "orange": "#c77c00",
+    "green": "#008a65",
+    "pink": "#cc79a7",
+    "sky": "#56b4e9",
+    "red": "#d55e00",
+    "yellow": "#d9c800",
+}
+FONT = "system-ui, -apple-system, 'Segoe UI', Helvetica, Arial, sans-serif"
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def tag(element: str, /, *children: Any, **attributes: Any) -> Markup:
+    """`data_key` becomes data-key and `class_` class. None and False are left out. `tone` sets currentColor."""
+    if tone := attributes.pop("tone", None):
+        attributes |= {"color": TONES[tone], "class_": f"av-{tone} {attributes.get('class_') or ''}".strip()}
+    shown = (
+        f' {name.rstrip("_").replace("_", "-")}="{_value(value)}"'
+        for name, value in attributes.items()
+        if value is not None and value is not False
+    )
+    return Markup(f"<{element}{''.join(shown)}>{join(children)}</{element}>")
+
+
+def join(children: Iterable[Any]) -> Markup:
+    return Markup("".join(_text(child) if isinstance(child, str) else join(child) for child in children if child))
+
+
+def _value(value: Any) -> str:
+    return f"{value:.5g}" if isinstance(value, float) else "" if value is True else _text(str(value))
+
+
+def _text(text: str) -> str:
+    return text if isinstance(text, Markup) else escape(_NOT_XML.sub("\ufffd", text))
+
+
+def label(text: str, x: float, y: float, size: float = 11, anchor: str = "middle", **attributes: Any) -> Markup:
+    return tag("text", text, x=x, y=y, font_size=size, text_anchor=anchor, fill="currentColor", **attributes)
+
+
+def line(path: str, width: float = 1, **attributes: Any) -> Markup:
+    return tag("path", d=path, fill="none", stroke="currentColor", stroke_width=width, **attributes)
+
+
+def box(x: float, y: float, width: float, height: float, fill: str = "currentColor", **attributes: Any) -> Markup:
+    return tag("rect", x=x, y=y, width=width, height=height, fill=fill, **attributes)
+
+
+@lru_cache(maxsize=4096)
+def text_width(text: str, size: float) -> float:
+    """An upper estimate, since we cannot know the reader's fonts."""
+
+    def ems(character: str) -> float:
+        if unicodedata.category(character) in ("Mn", "Me", "Cf"):
+            return 0
+        if character.isascii():
+            return (
+                1.0
+                if character in "mwMW@%"
+                else 0.4
+                if character in "ijlft.,:;'!| "
+                else 0.78
+                if character.isupper()
+                else 0.66
+            )
+        return 1.25 if unicodedata.east_asian_width(character) in "WF" else 0.85
+
+    return size * sum(map(ems, text))
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def isolated(text: str) -> str:
+    """Text that keeps its own direction within a line."""
+    return f"\u2068{text}\u2069"
+
+
+def is_right_to_left(words: Sequence[str]) -> bool:
+    directions = [unicodedata.bidirectional(character) for word in words for character in word]
+    return directions.count("R") + directions.count("AL") > directions.count("L")
+
+
+def percent(probability: float) -> str:
+    return f"{probability:.0%}" if probability >= 0.005 or not probability else "<1%"
+
+
+@dataclass(frozen=True)
+class Drawing:
+    width: float
+    height: float
+    body: Markup
+    description: str = ""  # for a screen reader
+
+    def inline(self, **attributes: Any) -> Markup:
+        """For a page that has its own background."""
+        size = {"width": round(self.width), "height": round(self.height)}
+        frame = {"viewBox": "0 0 {width} {height}".format(**size), "role": "group", "aria_label": self.description}
+        return tag("svg", self.body, **size | frame | attributes, font_family=FONT, direction="ltr", tone="ink")
+
+    def svg(self) -> str:
+        """A whole file, on white."""
+        page = Drawing(
+            self.width, self.height, join([box(0, 0, self.width, self.height, "white"), self.body]), self.description
+        )
+        return str(page.inline(xmlns="http://www.w3.org/2000/svg", role="img"))
+
+    def titled(self, title: str) -> "Drawing":
+        heading = label(title, 8, 17, 13, "start", font_weight=600)
+        return above(Drawing(text_width(title, 13) + 16, 24, heading), self, gap=0)
+
+
+def above(*drawings: Drawing | None, gap: float = 10) -> Drawing:
+    return _arranged([drawing for drawing in drawings if drawing], gap, across=False)
+
+
+def beside(*drawings: Drawing | None, gap: float = 16) -> Drawing:
+    return _arranged([drawing for drawing in drawings if drawing], gap, across=True)
+
+
+def _arranged(drawings: Sequence[Drawing], gap: float, across: bool) -> Drawing:
+    parts, offset = [], 0.0
+    for drawing in drawings:
+        parts.append(tag("g", drawing.body, transform=f"translate({offset * across:g} {offset * (not across):g})"))
+        offset += gap + (drawing.width if across else drawing.height)
+    width = offset - gap if across else max(drawing.width for drawing in drawings)
+    height = max(drawing.height for drawing in drawings) if across else offset - gap
+    return Drawing(width, height, join(parts), " ".join(filter(None, (drawing.description for drawing in drawings))))

@@ -1,0 +1,126 @@
+"""Maps of words. All the points of one colour are one path, so that 20,000 draw at once."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from markupsafe import Markup
+
+from arcvae.views.draw.markup import Drawing, box, join, label, line, shortened, tag, text_width
+
+CATEGORY_TONES = ("blue", "orange", "green", "pink", "sky", "red", "yellow", "ink")
+SCALE_TONES = ("sky", "blue", "green", "orange", "red")
+OTHERS = "others"
+
+
+class Colouring(NamedTuple):
+    tones: dict[str, str]  # by each group's name
+    groups: np.ndarray  # each point's group, by its number
+
+
+def by_category(names: Sequence[str]) -> Colouring:
+    """No more colours than can be told apart: the commonest get them."""
+    common = [name for name, _ in Counter(names).most_common(len(CATEGORY_TONES))]
+    numbers = {name: number for number, name in enumerate(common)}
+    groups = np.array([numbers.get(name, len(common)) for name in names])
+    rest = {OTHERS + " " * (OTHERS in common): "faint"} if groups.max() == len(common) else {}
+    return Colouring(dict(zip(common, CATEGORY_TONES, strict=False)) | rest, groups)
+
+
+def by_value(values: np.ndarray) -> Colouring:
+    edges = np.quantile(values, np.linspace(0, 1, len(SCALE_TONES) + 1))
+    names = [f"{edges[i]:.3g} to {edges[i + 1]:.3g}" + "\u200b" * i for i in range(len(SCALE_TONES))]  # kept distinct
+    return Colouring(dict(zip(names, SCALE_TONES, strict=True)), np.digitize(values, edges[1:-1]))
+
+
+def fitted(points: np.ndarray, width: float, height: float, margin: float = 14) -> np.ndarray:
+    """[point, 2], scaled alike on both axes to fill the frame."""
+    low, high = points.min(0), points.max(0)
+    scale = ((np.array([width, height]) - 2 * margin) / np.maximum(high - low, 1e-9)).min()
+    return ((points - (low + high) / 2) * scale + [width / 2, height / 2]).round(1)
+
+
+def dots(points: np.ndarray, diameter: float, **attributes: Any) -> Markup:
+    path = "".join(f"M{x:g} {y:g}h0" for x, y in points.tolist())
+    return line(path, diameter, stroke_linecap="round", **attributes)
+
+
+def draw_map(
+    points: np.ndarray,
+    colouring: Colouring,
+    size: tuple[int, int],
+    found: Sequence[int] = (),
+    ends: Sequence[int] = (),
+    along: float = 0,
+) -> Drawing:
+    """`points` are fitted already. `found` stand out; `ends` are ringed, with a mark `along` the line between two."""
+    diameter = float(np.clip(size[0] / 2.4 / len(points) ** 0.5, 1.8, 7))
+    groups = list(enumerate(colouring.tones.values()))[::-1]  # the grey rest first, beneath the colours
+    parts = [
+        dots(
+            points[colouring.groups == number],
+            diameter,
+            tone=tone,
+            opacity=0.13 if len(found) else 0.8,
+            class_="av-points",
+            data_keys=f"c{number}",
+        )
+        for number, tone in groups
+    ]
+    if len(found):
+        own = colouring.groups[found]
+        parts.append(dots(points[found], 11, tone="ink", class_="av-found"))
+        parts += [
+            dots(points[found][own == number], 8.5, tone=tone) for number, tone in groups if (own == number).any()
+        ]
+    if len(ends) == 2:
+        first, second = points[list(ends)]
+        parts.append(line("M{:g} {:g}L{:g} {:g}".format(*first, *second), 1.5, tone="ink", class_="av-between"))
+        parts.append(dots((first + along * (second - first))[None], 9, tone="ink"))
+    for name, (x, y) in zip("AB", points[list(ends)].tolist(), strict=False):
+        parts.append(tag("circle", cx=x, cy=y, r=8, fill="none", stroke="currentColor", stroke_width=2, tone="ink"))
+        parts.append(label(name, x + (17 if x < size[0] / 2 else -17), y + 5, 14, font_weight=700))
+    frame = box(0.5, 0.5, size[0] - 1, size[1] - 1, "none", rx=6, stroke="currentColor", tone="faint")
+    return Drawing(*size, join([frame, parts]), f"A map of {len(points):,} words.")
+
+
+def draw_senses(
+    points: np.ndarray, indices: Sequence[int], phrases: Sequence[str], tones: Sequence[str], tips: Sequence[str]
+) -> Drawing:
+    """One word's occurrences on a map of their own, each with its phrase where that has room."""
+    width, height = 300, 230
+    parts = [box(0.5, 0.5, width - 1, height - 1, "none", rx=6, stroke="currentColor", tone="faint")]
+    taken: list[tuple[float, float, float]] = []
+    for (x, y), index, phrase, tone, tip in zip(
+        fitted(points, width, height).tolist(), indices, phrases, tones, tips, strict=True
+    ):
+        room = text_width(phrase := shortened(phrase, 22), 10.5)
+        start = min(max(x + 8 if x < width / 2 else x - 8 - room, 2), width - room - 2)
+        free = all(abs(y - other) > 12 or start > end or start + room < begin for begin, end, other in taken)
+        text = (
+            label(
+                phrase,
+                *((start, y + 4, 10.5, "start") if x < width / 2 else (start + room, y + 4, 10.5, "end")),
+                tone="ink",
+            )
+            if free
+            else None
+        )
+        taken += [(start, start + room, y)] * free
+        dot = tag("circle", cx=x, cy=y, r=4.5, fill="currentColor", tone=tone)
+        parts.append(
+            tag(
+                "g",
+                dot,
+                text,
+                class_="av-sense",
+                data_do="point",
+                data_value=index,
+                data_tip=tip,
+                role="button",
+                tabindex=0,
+                aria_label=tip,
+            )
+        )
+    return Drawing(width, height, join(parts), "The occurrences of the word.")

@@ -1,0 +1,64 @@
+"""A view of one sentence, which the user types or picks."""
+
+from typing import Any
+
+from markupsafe import Markup
+
+from arcvae.data.coercion import as_sentences
+from arcvae.data.sentence import Sentence
+from arcvae.errors import ArcvaeError
+from arcvae.views.draw.arcs import MAX_WORDS
+from arcvae.views.draw.markup import shortened
+from arcvae.views.widgets import controls
+from arcvae.views.widgets.view import Model, View, as_parser, some_sentences, within
+
+MENU_SENTENCES = 400
+
+
+class SentenceView(View):
+    """`parse` is the current sentence's parse."""
+
+    max_words = MAX_WORDS
+
+    def __init__(self, model: Model, sentences: Any) -> None:
+        super().__init__()
+        self._parser, self._sentences = as_parser(model), some_sentences(sentences)
+        self._set_sentence(next((i for i, s in enumerate(self._sentences) if len(s) <= self.max_words), 0))
+
+    def _set_sentence(self, index: Any) -> None:
+        """Its number among those given, from 0."""
+        self._index: int = int(within("sentence", index, 0, len(self._sentences) - 1))
+        self._show(self._sentences[self._index])
+        self._typed, self._text = False, " ".join(self.parse.words)
+
+    def _set_text(self, text: str) -> None:
+        self._text = text
+        if text.strip():
+            self._show(as_sentences([text])[0])
+            self._typed = True
+
+    def _show(self, sentence: Sentence) -> None:
+        if len(sentence) > self.max_words:
+            raise ArcvaeError(f"this view takes at most {self.max_words} words, and the sentence has {len(sentence)}")
+        self._given, [self.parse] = sentence, self._parser.parse([sentence])
+        self._sentence_changed()
+
+    def _sentence_changed(self) -> None:
+        """A hook."""
+
+    def _sentence_controls(self) -> Markup:
+        index, count = self._index, len(self._sentences)
+        first = max(min(index - MENU_SENTENCES // 2, count - MENU_SENTENCES), 0)
+        listed = enumerate(self._sentences[first : first + MENU_SENTENCES], first)
+        options: dict[Any, str] = {i: f"{i + 1}. {shortened(' '.join(sentence.words), 60)}" for i, sentence in listed}
+        picker = [
+            controls.menu(
+                "or pick",
+                "sentence",
+                {index: "(your own)"} | {str(i): text for i, text in options.items()} if self._typed else options,
+                index,
+            ),
+            controls.button("‹", "sentence", index - 1, enabled=index > 0, aria_label="Previous sentence"),
+            controls.button("›", "sentence", index + 1, enabled=index < count - 1, aria_label="Next sentence"),
+        ]
+        return controls.row(controls.text_box("Type", "text", self._text, wide=True), picker if count > 1 else None)

@@ -1,0 +1,74 @@
+"""A training run on a thread of its own, which leaves a snapshot at each evaluation."""
+
+import copy
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from arcvae import inspection
+from arcvae.data.sentence import Sentence
+from arcvae.errors import ArcvaeError
+from arcvae.parser import Parser
+from arcvae.training.progress import Progress
+from arcvae.views.draw.arcs import Relations, candidates
+
+T = TypeVar("T")
+
+
+class Snapshot(NamedTuple):
+    point: Mapping[str, Any]  # of the learning curve
+    heads: list[Any]  # of the watched sentence
+    marginals: np.ndarray
+    relations: Relations
+
+
+class _Stopped(Exception):
+    pass
+
+
+class WatchedRun(Progress):
+    """`parser` is the finished run's or, until then and after a stop, the best so far."""
+
+    def __init__(self, train: Callable[[Progress], Parser], sentence: Sentence, changed: Callable[[], None]) -> None:
+        super().__init__(enabled=False)
+        self.sentence, self.running, self.ending = sentence, True, ""
+        self.snapshots: list[Snapshot] = []
+        self.warnings: list[str] = []
+        self.parser: Parser | None = None
+        self.error: Exception | None = None
+        self._changed, self._stop = changed, threading.Event()
+        self.thread = threading.Thread(target=self._run, args=[train], daemon=True)
+
+    def stop(self) -> None:
+        self._stop.set()
+
+    def _run(self, train: Callable[[Progress], Parser]) -> None:
+        try:
+            self.parser = train(self)
+            self.ending = f"Finished. It keeps the weights of step {self.parser.record['best']['step']}."
+        except _Stopped:
+            self.ending = "Stopped."
+        except Exception as error:  # on this thread, nobody else would hear of it
+            kind = "" if isinstance(error, ArcvaeError) else f"{type(error).__name__}: "
+            self.error, self.ending = error, f"Failed: {kind}{error}"
+        self.running = False
+        self._changed()
+
+    def warn(self, message: str) -> None:
+        self.warnings.append(message)
+
+    def bar(self, items: Sequence[T], title: str) -> Iterator[T]:
+        for item in items:
+            if self._stop.is_set():
+                raise _Stopped
+            yield item
+
+    def evaluation(self, point: Mapping[str, Any], parser: Parser) -> None:
+        [parse] = parser.parse([self.sentence])
+        relations = inspection.likely_relations(parse, candidates(parse.marginals, parse.heads))
+        if all(point["dev_uas"] >= earlier.point["dev_uas"] for earlier in self.snapshots):
+            self.parser = Parser(copy.deepcopy(parser._method), parser._vocabulary)
+        self.snapshots.append(Snapshot(point, parse.heads, parse.marginals, relations))
+        self._changed()
