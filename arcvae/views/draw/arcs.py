@@ -129,11 +129,12 @@ def draw_arcs(
     marked: Collection[int] = (),
     clickable: bool = False,
     min_levels: tuple[int, int] = (0, 0),
+    min_gap: float = 0,
 ) -> Drawing:
-    """`min_levels` keeps room above and below, so that the words stand still while the arcs change."""
+    """`min_levels`, above and below, and `min_gap` keep room, so that the words stand still while the arcs change."""
     names, subscripts = [ROOT, *words], ["", *(name or "" for name in tags or [""] * len(words))]
     widths = [max(text_width(w, WORD_SIZE), text_width(t, 9), 16) + 8 for w, t in zip(names, subscripts, strict=True)]
-    centres = _centres(widths, arcs)
+    centres = _centres(widths, arcs, min_gap)
     width = centres[-1] + widths[-1] / 2 + MARGIN
     if is_right_to_left(words):
         centres = [width - x for x in centres]
@@ -172,12 +173,12 @@ def draw_arcs(
     return Drawing(width, height, join(parts), f"Dependency arcs of: {' '.join(words)}")
 
 
-def _centres(widths: Sequence[float], arcs: Sequence[Arc]) -> list[float]:
+def _centres(widths: Sequence[float], arcs: Sequence[Arc], min_gap: float) -> list[float]:
     """Words stand as close as they and the arcs' labels allow."""
-    gaps = [(widths[i] + widths[i + 1]) / 2 + 6 for i in range(len(widths) - 1)]
+    gaps = [max((widths[i] + widths[i + 1]) / 2 + 6, min_gap) for i in range(len(widths) - 1)]
     for arc in sorted(arcs, key=lambda arc: arc.span[1] - arc.span[0]):
         left, right = arc.span
-        lacking = text_width(arc.text, LABEL_SIZE) + 14 - sum(gaps[left:right])
+        lacking = text_width(arc.text, LABEL_SIZE) + 24 - sum(gaps[left:right])
         for index in range(left, right):
             gaps[index] += max(lacking, 0) / (right - left)
     return list(accumulate(gaps, initial=MARGIN + widths[0] / 2))
@@ -209,7 +210,7 @@ def _ends(arcs: Sequence[Arc], levels: Sequence[int], centres: Sequence[float]) 
 
 
 def _arc(arc: Arc, start: float, end: float, y: float, rise: float, clickable: bool) -> Markup:
-    bend, away = min(abs(rise), abs(end - start) / 2) * np.sign(end - start), np.sign(rise)
+    bend, away = min(14 + abs(rise) / 4, abs(end - start) / 2) * np.sign(end - start), np.sign(rise)
     peak, tip = y + rise, y + 5 * away
     path = f"M{start:.1f} {y}Q{start:.1f} {peak} {start + bend:.1f} {peak}"
     path += f"H{end - bend:.1f}Q{end:.1f} {peak} {end:.1f} {tip}"

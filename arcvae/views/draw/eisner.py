@@ -36,7 +36,7 @@ def _pyramid(names: Sequence[str], rows: Sequence[Items], filled: int, flowed: i
                 state, tone, shade, tip = (
                     "filled",
                     "orange",
-                    0.7 * sureness**2,
+                    0.4 * sureness**2,
                     f"{percent(sureness)}\tgoes to its best split",
                 )
             else:
@@ -44,8 +44,8 @@ def _pyramid(names: Sequence[str], rows: Sequence[Items], filled: int, flowed: i
             corner = f"M{left + step * start + half * width:.1f} {base - half * (width + 1):.1f}"
             outline = {
                 "d": f"{corner}l{half} {half}l{-half} {half}l{-half} {-half}z",
-                "stroke": "#8886",
-                "stroke_width": 0.5,
+                "stroke": "#888888",
+                "stroke_width": 0.3,
             }
             shading = {"fill": "currentColor", "fill_opacity": float(shade), "tone": tone, "class_": f"av-{state}"}
             parts.append(tag("path", **outline | shading, data_tip=f"{span}\n{tip}"))

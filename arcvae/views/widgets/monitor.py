@@ -30,13 +30,10 @@ CHARTS = {
         "label_loss": ("relations", "orange"),
         "teacher_arc_loss": ("teacher's heads", "green"),
     },
-    "Autoencoder, nats per word": {
-        "reconstruction": ("reconstruction", "blue"),
-        "unigram": ("unigram", "muted"),
-        "kl_z": ("KL z", "orange"),
-        "kl_y": ("KL y", "green"),
-    },
+    "Reconstruction, per word": {"reconstruction": ("decoder", "blue"), "unigram": ("word frequency", "muted")},
+    "KL, nats per word": {"kl_z": ("of z", "blue"), "kl_y": ("of the heads", "orange")},
 }
+CHART_SIZE = (228, 160)
 
 
 def training_monitor(
@@ -156,14 +153,18 @@ class TrainingMonitor(View):
                 series += [
                     Series(name, xs, ys, tone, [] if key == "unigram" else tips, dashed=key == "unigram")
                 ] * bool(xs)
-            chart = line_chart(series, "step", (0, steps), cursor=now.point["step"] if now else None)
-            charts.append(above(chart, legend({one.name: one.tone for one in series}, 270), gap=0).titled(title))
+            chart = line_chart(series, "step", (0, steps), cursor=now.point["step"] if now else None, size=CHART_SIZE)
+            charts.append(
+                above(chart, legend({one.name: one.tone for one in series}, CHART_SIZE[0]), gap=0).titled(title)
+            )
         if not (now and self._run):
             return charts, None
         words = self._run.sentence.words
         arcs = posterior_arcs(words, now.heads, now.marginals, now.relations)
         likely = [arc for arc in arcs if not arc.below or arc.probability >= 0.15]  # early on, all are a little likely
-        picture = draw_arcs(words, likely, tips=word_tips(words, now.marginals, now.relations), min_levels=(5, 3))
+        picture = draw_arcs(
+            words, likely, tips=word_tips(words, now.marginals, now.relations), min_levels=(5, 3), min_gap=76
+        )
         return charts, picture.titled(f"Step {now.point['step']}: development UAS {now.point['dev_uas']:.1f}")
 
     def _figure(self) -> Drawing:

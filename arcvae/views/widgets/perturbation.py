@@ -68,7 +68,7 @@ class PerturbAndParse(SentenceView):
         arcs = [arc for arc in posterior_arcs(words, heads, soft, {}) if arc.probability]
         items = soft_chart(*self._perturbed(), temperature=self._temperature)
         return (
-            draw_arcs(words, arcs, tips=word_tips(words, soft, {}), min_levels=(5, 3)),
+            draw_arcs(words, arcs, tips=word_tips(words, soft, {}), min_levels=(4, 2), min_gap=52),
             draw_heat_map(words, soft).titled("The soft tree"),
             draw_chart(words, items, self._step, flowed),
             status,
@@ -77,7 +77,7 @@ class PerturbAndParse(SentenceView):
     def _figure(self) -> Drawing:
         arcs, heat_map, chart, _ = self._drawings()
         title = f"Noise {self._noise:g}, temperature {self._temperature:g}"
-        return above(arcs.titled(title), beside(*chart), _key(), heat_map)
+        return above(arcs.titled(title), beside(heat_map, above(beside(*chart), _key())))
 
     def _page(self) -> Iterator[Any]:
         (arcs, heat_map, chart, status), count, step = self._drawings(), len(self.parse), self._step
@@ -101,9 +101,9 @@ class PerturbAndParse(SentenceView):
         ]
         yield controls.panel(arcs)
         yield controls.note(status, " Noise 1 is Gumbel noise, as in training. Cool the tree to harden it.")
-        yield controls.flow(*map(controls.panel, chart))
-        yield controls.panel(_key())
-        yield controls.panel(heat_map)
+        yield controls.flow(
+            controls.panel(heat_map), controls.aside(controls.flow(*map(controls.panel, chart)), controls.panel(_key()))
+        )
 
 
 def _key() -> Drawing:

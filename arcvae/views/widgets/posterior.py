@@ -136,7 +136,7 @@ class ArcPosterior(SentenceView):
         if gold:
             wrong = {word: head for word, head in enumerate(gold, 1) if head not in (None, heads[word - 1])}
             arcs = self._against_gold(arcs, wrong, probabilities)
-            key |= {"✗ wrong head": "red", "gold arc that it missed": "green"}
+            key |= {"wrong head, marked ✗": "red", "gold arc that it missed": "green"}
             status += f" Wrong heads: {len(wrong)} of {sum(head is not None for head in gold)}."
         tips, marked = drawn.word_tips(parse.words, probabilities, relations), [self._selected or -1]
         return (
