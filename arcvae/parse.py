@@ -89,12 +89,18 @@ class Parse(Sentence):
 
     def to_svg(self) -> str:
         """The tree, with the other likely arcs below the words."""
+        return self._drawing().svg()
+
+    def _repr_svg_(self) -> str:
+        return self.to_svg()
+
+    def _repr_html_(self) -> str:
+        return self._drawing().html()
+
+    def _drawing(self) -> Any:
         from arcvae.views.draw.arcs import draw_parse  # the one import that points up
 
-        return draw_parse(self).svg()
-
-    def _repr_svg_(self) -> tuple[str, dict[str, bool]]:
-        return self.to_svg(), {"unconfined": True}  # so that a long sentence scrolls, and does not shrink
+        return draw_parse(self)
 
     @cached_property
     def _encoded(self) -> Encoded:

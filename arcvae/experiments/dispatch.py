@@ -16,7 +16,7 @@ from arcvae.training.progress import Progress
 
 INLINE = "inline"
 MEMORY_PER_RUN = 1.5 * 2**30
-WORTH_WORKERS_SECONDS = 20  # less work than this is done before they have started
+WORTH_WORKERS_SECONDS = 30  # less work than this is done before they have started
 
 say = Progress(True).say
 

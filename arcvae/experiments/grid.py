@@ -84,7 +84,8 @@ def run_grid(
     # Two variants may be one run.
     distinct = {run.file_name: (title, run) for title, (_, run) in planned.items()}
     missing = dict(entry for file, entry in distinct.items() if retrain or not records.find(file))
-    say(f"{len(distinct)} runs: {len(distinct) - len(missing)} on record, {len(missing)} to train")
+    if train:
+        say(f"{len(distinct)} runs: {len(distinct) - len(missing)} on record, {len(missing)} to train")
     failures = {}
     if missing and train:
         light = {data: without_sources(banks[data]) for data in {run.data for run in missing.values()}}

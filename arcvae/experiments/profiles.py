@@ -28,7 +28,7 @@ class Profile:
 
 
 PROFILES = {
-    "smoke": Profile("tiny", ("synthetic",), (1, 2), {"epochs": 3, "epoch_steps": 20}),
+    "smoke": Profile("tiny", ("synthetic",), (1, 2), {"epochs": 3, "epoch_steps": 15}),
     "demo": Profile("fast", ("fr_sequoia",), (1,), {"epochs": 8, "epoch_steps": 50}),
     # Gold tags need no tagger. No run stops early, so that every method reads the same unlabelled batches.
     "laptop": Profile(

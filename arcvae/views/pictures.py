@@ -28,8 +28,11 @@ class Picture:
     def save_svg(self, path: PathLike) -> None:
         write_text(path, self.to_svg())
 
-    def _repr_svg_(self) -> tuple[str, dict[str, bool]]:
-        return self.to_svg(), {"unconfined": True}
+    def _repr_svg_(self) -> str:
+        return self.to_svg()
+
+    def _repr_html_(self) -> str:
+        return self._drawing.html()
 
 
 def tree(sentence: Sentence, gold: Sentence | None = None, title: str = "") -> Picture:

@@ -212,7 +212,7 @@ def test_the_monitor_trains_while_the_notebook_answers(lab):
     view.find("[data-set=labelled]").select_option("0.3")
     view.fill("beta_z", "0.05")
     view.press("Start")
-    expect(view.root).to_contain_text("reconstruction")
+    expect(view.root).to_contain_text("unigram")
     other.fill("text", "Owls sleep")
     assert other.words() == ["Owls", "sleep"]
     expect(view.root).to_contain_text("vae on synthetic, 30% labelled")

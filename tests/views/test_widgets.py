@@ -46,9 +46,7 @@ def test_each_widget_has_a_static_form_in_which_words_stay_text(parser, supervis
 
 def test_a_parse_draws_itself_and_right_to_left_text_runs_that_way(parser):
     def places(words):
-        nodes = ElementTree.fromstring(parser.parse([words])[0]._repr_svg_()[0]).iter(
-            "{http://www.w3.org/2000/svg}text"
-        )
+        nodes = ElementTree.fromstring(parser.parse([words])[0]._repr_svg_()).iter("{http://www.w3.org/2000/svg}text")
         return [float(node.get("x")) for node in nodes if node.text in words]
 
     assert all(np.diff(places(["Owls", "hunt", "voles"])) > 0) and all(np.diff(places(["ינשוף", "צד", "עכבר"])) < 0)

@@ -79,6 +79,7 @@ def benchmark(profile: str, name: str, threads: int, supar_python: str) -> dict[
         progress.say("measuring the memory of a VAE run")
         command = ["train", "--treebank", name, "--method", "vae", "--preset", size.preset]
         command += ["--set", "epochs=2", "--set", "warmup_epochs=0", "--out", str(Path(scratch, "model"))]
+        command += ["--set", "epoch_steps=2"] * brief
         run_megabytes = processes.command_peak_megabytes(command, threads)
 
     return {

@@ -54,6 +54,6 @@ def draw_autoencoder(parse: Sentence, z: np.ndarray, chances: np.ndarray) -> Dra
         parts.append(tag("path", d=f"M{x:.1f} {end + 6}l-3.5 -7h7z", fill="currentColor", tone="blue"))
         parts += [
             label(names[word], x, OUTPUT + 4, 15),
-            label(f"{chances[word - 1, head]:.1%}", x, OUTPUT + 21, tone="muted"),
+            label(f"{100 * chances[word - 1, head]:.2g}%", x, OUTPUT + 21, tone="muted"),
         ]
     return Drawing(LEFT + width + 8, OUTPUT + 32, join(parts), "Each word is encoded, and generated again by its head.")

@@ -6,7 +6,7 @@ from arcvae.trees.relaxed import Items
 from arcvae.views.draw.arcs import ROOT
 from arcvae.views.draw.markup import Drawing, isolated, join, label, percent, shortened, tag, text_width
 
-KINDS = ("Spans under one arc", "Whole spans, head first", "Whole spans, head last")
+KINDS = ("Under one arc", "Head first", "Head last")
 
 
 def draw_chart(words: Sequence[str], items: Sequence[Items], filled: int, flowed: int) -> list[Drawing]:
@@ -15,9 +15,9 @@ def draw_chart(words: Sequence[str], items: Sequence[Items], filled: int, flowed
 
 
 def _pyramid(names: Sequence[str], rows: Sequence[Items], filled: int, flowed: int) -> Drawing:
-    step, shown = 22 if len(names) <= 12 else 15, [shortened(name, 10) for name in names]
+    step, shown = 20 if len(names) <= 12 else 15, [shortened(name, 10) for name in names]
     longest, half = max(text_width(name, 10) for name in shown), step / 2
-    left, base = 12 + longest / 2, 4 + half * (len(rows) + 1)
+    left, base = 4 + longest / 2, 4 + half * (len(rows) + 1)
     parts = [
         label(name, 0, 0, 10, "end", transform=f"translate({left + step * i + 3:.1f} {base + 8}) rotate(-60)")
         for i, name in enumerate(shown)
@@ -49,4 +49,4 @@ def _pyramid(names: Sequence[str], rows: Sequence[Items], filled: int, flowed: i
             }
             shading = {"fill": "currentColor", "fill_opacity": float(shade), "tone": tone, "class_": f"av-{state}"}
             parts.append(tag("path", **outline | shading, data_tip=f"{span}\n{tip}"))
-    return Drawing(left + step * len(rows) + 20, base + 0.87 * longest + 16, join(parts), "Eisner's chart.")
+    return Drawing(left + step * len(rows) + 10, base + 0.87 * longest + 16, join(parts), "Eisner's chart.")

@@ -1,5 +1,6 @@
 """HTML and SVG in which every string is text, unless it is Markup."""
 
+import base64
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -23,6 +24,9 @@ TONES = {
     "yellow": "#d9c800",
 }
 FONT = "system-ui, -apple-system, 'Segoe UI', Helvetica, Arial, sans-serif"
+_DARK_PICTURES = Markup(
+    '<style>[data-jp-theme-light="false"] .av-picture img { filter: invert(0.933) hue-rotate(180deg) }</style>'
+)
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -121,6 +125,12 @@ class Drawing:
             self.width, self.height, join([box(0, 0, self.width, self.height, "white"), self.body]), self.description
         )
         return str(page.inline(xmlns="http://www.w3.org/2000/svg", role="img"))
+
+    def html(self) -> str:
+        """For a notebook: it scrolls if it is wide, and a dark theme turns it over."""
+        source = f"data:image/svg+xml;base64,{base64.b64encode(self.svg().encode()).decode()}"
+        picture = tag("img", src=source, alt=self.description, style="max-width: none").removesuffix("</img>")
+        return str(join([_DARK_PICTURES, tag("div", Markup(picture), class_="av-picture", style="overflow-x: auto")]))
 
     def titled(self, title: str) -> "Drawing":
         heading = label(title, 8, 17, 13, "start", font_weight=600)

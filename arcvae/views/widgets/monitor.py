@@ -24,16 +24,16 @@ WEIGHTS = {"alpha": ("α", 0.05, 0.05), "beta_z": ("β z", 0, 0.01), "beta_y": (
 USED_BY = {"alpha": set(METHOD_NAMES) - {"supervised"}, "beta_z": {"vae", "perturb-parse"}, "beta_y": {"vae"}}
 CHARTS = {
     "Development score": {"dev_uas": ("UAS", "blue"), "dev_las": ("LAS", "orange")},
-    "Losses, nats per word": {
+    "Losses per word": {
         "arc_loss": ("heads", "blue"),
         "labelled_loss": ("trees", "blue"),
         "label_loss": ("relations", "orange"),
         "teacher_arc_loss": ("teacher's heads", "green"),
     },
-    "Reconstruction, per word": {"reconstruction": ("decoder", "blue"), "unigram": ("word frequency", "muted")},
-    "KL, nats per word": {"kl_z": ("of z", "blue"), "kl_y": ("of the heads", "orange")},
+    "Reconstruction": {"reconstruction": ("decoder", "blue"), "unigram": ("unigram", "muted")},
+    "KL per word": {"kl_z": ("z", "blue"), "kl_y": ("heads", "orange")},
 }
-CHART_SIZE = (228, 160)
+CHART_SIZE = (208, 160)
 
 
 def training_monitor(
