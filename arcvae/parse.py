@@ -82,7 +82,7 @@ class Parse(Sentence):
 
     def sample(self, count: int, seed: int | None = None) -> list["Parse"]:
         """Independent draws from the distribution over trees."""
-        generator = None if seed is None else torch.Generator().manual_seed(seed)
+        generator = None if seed is None else torch.Generator().manual_seed(int(seed))
         if not _count(count):
             return []
         return self._with_trees(alternatives.sample(self._scores, count, generator=generator, **self._kind_of_tree))
@@ -96,6 +96,10 @@ class Parse(Sentence):
 
     def _repr_html_(self) -> str:
         return self._drawing().html()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Parse":
+        """The copy has lists of its own, but the same parser."""
+        return self._sharing(heads=list(self.heads), labels=list(self.labels))
 
     def _drawing(self) -> Any:
         from arcvae.views.draw.arcs import draw_parse  # the one import that points up

@@ -100,14 +100,14 @@ EXERCISES = {
         {"The words' log-probabilities add up; do not average them.": lambda q, r: (q * r).sum(-1).mean()},
     ),
     "5.1": Exercise(
-        [(_numbers(200, 6) * torch.tensor([1, 0.05, 0.3, 0.001, 2, 0.02]) + torch.tensor([0, 0, 0, 3, 0, 0]),)],
+        [(_numbers(200, 6) * torch.tensor([1, 0.05, 0.3, 0.001, 2, 0.2]) + torch.tensor([0, 0, 0, 3, 0, 0]),)],
         lambda means: int((means.var(0) > 0.01).sum()),
         "A unit that is the same for every word tells the decoder nothing, however large it is.",
         "Take the variance over words, which is axis 0, and count the units above 0.01.",
         {"That is the standard deviation; the threshold is on the variance.": lambda m: int((m.std(0) > 0.01).sum())},
     ),
     "5.2": Exercise(
-        [(_R,)],
+        [(_R.masked_fill(torch.eye(4, dtype=torch.bool)[1:], -1e9),)],  # no word is its own head
         lambda r: Categorical(logits=r).probs,
         "So at full weight q follows the decoder, and a decoder that knows nothing makes q uniform.",
         "The best q is the true posterior: proportional to prior × exp(r), and the prior is uniform.",

@@ -64,7 +64,7 @@ class Optimiser:
             with cores.own_generator(task[1]):
                 return torch.autograd.grad(self._loss(loss, task[0]), trained, allow_unused=True)
 
-        seeds = torch.randint(2**32, [len(shards)]).tolist()
+        seeds = torch.randint(2**32, [len(shards)], generator=cores.generator()).tolist()
         results = cores.map_on_cores(gradients, list(zip(shards, seeds, strict=True)), self.device)
         for parameter, *parts in zip(trained, *results, strict=True):  # in a fixed order, so that runs repeat
             if used := [part for part in parts if part is not None]:

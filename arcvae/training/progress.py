@@ -26,6 +26,8 @@ _SHOWN = {
 
 
 class Progress:
+    in_background = False
+
     def __init__(self, enabled: bool) -> None:
         self.enabled = enabled
 
@@ -37,7 +39,8 @@ class Progress:
         warn(message)
 
     def bar(self, items: Sequence[T], title: str) -> Iterable[T]:
-        return tqdm(items, title, leave=False, unit="step") if self.enabled and _is_watched() else items
+        is_watched = in_live_notebook() or (in_live_notebook() is None and sys.stderr.isatty())
+        return tqdm(items, title, leave=False, unit="step") if self.enabled and is_watched else items
 
     def evaluation(self, point: Mapping[str, Any], parser: Any) -> None:
         """`parser` has the averaged weights of this moment, and goes on changing."""
@@ -45,8 +48,8 @@ class Progress:
         self.say(f"epoch {point['epoch']:>2} {point['phase']:<10}  " + "  ".join(values))
 
 
-def _is_watched() -> bool:
-    """A terminal, or a live notebook. Papermill and nbval run a kernel that may not ask for input."""
+def in_live_notebook() -> bool | None:
+    """None outside a notebook. Papermill and nbval run a kernel that may not ask for input."""
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     kernel = getattr(shell, "kernel", None)
-    return getattr(kernel, "_allow_stdin", True) if kernel else sys.stderr.isatty()
+    return getattr(kernel, "_allow_stdin", True) if kernel else None

@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from typing import Any
 
 import torch
 
+from arcvae.cores import own_generator
 from arcvae.data.batches import Corpus, Indexer
 from arcvae.data.checks import require_trees
 from arcvae.data.coercion import as_sentences
@@ -67,10 +69,14 @@ def train(
         report.say(f"{name} training leaves the {len(raw):,} unlabelled sentences unused")
         raw = []
 
-    with torch.random.fork_rng(devices=[target] if target.type == "cuda" else []):
+    with ExitStack() as seeded:
+        seeded.enter_context(torch.random.fork_rng(devices=[target] if target.type == "cuda" else []))
         torch.manual_seed(seed)
         start = (earlier._method, earlier._vocabulary) if earlier else None
         model, vocabulary = build(kind, chosen, trees, raw, vectors, start)
+        if report.in_background:  # torch's global generator goes back to the caller, who carries on meanwhile
+            seeded.close()
+            seeded.enter_context(own_generator(seed))
         indexer = Indexer(vocabulary)
         data = TrainingData(Corpus(trees, indexer, with_trees=True), Corpus(raw, indexer), chosen, seed)
         report.say(

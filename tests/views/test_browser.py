@@ -59,6 +59,10 @@ class Widget:
         self.find(selector).first.click(**options)
         self.settle()
 
+    def click_cell(self, word, head):
+        cell = int(self.find("[data-cell]").get_attribute("data-cell"))
+        self.click("[data-cell]", position={"x": cell * (head + 0.5), "y": cell * (word - 0.5)}, force=True)
+
     def press(self, text):
         self.click(f"button:text-is('{text}')")
 
@@ -121,16 +125,16 @@ def test_pins_posteriors_and_other_trees(lab):
     view.press("Samples")
     assert len(view.arcs()) == 7 and "Sample 1" in view.root.inner_text()
 
-    view.click("rect[data-value='1 3']")
+    view.click_cell(1, 3)
     view.click(".av-word[data-value='2']")
     view.click(".av-word[data-value='4']")
     assert view.arcs(".av-ink") == {1: 3, 2: 4} and view.arcs() != best | {1: 3, 2: 4}  # crossing, and the rest follow
-    view.click("rect[data-value='4 2']")
+    view.click_cell(4, 2)
     expect(view.find(".av-problem")).to_contain_text("no tree obeys")
     view.press("Free all arcs")
     assert view.arcs() == best
     view.press("Forbids")
-    view.click(f"rect[data-value='7 {best[7]}']")
+    view.click_cell(7, best[7])
     assert view.arcs()[7] != best[7] and view.find(".av-ban").count() == 1
     view.press("Pins")
 
@@ -143,6 +147,7 @@ def test_an_arc_can_be_pinned_with_the_keyboard(lab):
     expect(view.tip).to_contain_text("small")
     view.keys("Enter", "ArrowLeft", "ArrowLeft", "Enter")
     assert view.arcs(".av-ink") == {3: 1}
+    expect(view.find(":focus")).to_have_attribute("data-value", "1")
 
 
 @pytest.mark.parametrize(

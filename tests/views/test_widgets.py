@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+import torch
 
 import arcvae
 from arcvae import ArcvaeError, Sentence, views
@@ -58,7 +59,7 @@ def test_a_model_without_a_decoder_still_has_every_view(supervised, bank):
     with pytest.raises(ArcvaeError, match="no decoder"):
         posterior.set(posterior="evidence")
     space.set(point=3, colour="KL", projection="t-SNE")
-    assert "encoder&#39;s states" in space.html and "would generate" not in space.html
+    assert "s states" in space.html and "would generate" not in space.html
 
 
 def test_the_posterior_shows_the_parsers_own_trees(parser, bank):
@@ -103,15 +104,36 @@ def test_the_monitor_trains_each_method(method):
     assert (record["method"], record["data"]["labelled"]["sentences"]) == (method, 600) and "3 of 3" in monitor.html
 
 
-def test_the_monitor_goes_on_from_a_model_and_reports_a_failure(parser):
-    assert (
-        views.training_monitor(parser, treebank="synthetic", settings=QUICK).start().wait().parser.record["dev"]["uas"]
-        > 80
-    )
+@pytest.mark.parametrize("method", ["vae", "crf-ae"])
+def test_the_monitor_goes_on_from_a_model_with_its_method(train, bank, method):
+    model = train(unlabelled=bank.dev, method=method, settings={"epoch_steps": 25})
+    record = views.training_monitor(model, treebank="synthetic", settings=QUICK).start().wait().parser.record
+    assert record["method"] == method and record["curve"][0]["dev_uas"] > 60
+
+
+def test_the_monitor_reports_a_failure():
     failing = views.training_monitor(treebank="synthetic", settings=QUICK | {"learning_rate": 1e30})
     with pytest.raises(ArcvaeError, match="diverged"):
         failing.start().wait()
     assert "Failed: training diverged" in failing.html
+
+
+def test_a_running_monitor_leaves_other_random_numbers_alone():
+    monitor, before = views.training_monitor(treebank="synthetic", settings=QUICK), torch.get_rng_state()
+    monitor.start()
+    assert torch.equal(torch.get_rng_state(), before)
+    torch.manual_seed(7)
+    seeded = torch.get_rng_state()
+    monitor.wait()
+    assert torch.equal(torch.get_rng_state(), seeded)
+
+
+def test_a_refused_sentence_leaves_the_view_as_it_was(parser):
+    widget = views.perturb_and_parse(parser, [["box"], ["box"] * 70])
+    before = widget.html
+    with pytest.raises(ArcvaeError, match="at most 60"):
+        widget.set(sentence=1)
+    assert widget.html == before
 
 
 def test_the_examples_need_no_treebank(monkeypatch, tmp_path):

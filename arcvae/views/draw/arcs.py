@@ -148,6 +148,7 @@ def draw_arcs(
     for side, heights, y, sign in zip(sides, levels, (top, bottom), (-1, 1), strict=True):
         for arc, level, (start, end) in zip(side, heights, _ends(side, heights, centres), strict=True):
             parts.append(_arc(arc, start, end, y, sign * LEVEL * level, clickable))
+    parts = [tag("g", parts)]  # one child however many arcs, so that a focused word keeps its place in a redraw
     for index, (name, subscript, x, room) in enumerate(zip(names, subscripts, centres, widths, strict=True)):
         tip = (tips or {}).get(index)
         frame = box(

@@ -4,13 +4,11 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
-from markupsafe import Markup
 
 from arcvae.views.draw.arcs import ROOT, Relations, arc_tip
 from arcvae.views.draw.markup import Drawing, box, join, label, line, shortened, tag, text_width
 
 SIZE = 11
-MAX_CLICKABLE_WORDS = 80  # beyond this, only the cells that show anything take a click
 
 
 def draw_heat_map(
@@ -50,6 +48,8 @@ def draw_heat_map(
             parts.append(
                 box(left, y, right - left, cell, fill_opacity=0, class_="av-row", data_keys=f"d{index}", tone="sky")
             )
+    if clickable:  # one element for all the empty cells, which would otherwise be most of a redraw
+        parts.append(box(left, top, right - left, bottom - top, fill_opacity=0, data_do="arc", data_cell=cell))
     for word, row in enumerate(probabilities.tolist(), 1):
         for head, chance in enumerate(row):
             x, y = corner(word, head)
@@ -60,9 +60,6 @@ def draw_heat_map(
                 parts.append(
                     box(x, y, cell, cell, **shade | action, data_keys=f"d{word} {key}", data_light=key, data_tip=tip)
                 )
-            elif clickable and head != word and (count <= MAX_CLICKABLE_WORDS or (word, head) in forbidden):
-                place = f'x="{x:.1f}" y="{y:.1f}" width="{cell}" height="{cell}"'  # numbers only; there are thousands
-                parts.append(Markup(f'<rect {place} fill-opacity="0" data-do="arc" data-value="{word} {head}"></rect>'))
 
     marks = [
         box(*corner(word, head), cell, cell, "none", stroke="currentColor", tone="ink")

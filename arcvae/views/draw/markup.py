@@ -6,9 +6,10 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from html import escape
 from typing import Any
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 # Okabe & Ito's colours. They are attributes, so that a saved SVG needs no style sheet; a dark theme overrides them.
 TONES = {
@@ -34,20 +35,24 @@ def tag(element: str, /, *children: Any, **attributes: Any) -> Markup:
     """`data_key` becomes data-key and `class_` class. None and False are left out. `tone` sets currentColor."""
     if tone := attributes.pop("tone", None):
         attributes |= {"color": TONES[tone], "class_": f"av-{tone} {attributes.get('class_') or ''}".strip()}
-    shown = (
-        f' {name.rstrip("_").replace("_", "-")}="{_value(value)}"'
-        for name, value in attributes.items()
-        if value is not None and value is not False
-    )
-    return Markup(f"<{element}{''.join(shown)}>{join(children)}</{element}>")
+    shown = "".join(map(_attribute, attributes, attributes.values()))
+    return Markup(f"<{element}{shown}>{_flat(children) if children else ''}</{element}>")
 
 
 def join(children: Iterable[Any]) -> Markup:
-    return Markup("".join(_text(child) if isinstance(child, str) else join(child) for child in children if child))
+    return Markup(_flat(children))
 
 
-def _value(value: Any) -> str:
-    return f"{value:.5g}" if isinstance(value, float) else "" if value is True else _text(str(value))
+def _flat(children: Iterable[Any]) -> str:
+    return "".join([_text(child) if isinstance(child, str) else _flat(child) for child in children if child])
+
+
+@lru_cache(maxsize=4096, typed=True)  # most attributes repeat, and writing them was most of a redraw
+def _attribute(name: str, value: Any) -> str:
+    if value is None or value is False:
+        return ""
+    text = f"{value:.5g}" if isinstance(value, float) else "" if value is True else _text(str(value))
+    return f' {name.rstrip("_").replace("_", "-")}="{text}"'
 
 
 def _text(text: str) -> str:

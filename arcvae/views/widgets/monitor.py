@@ -7,6 +7,7 @@ from typing import Any
 from arcvae import examples
 from arcvae.data.treebanks import Treebank, at_hand
 from arcvae.errors import ArcvaeError
+from arcvae.methods import family
 from arcvae.parser import Parser
 from arcvae.settings import METHOD_NAMES, Settings, preset_settings
 from arcvae.training.progress import Progress
@@ -64,7 +65,13 @@ class TrainingMonitor(View):
         self._weights: dict[str, float] = {}
         self._run: WatchedRun | None = None
         self._snapshot: int | None = None  # None follows the newest
-        self._method = "vae"
+        # Another method's decoder would not fit the weights of a model that has its own.
+        own = family(type(self._start_from._method)) if self._start_from else "vae"
+        fits_all = not self._start_from or own in ("supervised", "self-training")
+        self._method, self._methods = (
+            own,
+            [n for n in METHOD_NAMES if fits_all or n in (own, "supervised", "self-training")],
+        )
         self._steps = self._settings().epochs * self._settings().epoch_steps
         self._redraw()
 
@@ -101,7 +108,7 @@ class TrainingMonitor(View):
         self._treebank = one_of("treebank", name, self._treebanks)
 
     def _set_method(self, name: str) -> None:
-        self._method, self._weights = one_of("method", name, METHOD_NAMES), {}
+        self._method, self._weights = one_of("method", name, self._methods), {}
 
     def _set_labelled(self, share: Any) -> None:
         self._share = within("labelled", share, 0.001, 1)
@@ -133,12 +140,14 @@ class TrainingMonitor(View):
         options = {"dev": bank.dev, "method": self._method, "settings": settings.model_dump(), "init": self._start_from}
 
         def run(progress: Progress) -> Parser:
-            return train(*split, progress=progress, preset=None if self._start_from else "tiny", **options)  # type: ignore[arg-type]
+            return train(
+                *split, progress=progress, device="cpu", preset=None if self._start_from else "tiny", **options
+            )  # type: ignore[arg-type]
 
         watched = self._sentence or min(bank.dev, key=lambda sentence: abs(len(sentence) - 11))
         self._run, self._snapshot = WatchedRun(run, watched, self._redraw), None
         self._title = f"{self._method} on {bank.name}, {self._share:.0%} labelled" + f" ({bank.note})" * bool(bank.note)
-        self._run.thread.start()
+        self._run.start()
 
     def _drawings(self) -> tuple[list[Drawing], Drawing | None]:
         snapshots = list(self._run.snapshots) if self._run else []
@@ -195,7 +204,7 @@ class TrainingMonitor(View):
                     self._treebank,
                     enabled=idle,
                 ),
-                controls.menu("Method", "method", {name: name for name in METHOD_NAMES}, self._method, enabled=idle),
+                controls.menu("Method", "method", {name: name for name in self._methods}, self._method, enabled=idle),
                 controls.menu("Labelled", "labelled", shares, self._share, enabled=idle),
                 controls.button("Start" if idle else "Stop", "start" if idle else "stop", class_="av-primary"),
             ),

@@ -46,7 +46,9 @@ class ArcPosterior(SentenceView):
 
     @property
     def shown(self) -> Parse:
-        return self._trees[self._rank] if self._trees else self.parse
+        if self._trees:
+            return self._trees[self._rank]
+        return self.parse.k_best(1)[0] if self._parser.settings.minimum_risk else self.parse
 
     def _sentence_changed(self) -> None:
         self._free = self.parse
@@ -88,7 +90,9 @@ class ArcPosterior(SentenceView):
 
     def _set_arc(self, value: Any) -> None:
         """Pins or forbids (word, head), or frees it if it is either."""
-        word, head = map(int, value.split() if isinstance(value, str) else value)
+        arc = [int(end) if end.isdigit() else end for end in value.split()] if isinstance(value, str) else value
+        self.parse._require_arc(arc)
+        word, head = map(int, arc)
         pinned, forbidden = dict(self.parse.pinned), self.parse.forbidden
         if pinned.get(word) == head:
             del pinned[word]
@@ -172,7 +176,7 @@ class ArcPosterior(SentenceView):
                 controls.choice(
                     "Posterior", "posterior", POSTERIORS, self._posterior, ["evidence"] * (not self._has_decoder)
                 ),
-                controls.choice("Trees", "trees", TREES, self._kind),
+                controls.choice("Trees", "trees", TREES, self._posterior == "tree" and self._kind),
                 controls.slider("Step", "rank", self._rank, (0, last, 1), f"{self._rank + 1} of {last + 1}"),
             ),
             controls.row(

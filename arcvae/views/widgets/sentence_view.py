@@ -27,14 +27,14 @@ class SentenceView(View):
 
     def _set_sentence(self, index: Any) -> None:
         """Its number among those given, from 0."""
-        self._index: int = int(within("sentence", index, 0, len(self._sentences) - 1))
-        self._show(self._sentences[self._index])
-        self._typed, self._text = False, " ".join(self.parse.words)
+        number = int(within("sentence", index, 0, len(self._sentences) - 1))
+        self._show(self._sentences[number])
+        self._index, self._typed, self._text = number, False, " ".join(self.parse.words)
 
     def _set_text(self, text: str) -> None:
-        self._text = text
-        if text.strip():
-            self._show(as_sentences([text])[0])
+        self._text = str(text)
+        if self._text.strip():
+            self._show(as_sentences([self._text])[0])
             self._typed = True
 
     def _show(self, sentence: Sentence) -> None:

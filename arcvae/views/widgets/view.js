@@ -1,5 +1,6 @@
 // Shows the HTML that Python drew. Hovering happens here alone; all else is sent to Python.
 //   data-set / data-do   the control or click to report, with its value or data-value
+//   data-cell            on a heat map, the size of a cell, from which a click finds its arc
 //   data-tip             a tooltip: lines of tab-separated cells
 //   data-light           on hover, lights the elements that have this word in their data-keys
 
@@ -20,6 +21,7 @@ function morph(old, fresh, inUse) {
   freshes.forEach((node, i) => {
     const own = olds[i];
     if (!own) old.append(node);
+    else if (own instanceof SVGElement && own.isEqualNode(node)) return;
     else if (own.nodeName !== node.nodeName) own.replaceWith(node);
     else if (node.nodeType !== Node.ELEMENT_NODE) own.nodeValue = node.nodeValue;
     else {
@@ -164,9 +166,13 @@ function render({ model, el }) {
     const small = box.height < 50 || !event;
     tip.show(table(owner.dataset.tip), event?.clientX ?? box.left + 20, small ? box.bottom : event.clientY + 8);
   };
-  const act = (target) => {
-    const { do: name, value } = target.closest("[data-do]")?.dataset ?? {};
-    if (name) python.send(name, value);
+  const act = (target, event) => {
+    const { do: name, value, cell } = target.closest("[data-do]")?.dataset ?? {};
+    if (cell) {
+      const { left, top } = target.getBoundingClientRect();
+      const [word, head] = [1 + Math.floor((event.clientY - top) / cell), Math.floor((event.clientX - left) / cell)];
+      if (word !== head) python.send(name, `${word} ${head}`);
+    } else if (name) python.send(name, value);
   };
 
   root.addEventListener("pointerover", (event) => hover(event.target, event));
@@ -176,7 +182,7 @@ function render({ model, el }) {
   root.addEventListener("focusout", () => hover(null));
   root.addEventListener("input", ({ target }) => python.send(target.dataset.set, target.value, true));
   root.addEventListener("click", (event) => {
-    if (!event.target.closest(".av-map")) return act(event.target);
+    if (!event.target.closest(".av-map")) return act(event.target, event);
     words.point(event);
     words.choose();
   });

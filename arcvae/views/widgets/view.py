@@ -13,6 +13,7 @@ from arcvae.data.sentence import Sentence
 from arcvae.errors import ArcvaeError, unknown
 from arcvae.files import PathLike, write_text
 from arcvae.parser import Parser, load
+from arcvae.training.progress import in_live_notebook
 from arcvae.views.draw.markup import Drawing, join, tag
 
 Model = Parser | PathLike
@@ -34,20 +35,16 @@ class View(anywidget.AnyWidget):
 
     def set(self, **controls: Any) -> None:
         """Use its controls from Python, in the order given."""
+        known = [
+            name.removeprefix("_set_") for name in dir(self) if name.startswith("_set_") and not hasattr(View, name)
+        ]
         with self._lock:
-            for name, value in controls.items():
-                if not hasattr(self, f"_set_{name}"):
-                    known = [
-                        method[5:]
-                        for kind in type(self).__mro__[:-1]
-                        if issubclass(kind, View)
-                        for method in vars(kind)
-                        if method.startswith("_set_")
-                    ]
-                    raise unknown("control", name, known)
-                getattr(self, f"_set_{name}")(value)
-            self._problem = ""
-            self._redraw()
+            try:
+                for name, value in controls.items():
+                    getattr(self, f"_set_{one_of('control', name, known)}")(value)
+            finally:  # the controls before a refused one have had their effect
+                self._problem = ""
+                self._redraw()
 
     def to_svg(self) -> str:
         with self._lock:
@@ -81,6 +78,8 @@ class View(anywidget.AnyWidget):
     def _repr_mimebundle_(self, **options: Any) -> Any:
         """Where no kernel is behind the page, as in an export or on GitHub, the SVG stands in."""
         data, metadata = super()._repr_mimebundle_(**options) or ({}, {})
+        if in_live_notebook() is False:  # or an export would prefer the live view, and fetch its code
+            data = {"text/plain": data["text/plain"]}
         return data | {"image/svg+xml": self.to_svg()}, metadata | {"image/svg+xml": {"unconfined": True}}
 
 

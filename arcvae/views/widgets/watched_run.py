@@ -10,6 +10,8 @@ import numpy as np
 from arcvae import inspection
 from arcvae.data.sentence import Sentence
 from arcvae.errors import ArcvaeError
+from arcvae.files import RECORD_FORMAT
+from arcvae.methods import method_name
 from arcvae.parser import Parser
 from arcvae.training.progress import Progress
 from arcvae.views.draw.arcs import Relations, candidates
@@ -31,6 +33,8 @@ class _Stopped(Exception):
 class WatchedRun(Progress):
     """`parser` is the finished run's or, until then and after a stop, the best so far."""
 
+    in_background = True
+
     def __init__(self, train: Callable[[Progress], Parser], sentence: Sentence, changed: Callable[[], None]) -> None:
         super().__init__(enabled=False)
         self.sentence, self.running, self.ending = sentence, True, ""
@@ -38,8 +42,13 @@ class WatchedRun(Progress):
         self.warnings: list[str] = []
         self.parser: Parser | None = None
         self.error: Exception | None = None
-        self._changed, self._stop = changed, threading.Event()
+        self._changed, self._stop, self._under_way = changed, threading.Event(), threading.Event()
         self.thread = threading.Thread(target=self._run, args=[train], daemon=True)
+
+    def start(self) -> None:
+        """Returns once the model is built, which takes torch's global generator."""
+        self.thread.start()
+        self._under_way.wait()
 
     def stop(self) -> None:
         self._stop.set()
@@ -54,12 +63,14 @@ class WatchedRun(Progress):
             kind = "" if isinstance(error, ArcvaeError) else f"{type(error).__name__}: "
             self.error, self.ending = error, f"Failed: {kind}{error}"
         self.running = False
+        self._under_way.set()
         self._changed()
 
     def warn(self, message: str) -> None:
         self.warnings.append(message)
 
     def bar(self, items: Sequence[T], title: str) -> Iterator[T]:
+        self._under_way.set()
         for item in items:
             if self._stop.is_set():
                 raise _Stopped
@@ -69,6 +80,7 @@ class WatchedRun(Progress):
         [parse] = parser.parse([self.sentence])
         relations = inspection.likely_relations(parse, candidates(parse.marginals, parse.heads))
         if all(point["dev_uas"] >= earlier.point["dev_uas"] for earlier in self.snapshots):
-            self.parser = Parser(copy.deepcopy(parser._method), parser._vocabulary)
+            record = {"format": RECORD_FORMAT, "method": method_name(type(parser._method)), "best": point}
+            self.parser = Parser(copy.deepcopy(parser._method), parser._vocabulary, record)
         self.snapshots.append(Snapshot(point, parse.heads, parse.marginals, relations))
         self._changed()
