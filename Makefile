@@ -1,4 +1,5 @@
 PYTHON ?= python3
+TRAIN ?= true
 BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
 
@@ -31,9 +32,9 @@ notebooks: .venv/installed
 	done
 	$(PYTEST) --dist loadscope --nbval-lax --nbval-current-env build/notebooks/*.ipynb
 
-# Trains whatever reports/runs lacks, which from nothing takes a night, and redraws reports/.
+# Trains whatever reports/runs lacks, which from nothing takes a night, and redraws reports/. TRAIN=false only redraws.
 reports: .venv/installed
-	$(BIN)/arcvae run all -p runs_dir reports/runs -p report_dir reports
+	$(BIN)/arcvae run all -p runs_dir reports/runs -p report_dir reports -p train $(TRAIN)
 
 lab: .venv/installed
 	$(BIN)/arcvae lab notebooks

@@ -181,8 +181,11 @@ PAPER_METHOD_CHANGES: dict[str, dict[str, Any]] = {
 }
 
 
+def method_changes(preset: str, method: str) -> dict[str, Any]:
+    return (PAPER_METHOD_CHANGES if preset == "paper" else METHOD_CHANGES).get(method, {})
+
+
 def preset_settings(preset: str, changes: Mapping[str, Any] | None = None, method: str = "vae") -> Settings:
     if preset not in PRESETS:
         raise unknown("preset", preset, PRESETS)
-    own = (PAPER_METHOD_CHANGES if preset == "paper" else METHOD_CHANGES).get(method, {})
-    return Settings(**PRESETS[preset] | own).changed(changes or {})
+    return Settings(**PRESETS[preset] | method_changes(preset, method)).changed(changes or {})

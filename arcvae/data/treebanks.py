@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 from arcvae.data import synthetic
@@ -28,11 +29,12 @@ class Treebank:
     dev: list[Sentence] = field(repr=False)
     test: list[Sentence] = field(repr=False)
     note: str = ""  # what a table of results on it must say
+    penn_tags: list[list[str | None]] = field(default_factory=list, repr=False)  # of the test part, if it has them
 
     @property
     def scores_punctuation(self) -> bool:
         """Results on the Penn Treebank leave punctuation out; those on Universal Dependencies count it."""
-        return not _is_penn(tag for sentence in self.test for tag in sentence.tags)
+        return not self.penn_tags
 
     def split(self, labelled: float = 0.1, seed: int = 1, raw_tags: str = "gold") -> Split:
         """Labelled and unlabelled training sentences. Seed 1 gives Wang & Tu's choice, each other seed another."""
@@ -49,7 +51,7 @@ def treebank(name: PathLike) -> Treebank:
     if name in RELEASES:
         return _read_folder(name, find_local(name) or download(RELEASES[name]))
     if Path(name).is_dir():
-        return _read_folder(Path(name).resolve().name, Path(name))
+        return _with_penn_tags(_read_folder(Path(name).resolve().name, Path(name)))
     raise unknown("treebank or folder", name, [*RELEASES, SYNTHETIC])
 
 
@@ -98,14 +100,20 @@ def part_files(folder: Path) -> dict[str, list[Path]]:
 
 
 def _read_part(file: Path) -> list[Sentence]:
-    """Outside Universal Dependencies, the fifth column holds the tags if they are Penn's or the fourth is empty."""
+    """Outside Universal Dependencies, the fifth column has the tags if the fourth is empty."""
     sentences = read(file, "conllu")
-    if "-ud-" in file.name:
+    if "-ud-" in file.name or any(any(sentence.tags) for sentence in sentences):
         return sentences
-    fine = [_fine_tags(sentence) for sentence in sentences]
-    if _is_penn(tag for tags in fine for tag in tags) or not any(any(s.tags) for s in sentences):
-        return [replace(sentence, tags=tags) for sentence, tags in zip(sentences, fine, strict=True)]
-    return sentences
+    return [replace(sentence, tags=_fine_tags(sentence)) for sentence in sentences]
+
+
+def _with_penn_tags(bank: Treebank) -> Treebank:
+    """English in CoNLL-U has Penn's tags in its fifth column too, but is scored as Universal Dependencies is."""
+    source = bank.test[0].source
+    columns = [[sentence.tags for sentence in bank.test]]
+    if source and ".conllu" not in Path(source.file).name:
+        columns.append(list(map(_fine_tags, bank.test)))
+    return replace(bank, penn_tags=next((tags for tags in columns if _is_penn(chain.from_iterable(tags))), []))
 
 
 def _fine_tags(sentence: Sentence) -> list[str | None]:

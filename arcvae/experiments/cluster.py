@@ -6,7 +6,7 @@ import sys
 import tempfile
 import threading
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -21,6 +21,7 @@ from arcvae.errors import ArcvaeError
 from arcvae.experiments.jobs import Job, Outcome
 
 CONNECT_SECONDS, START_SECONDS = 15, 120
+_KILLED = Outcome(failure="each worker that tried it died; did it run out of memory?")
 WORKER_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
@@ -39,7 +40,9 @@ def local_workers(environments: Sequence[dict[str, str]]) -> Iterator[Client]:
     with ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
         quiet: dict[str, Any] = {"silence_logs": logging.CRITICAL, "dashboard_address": "127.0.0.1:0"}
-        cluster = LocalCluster(n_workers=0, host="127.0.0.1", scheduler_kwargs={"dashboard": False}, **quiet)
+        cluster = LocalCluster(
+            n_workers=0, host="127.0.0.1", scheduler_kwargs={"dashboard": False, "allowed_failures": 1}, **quiet
+        )
         client = stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
         command = [sys.executable, "-m", "arcvae.experiments.worker", cluster.scheduler_address, scratch]
         shared = os.environ | WORKER_ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)}
@@ -120,19 +123,27 @@ def pack(jobs: Sequence[Job]) -> list[tuple[bytes, bytes]]:
 
 def outcomes(client: Client, packed: Sequence[tuple[bytes, bytes]]) -> Iterator[tuple[int, Outcome]]:
     """Each job's number and outcome, as it ends. Dask gives a dead worker's job to another."""
-    numbers = {
-        client.submit(_execute, *job, client.id, pure=False, priority=-number): number
-        for number, job in enumerate(packed)
-    }
+    suspects = []
+    for number, outcome in _attempt(client, dict(enumerate(packed))):
+        if outcome is _KILLED:  # dask also blames the jobs that were only waiting on that worker
+            suspects.append(number)
+        else:
+            yield number, outcome
+    for number in suspects:
+        yield from _attempt(client, {number: packed[number]})
+
+
+def _attempt(client: Client, jobs: Mapping[int, tuple[bytes, bytes]]) -> Iterator[tuple[int, Outcome]]:
+    numbers = {client.submit(_execute, *job, client.id, pure=False, priority=-n): n for n, job in jobs.items()}
     for future in as_completed(numbers, loop=client.loop):
         try:
             outcome = future.result()
         except KilledWorker:
-            outcome = Outcome(failure="each worker that tried it died; did it run out of memory?")
+            outcome = _KILLED
         except Exception as error:
             outcome = Outcome(failure=f"the cluster could not run it ({type(error).__name__}: {error})")
-        yield numbers[future], outcome
         future.release()  # or dask would train it again if the worker that holds the result died
+        yield numbers[future], outcome
 
 
 def _execute(packed_job: bytes, packed_treebank: bytes, owner: str) -> Outcome:

@@ -1,5 +1,6 @@
 """A run with its data, as it travels to the process that trains it."""
 
+import json
 import threading
 import time
 import traceback
@@ -29,6 +30,7 @@ class Job:
     treebank: Treebank = field(repr=False)
     vectors: Path | None
     device: str
+    training_version: int = TRAINING_VERSION  # of the process that made the job
 
     def execute(self, progress: bool = False) -> Outcome:
         """On one thread, so that a run's key decides its result however many cores there are."""
@@ -37,7 +39,9 @@ class Job:
         with _ONE_AT_A_TIME, one_thread(), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", ArcvaeWarning)
             try:
-                record = self._train(progress)
+                record = json.loads(
+                    json.dumps(self._train(progress), default=float)
+                )  # a method may log arrays' numbers
             except Exception as error:  # a user's method may raise anything
                 return Outcome(failure=_describe(error))
         return Outcome(record | {"warnings": [str(w.message) for w in caught if w.category is ArcvaeWarning]})
@@ -45,6 +49,8 @@ class Job:
     def _train(self, progress: bool) -> dict[str, Any]:
         from arcvae.experiments.scoring import train_on_treebank
 
+        if self.training_version != TRAINING_VERSION:
+            raise ArcvaeError("the worker has another version of arcvae's training code; install the same on both")
         run, started = self.run, time.process_time()
         record = train_on_treebank(
             self.treebank,

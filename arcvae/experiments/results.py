@@ -119,6 +119,11 @@ class Results:
             bank, punctuation = record["treebank"], "" if record["test"]["punctuation"] else "punctuation not scored"
             if remarks := "; ".join(filter(None, [bank["note"], punctuation])):
                 notes.append(f"{bank['name']}: {remarks}.")
+        runs = self._runs()
+        if unhelped := ", ".join(
+            f"{m} ({n})" for m, n in runs.groupby("method")["best in warm-up"].sum().convert_dtypes().items() if n
+        ):
+            notes.append(f"Runs that kept their supervised warm-up, since raw text did harm: {unhelped}.")
         notes += [f"Failed, and left out: {title}: {cause}" for title, cause in self.failures.items()]
         if self.untrained:
             total = len(self.untrained) + len(self.records)

@@ -76,9 +76,22 @@ def method_key(method: Any) -> Any:
     return [[kind.__name__ for kind in kinds], sources]
 
 
-def _source(member: Any) -> str:
+def _source(member: Any) -> Any:
+    """A function's source, and what is loaded: its file may have been edited since, and its constants set elsewhere."""
+    function = inspect.unwrap(getattr(member, "fget", None) or getattr(member, "__func__", member))
+    if not inspect.isfunction(function):
+        return repr(member)
     try:
-        return inspect.getsource(getattr(member, "fget", member))
-    except (OSError, TypeError):
-        code = getattr(member, "__code__", None)  # typed at a prompt: its repr would hold an address
-        return repr((code.co_code, code.co_consts, code.co_names) if code else member)
+        source = inspect.getsource(function)
+    except OSError:
+        source = ""
+    outside = inspect.getclosurevars(function)
+    values: dict[Any, Any] = {**outside.globals, **outside.nonlocals, **dict(enumerate(function.__defaults__ or ()))}
+    constants = sorted(repr(item) for item in values.items() if isinstance(item[1], int | float | str))
+    return [source, _compiled(function.__code__), constants]
+
+
+def _compiled(code: Any) -> Any:
+    if not inspect.iscode(code):
+        return sorted(map(repr, code)) if isinstance(code, frozenset) else repr(code)
+    return [code.co_code.hex(), code.co_names, list(map(_compiled, code.co_consts))]

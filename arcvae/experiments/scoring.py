@@ -1,9 +1,12 @@
 """One run: train on part of a treebank, then score its test part once."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+from arcvae.data.sentence import Sentence
 from arcvae.data.treebanks import Treebank
-from arcvae.evaluation.attachment import evaluate
+from arcvae.evaluation.attachment import Scores, evaluate
 from arcvae.evaluation.lengths import BUCKETS, count_by_length
 from arcvae.methods import Method
 from arcvae.parser import Parser
@@ -18,19 +21,25 @@ def train_on_treebank(
 ) -> Parser:
     """`options` are those of `train`. The parser's record gains the test scores."""
     parser = train(*treebank.split(labelled, seed, raw_tags), dev=treebank.dev, seed=seed, **options)
-    record, test, punctuation = parser.record, treebank.test, treebank.scores_punctuation
+    record, test = parser.record, treebank.test
     record["treebank"] = {"name": treebank.name, "note": treebank.note, "labelled": labelled, "raw_tags": raw_tags}
     record["data"]["test"] = describe_sentences(test)
 
-    parses = parser.parse(test)
-    scores = evaluate(test, parses, punctuation=punctuation)
+    def score(parses: Sequence[Sentence], punctuation: bool = treebank.scores_punctuation) -> Scores:
+        scores = evaluate(test, parses, punctuation=punctuation)
+        if punctuation or not treebank.penn_tags:
+            return scores
+        gold = [replace(sentence, tags=tags) for sentence, tags in zip(test, treebank.penn_tags, strict=True)]
+        return replace(evaluate(gold, parses, punctuation=False), tags=scores.tags)
+
+    scores = score(parses := parser.parse(test))
     record["test"] = scores.summary() | {"counts": scores.counts}
-    record["test_other_punctuation"] = evaluate(test, parses, punctuation=not punctuation).summary()
+    record["test_other_punctuation"] = score(parses, not treebank.scores_punctuation).summary()
     if scores.tags == "gold" and parser.settings.tagger:
-        record["test_untagged"] = evaluate(test, parser.parse(test, retag=True), punctuation=punctuation).summary()
+        record["test_untagged"] = score(parser.parse(test, retag=True)).summary()
     if type(parser._method).decoding_scores is not Method.decoding_scores:
         encoder = parser._decoding(single_root=parser.settings.single_root, encoder_alone=True)
-        record["test_encoder_alone"] = evaluate(test, encoder.parse(test), punctuation=punctuation).summary()
+        record["test_encoder_alone"] = score(encoder.parse(test)).summary()
     if by_length:
         record["test_by_length"] = {
             "single_root": _by_length(parser._decoding(single_root=True), treebank),

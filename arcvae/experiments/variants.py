@@ -46,7 +46,7 @@ def as_variant(given: Any) -> Variant:
         from arcvae.methods import method_class, method_name  # a class has loaded torch already
 
         name = method_name(method_class(given))
-        return Variant(name, name if name in METHOD_NAMES else given)
+        return Variant(name, name) if name in METHOD_NAMES else Variant(given.__name__, given)
     name, *changes = given.split() or [given]
     if name not in VARIANTS or not all("=" in change for change in changes):
         raise unknown("method", given, VARIANTS)

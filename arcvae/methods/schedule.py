@@ -48,6 +48,7 @@ class TrainingData:
     """Each stream has its own generator, so that with one seed all methods see the same labelled batches."""
 
     averaged: Network  # the loop sets it
+    continued = False  # whether training starts from a trained model
 
     def __init__(self, labelled: Corpus, unlabelled: Corpus, settings: Settings, seed: int) -> None:
         labelled_rng, unlabelled_rng, self._rng = np.random.default_rng(seed).spawn(3)

@@ -20,7 +20,7 @@ class SelfTraining(Method):
     _teacher: tuple[Network]  # in a tuple, so that it is neither trained nor saved
 
     def before_epoch(self, epoch: int, data: TrainingData) -> None:
-        if not self.settings.warmup_epochs:
+        if not (self.settings.warmup_epochs or data.continued):
             raise ArcvaeError("self-training needs a supervised parser to start from: set warmup_epochs to 1 or more")
         shared = {id(buffer): buffer for buffer in data.averaged.buffers()}
         self._teacher = (copy.deepcopy(data.averaged, shared),)

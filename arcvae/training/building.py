@@ -12,7 +12,7 @@ from arcvae.data.vectors import Vectors, read_vectors
 from arcvae.data.vocabulary import RESERVED, Vocabulary, build_vocabulary, normalise
 from arcvae.errors import ArcvaeError, warn
 from arcvae.files import PathLike
-from arcvae.methods import Method
+from arcvae.methods import Method, family
 from arcvae.model.network import Network
 from arcvae.settings import Settings
 
@@ -76,9 +76,9 @@ def _word_vectors(text: Sequence[Sentence], file: PathLike | None, settings: Set
 
 def _copy_weights(earlier: Method, method: Method) -> None:
     """New vocabulary entries are new rows at the end of a table, so the old rows copy straight over."""
-    weights = method.state_dict()
+    weights, is_akin = method.state_dict(), family(type(earlier)) == family(type(method))
     for name, old in earlier.state_dict().items():
-        if name in weights:
+        if name in weights and (is_akin or name.startswith("network.")):  # two methods' decoders share only names
             if weights[name].shape[1:] != old.shape[1:] or len(weights[name]) < len(old):
                 raise ArcvaeError(f"cannot continue from that model with other sizes or inputs: {name} differs")
             weights[name][: len(old)] = old

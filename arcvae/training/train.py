@@ -20,7 +20,7 @@ from arcvae.files import RECORD_FORMAT, PathLike
 from arcvae.methods import Method, family, method_class, method_name
 from arcvae.methods.schedule import TrainingData
 from arcvae.parser import Parser, load
-from arcvae.settings import preset_settings
+from arcvae.settings import PRESETS, Settings, method_changes, preset_settings
 from arcvae.training.building import build, resolve
 from arcvae.training.loop import fit
 from arcvae.training.progress import Progress
@@ -57,7 +57,7 @@ def train(
 
     earlier = init if init is None or isinstance(init, Parser) else load(init, "cpu")
     if earlier and not preset:
-        chosen = earlier.settings.changed(settings or {})
+        chosen = continued_settings(earlier, family(kind)).changed(settings or {})
     else:
         preset = preset or "fast"
         chosen = preset_settings(preset, settings, family(kind))
@@ -65,7 +65,7 @@ def train(
     if kind.uses_unlabelled and not raw:
         report.warn(f"{name} was given no unlabelled text, so it uses the words of the labelled sentences")
         raw = [sentence.unlabelled() for sentence in trees]
-    elif raw and not kind.uses_unlabelled and not chosen.text_vectors:
+    elif raw and not kind.uses_unlabelled and not (vectors or chosen.text_vectors):  # or it chooses which are kept
         report.say(f"{name} training leaves the {len(raw):,} unlabelled sentences unused")
         raw = []
 
@@ -79,6 +79,7 @@ def train(
             seeded.enter_context(own_generator(seed))
         indexer = Indexer(vocabulary)
         data = TrainingData(Corpus(trees, indexer, with_trees=True), Corpus(raw, indexer), chosen, seed)
+        data.continued = earlier is not None
         report.say(
             f"training {name} on {target}: {len(trees):,} labelled, {len(raw):,} unlabelled and "
             f"{len(held_out):,} development sentences; {chosen.tree} decoding"
@@ -104,6 +105,16 @@ def train(
     parser = Parser(model, vocabulary, record)
     record["dev"] = evaluate(held_out, parser.parse(held_out)).summary()
     return parser
+
+
+def continued_settings(earlier: Parser, method: str) -> Settings:
+    """A model's settings, but for the loss weights that another method has of its own."""
+    before, preset = family(type(earlier._method)), earlier.record.get("preset")
+    if before == method:
+        return earlier.settings
+    preset = preset if preset in PRESETS else "fast"
+    own, defaults = method_changes(preset, before) | method_changes(preset, method), preset_settings(preset, {}, method)
+    return earlier.settings.changed({name: getattr(defaults, name) for name in own})
 
 
 def _sort_out(

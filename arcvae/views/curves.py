@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -57,9 +58,12 @@ def _draw(axes: Axes, rows: pd.DataFrame, measure: str, colours: dict) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     if measure == "dev_uas":
         weakest = rows.groupby("method")[measure].max().min()
-        axes.set_ylim(max(axes.get_ylim()[0], weakest - _UAS_RANGE), rows[measure].max() + 0.5)
-    elif measure == "reconstruction":
+        floor = np.nanmin(
+            [weakest - _UAS_RANGE, rows.loc[rows["phase"] == "joint", measure].min() - 0.5]
+        )  # shows a collapse
+        axes.set_ylim(max(axes.get_ylim()[0], floor), rows[measure].max() + 0.5)
+    elif measure == "reconstruction" and "unigram" in rows:
         axes.axhline(rows["unigram"].mean(), color="0.35", linestyle="--", linewidth=1, label="unigram model")
         axes.legend(loc="best")
-    else:
+    elif measure != "reconstruction":
         axes.set_ylim(0, 1.1 * rows[measure].max() or None)

@@ -36,9 +36,11 @@ def test_spmrl_keeps_each_part_in_a_folder_and_counts_punctuation(tmp_path):
     assert (len(bank.train), bank.test[0].tags, bank.scores_punctuation) == (20, COARSE, True)
 
 
-def test_universal_dependencies_keeps_its_tags_beside_penns(tmp_path):
-    write(tmp_path, ["xx-ud-test.conllu"], COARSE, PENN)
-    assert arcvae.treebank(tmp_path).scores_punctuation
+@pytest.mark.parametrize("name", ["xx-ud-test.conllu", "test.conllu", "test.conllx"])
+def test_the_parser_reads_the_fourth_column_whatever_the_fifth_has(tmp_path, name):
+    write(tmp_path, [name], COARSE, PENN)
+    bank = arcvae.treebank(tmp_path)
+    assert bank.test[0].tags == COARSE and bank.scores_punctuation == name.endswith(".conllu")
 
 
 def test_two_files_for_one_part_are_refused(tmp_path):

@@ -124,8 +124,14 @@ def test_a_run_that_kills_its_workers_fails_alone(tmp_path, monkeypatch):
     monkeypatch.setattr("arcvae.experiments.dispatch.WORTH_WORKERS_SECONDS", 0)
     monkeypatch.setattr("arcvae.experiments.dispatch.local_places", lambda device: [{}, {}])
     with pytest.warns(arcvae.ArcvaeWarning, match="each worker that tried it died"):
-        results = run_grid("smoke", methods=[Fatal, "vae", "supervised"], seeds=1, settings=QUICK, runs_dir=tmp_path)
-    assert list(results.failures) == ["synthetic class Fatal seed 1"] and len(results.records) == 2
+        results = run_grid(
+            "smoke",
+            methods=[Fatal, *(f"vae alpha=0.{n}" for n in range(1, 7))],
+            seeds=1,
+            settings=QUICK,
+            runs_dir=tmp_path,
+        )
+    assert list(results.failures) == ["synthetic Fatal seed 1"] and len(results.records) == 6
 
 
 def test_an_absent_scheduler_is_named(tmp_path, monkeypatch):

@@ -49,7 +49,7 @@ def test_a_failed_run_is_reported_and_the_rest_are_kept(tmp_path):
     options = {"seeds": 1, "settings": QUICK, "runs_dir": tmp_path}
     with pytest.warns(ArcvaeWarning, match="ZeroDivisionError.*unlabelled_loss, test_grid.py"):
         results = run_grid("smoke", methods=[Broken, "supervised"], **options)
-    assert list(results.failures) == ["synthetic class Broken seed 1"] and len(results.records) == 1
+    assert list(results.failures) == ["synthetic Broken seed 1"] and len(results.records) == 1
     assert "Failed, and left out" in results.notes()[-1]
     with pytest.raises(ArcvaeError, match="every run failed"):
         run_grid("smoke", methods=[Broken], **options)
@@ -114,6 +114,13 @@ def test_a_runs_key_changes_with_what_it_learns_from(bank):
         def unlabelled_loss(self, batch):
             return 1
 
+    def weighted(weight):
+        class Mine(arcvae.Method):
+            def unlabelled_loss(self, batch):
+                return weight
+
+        return Mine
+
     base = Run(DataKey.of(bank), 0.1, "gold", "vae", "fast", Settings(), None, 1)
     changes = [
         {},
@@ -126,6 +133,8 @@ def test_a_runs_key_changes_with_what_it_learns_from(bank):
         {"method": "supervised"},
         {"method": first},
         {"method": Mine},
+        {"method": weighted(1)},
+        {"method": weighted(2)},
     ]
     keys = [replace(base, **change).file_name.rpartition("-")[2] for change in changes]
     assert len(set(keys)) == len(keys) and replace(base).file_name == base.file_name

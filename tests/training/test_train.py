@@ -274,3 +274,16 @@ def test_each_device_trains_a_model_that_loads_on_the_cpu(bank, train, tmp_path,
     here, there = (p.parse(bank.test[:50]) for p in (arcvae.load(tmp_path, "cpu"), parser))
     assert arcvae.evaluate(bank.test[:50], there).uas > 70 and arcvae.evaluate(there, here).uas > 98
     assert there[0].marginals.sum(-1) == pytest.approx(1, abs=1e-4)
+
+
+@pytest.mark.parametrize("method", ["self-training", "crf-ae", "perturb-parse"])
+def test_a_rival_goes_on_from_a_vae_with_its_own_weights(bank, parser, train, method):
+    settings = {"epochs": 1, "epoch_steps": 2, "warmup_epochs": 0}
+    continued = train(unlabelled=bank.dev, init=parser, preset=None, method=method, settings=settings)
+    assert continued.record["dev"]["uas"] > 80 and continued.settings.alpha == preset_settings("tiny", {}, method).alpha
+
+
+def test_the_baseline_keeps_the_same_vectors_as_its_rivals(bank, train, file):
+    options = {"settings": {"max_vectors": 1}, "vectors": file("the 1 2\nyak 3 1\ngnu 2 2\n")}
+    kept = [train(None, [["yak"]], method=name, **options)._vocabulary.pretrained for name in ("supervised", "vae")]
+    assert kept == [["the", "yak"]] * 2

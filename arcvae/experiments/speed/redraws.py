@@ -28,7 +28,7 @@ def _measure() -> Record:
     widget, words = views.arc_posterior(), [word for sentence in examples.sentences() for word in sentence.words]
     seconds: dict[str, list[float]] = {}
     for number in range(ROUNDS):
-        actions = {
+        actions: dict[str, dict[str, Any]] = {
             f"a new sentence of {WORDS} words": {"text": " ".join(words[WORDS * number :][:WORDS])},
             "a pinned arc": {"arc": (5, 30)},
             "the decoder's evidence": {"posterior": "evidence"},

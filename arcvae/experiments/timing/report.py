@@ -14,7 +14,7 @@ from arcvae.experiments.claims import claim_row
 from arcvae.experiments.dispatch import say
 from arcvae.experiments.profiles import as_list, as_number, choose_profile, one_treebank
 from arcvae.experiments.records import Record, Records, provenance
-from arcvae.experiments.runs import method_key, record_name
+from arcvae.experiments.runs import TRAINING_VERSION, method_key, record_name
 from arcvae.experiments.variants import as_variant, lineage
 from arcvae.files import PathLike, file_hash
 from arcvae.settings import preset_settings
@@ -46,7 +46,17 @@ def time_methods(
     if not variants:
         raise ArcvaeError("timing needs at least one method")
     asked = [[variant.name, method_key(variant.method), dict(variant.settings)] for variant in variants]
-    identity = [profile, name, share, asked, rounds, file_hash(vectors), device]
+    settings = preset_settings(size.preset, size.settings)
+    identity = [
+        TRAINING_VERSION,
+        settings.model_dump(exclude_defaults=True),
+        name,
+        share,
+        asked,
+        rounds,
+        file_hash(vectors),
+        device,
+    ]
 
     def measure() -> Record:
         from arcvae.experiments.timing.measure import Stopwatch  # loads torch, which a redraw does without
@@ -54,7 +64,6 @@ def time_methods(
         bank = treebank(name)
         if not (split := bank.split(share))[1]:
             raise ArcvaeError("timing needs unlabelled sentences; lower labelled")
-        settings = preset_settings(size.preset, size.settings)
         contenders = {
             v.name: (v.method, preset_settings(size.preset, {**size.settings, **v.settings}, lineage(v.method)[1]))
             for v in variants

@@ -11,7 +11,7 @@ from arcvae.methods import family
 from arcvae.parser import Parser
 from arcvae.settings import METHOD_NAMES, Settings, preset_settings
 from arcvae.training.progress import Progress
-from arcvae.training.train import train
+from arcvae.training.train import continued_settings, train
 from arcvae.views.draw.arcs import draw_arcs, posterior_arcs, word_tips
 from arcvae.views.draw.charts import Series, legend, line_chart
 from arcvae.views.draw.markup import Drawing, above, beside
@@ -65,13 +65,7 @@ class TrainingMonitor(View):
         self._weights: dict[str, float] = {}
         self._run: WatchedRun | None = None
         self._snapshot: int | None = None  # None follows the newest
-        # Another method's decoder would not fit the weights of a model that has its own.
-        own = family(type(self._start_from._method)) if self._start_from else "vae"
-        fits_all = not self._start_from or own in ("supervised", "self-training")
-        self._method, self._methods = (
-            own,
-            [n for n in METHOD_NAMES if fits_all or n in (own, "supervised", "self-training")],
-        )
+        self._method = family(type(self._start_from._method)) if self._start_from else "vae"
         self._steps = self._settings().epochs * self._settings().epoch_steps
         self._redraw()
 
@@ -101,14 +95,14 @@ class TrainingMonitor(View):
 
     def _settings(self) -> Settings:
         if self._start_from:
-            return self._start_from.settings.changed(self._changes | self._weights)
+            return continued_settings(self._start_from, self._method).changed(self._changes | self._weights)
         return preset_settings("tiny", self._changes | self._weights, self._method)
 
     def _set_treebank(self, name: str) -> None:
         self._treebank = one_of("treebank", name, self._treebanks)
 
     def _set_method(self, name: str) -> None:
-        self._method, self._weights = one_of("method", name, self._methods), {}
+        self._method, self._weights = one_of("method", name, METHOD_NAMES), {}
 
     def _set_labelled(self, share: Any) -> None:
         self._share = within("labelled", share, 0.001, 1)
@@ -137,12 +131,17 @@ class TrainingMonitor(View):
             raise ArcvaeError("it is training already; stop it first")
         bank = self._treebanks[self._treebank] = self._treebanks[self._treebank] or examples.treebank(self._treebank)
         split, settings = bank.split(self._share), self._settings()
-        options = {"dev": bank.dev, "method": self._method, "settings": settings.model_dump(), "init": self._start_from}
+        options: dict[str, Any] = {
+            "dev": bank.dev,
+            "method": self._method,
+            "settings": settings.model_dump(),
+            "init": self._start_from,
+        }
 
         def run(progress: Progress) -> Parser:
             return train(
                 *split, progress=progress, device="cpu", preset=None if self._start_from else "tiny", **options
-            )  # type: ignore[arg-type]
+            )
 
         watched = self._sentence or min(bank.dev, key=lambda sentence: abs(len(sentence) - 11))
         self._run, self._snapshot = WatchedRun(run, watched, self._redraw), None
@@ -204,7 +203,7 @@ class TrainingMonitor(View):
                     self._treebank,
                     enabled=idle,
                 ),
-                controls.menu("Method", "method", {name: name for name in self._methods}, self._method, enabled=idle),
+                controls.menu("Method", "method", {name: name for name in METHOD_NAMES}, self._method, enabled=idle),
                 controls.menu("Labelled", "labelled", shares, self._share, enabled=idle),
                 controls.button("Start" if idle else "Stop", "start" if idle else "stop", class_="av-primary"),
             ),
