@@ -68,7 +68,7 @@ def test_saving_never_overwrites(parser, model, file):
         ("weights.safetensors", lambda content: content[:-100], "cut short"),
         ("vocabulary.json", lambda content: content[:-100], "not valid JSON"),
         ("model.json", lambda content: json.dumps(json.loads(content) | {"format": 99}).encode(), "newer"),
-        ("model.json", lambda content: content.replace(b'"layers": 1', b'"layers": 2'), "do not fit"),
+        ("model.json", lambda content: content.replace(b'"layers":1', b'"layers":2'), "do not fit"),
     ],
 )
 def test_a_damaged_model_is_refused(model, tmp_path, name, damage, message):

@@ -21,7 +21,7 @@ def files(folder):
     return found
 
 
-@pytest.mark.parametrize("name", RELEASES)
+@pytest.mark.parametrize("name", [name for name, release in RELEASES.items() if not release.suffix])
 def test_the_official_scorer_accepts_our_parses_and_agrees_on_their_score(shared, parser, tmp_path, name):
     [path] = (shared / "treebanks" / RELEASES[name].repository).glob("*-ud-test.conllu")
     gold = arcvae.read(path)

@@ -73,7 +73,10 @@ def run_grid(
     banks: dict[DataKey, Treebank] = {}
     for name in dict.fromkeys(map(str, as_list(treebanks) or size.treebanks)):
         # A treebank that would have to be downloaded is not, if the manifest and the records can stand in for it.
-        data = records.data_key(name) if name in RELEASES and not (retrain or find_local(name)) else None
+        is_remote = name in RELEASES and not find_local(name)
+        data = records.data_key(name) if is_remote and not retrain else None
+        if is_remote and not train:
+            data = data or DataKey(name, "unknown", 0)  # none of its runs can be on record
         if not data or (train and not all(records.find(run.file_name) for _, run in plan(data).values())):
             bank = treebank(name)
             if any(other.name == bank.name for other in banks):

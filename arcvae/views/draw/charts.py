@@ -57,7 +57,7 @@ def line_chart(
         y = place(0, tick)[1]
         parts += [
             line(f"M{left} {y:.1f}H{right}", 0.6, tone="faint"),
-            label(_number(tick), left - 5, y + 3.5, 10, "end", tone="muted"),
+            label(_number(tick) if series else "", left - 5, y + 3.5, 10, "end", tone="muted"),
         ]
     x_ticks = [tick for tick in _ticks(*x_range) if x_range[0] <= tick <= x_range[1]]
     parts += [label(_number(tick), place(tick, 0)[0], bottom + 14, 10, tone="muted") for tick in x_ticks]

@@ -15,9 +15,10 @@ def draw_chart(words: Sequence[str], items: Sequence[Items], filled: int, flowed
 
 
 def _pyramid(names: Sequence[str], rows: Sequence[Items], filled: int, flowed: int) -> Drawing:
-    step, shown = 20 if len(names) <= 12 else 15, [shortened(name, 10) for name in names]
+    step, shown = 18 if len(names) <= 12 else 15, [shortened(name, 10) for name in names]
     longest, half = max(text_width(name, 10) for name in shown), step / 2
-    left, base = 4 + longest / 2, 4 + half * (len(rows) + 1)
+    left = 10 + max(text_width(name, 10) / 2 - step * i for i, name in enumerate(shown))  # labels lean to the left
+    base = 4 + half * (len(rows) + 1)
     parts = [
         label(name, 0, 0, 10, "end", transform=f"translate({left + step * i + 3:.1f} {base + 8}) rotate(-60)")
         for i, name in enumerate(shown)
