@@ -43,12 +43,13 @@ def crossed_interval(gains: Sequence[np.ndarray]) -> Interval:
 
     The seeds' means vary with the seed and with each run's luck on each sentence. The sentences' means vary with
     the sentence and with the same luck, which is taken off so as to count once. Each part has its own Student
-    factor: with three seeds, one shared factor covers only about 92%.
+    factor: with three seeds, one shared factor covers only about 92%. A few seeds may agree by chance, so the
+    interval is never narrower than that over the sentences alone.
     """
     mean = statistics.fmean(table.mean() for table in gains)
     if any(min(table.shape) < 2 for table in gains):
         return Interval(mean, math.nan, math.nan)
-    seed_parts, sentence_margin_squared = [], 0.0
+    seed_parts, sentence_margin_squared, least_squared = [], 0.0, 0.0
     for table in gains:
         seeds, sentences = table.shape
         luck = table - table.mean(0) - table.mean(1, keepdims=True) + table.mean()
@@ -56,10 +57,11 @@ def crossed_interval(gains: Sequence[np.ndarray]) -> Interval:
         seed_parts.append((table.mean(1).var(ddof=1) / seeds, seeds - 1))
         sentence_variance = max(table.mean(0).var(ddof=1) - luck_variance / seeds, 0) / sentences
         sentence_margin_squared += _t(sentences - 1) ** 2 * sentence_variance
+        least_squared += _t(sentences - 1) ** 2 * table.mean(0).var(ddof=1) / sentences
     seed_variance = sum(variance for variance, _ in seed_parts)
     # Welch's degrees of freedom, since each treebank's seeds are runs of their own.
     freedom = seed_variance**2 / sum(v**2 / df for v, df in seed_parts) if seed_variance else 1
-    margin = math.sqrt(_t(freedom) ** 2 * seed_variance + sentence_margin_squared) / len(gains)
+    margin = math.sqrt(max(_t(freedom) ** 2 * seed_variance + sentence_margin_squared, least_squared)) / len(gains)
     return Interval(mean, mean - margin, mean + margin)
 
 

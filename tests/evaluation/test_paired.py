@@ -7,14 +7,14 @@ from arcvae.evaluation.paired import Interval, crossed_interval, mean_interval, 
 
 @pytest.mark.parametrize("treebanks", [1, 4])
 @pytest.mark.parametrize(("seed_sd", "sentence_sd"), [(0, 0), (0, 2), (0.2, 1), (1, 0)])
-def test_the_interval_covers_the_true_gain_95_times_in_100(seed_sd, sentence_sd, treebanks):
+def test_the_interval_covers_the_true_gain_at_least_95_times_in_100(seed_sd, sentence_sd, treebanks):
     rng = np.random.default_rng(0)
 
     def draw():
         return 0.5 + rng.normal(0, seed_sd, (3, 1)) + rng.normal(0, sentence_sd, 200) + rng.normal(size=(3, 200))
 
     intervals = [crossed_interval([draw() for _ in range(treebanks)]) for _ in range(3000)]
-    assert 0.935 < np.mean([low < 0.5 < high for _, low, high in intervals]) < 0.985
+    assert 0.935 < np.mean([low < 0.5 < high for _, low, high in intervals]) < 0.997
 
 
 def test_with_one_source_of_variation_it_is_students_interval():
@@ -23,6 +23,12 @@ def test_with_one_source_of_variation_it_is_students_interval():
     assert mean_interval(values) == pytest.approx(expected)
     assert crossed_interval([np.tile(values[:, None], 50)]) == pytest.approx(expected)
     assert crossed_interval([np.tile(values, (3, 1))]) == pytest.approx(expected)
+
+
+def test_seeds_that_agree_by_chance_do_not_narrow_it():
+    gains = np.random.default_rng(0).normal(size=(3, 100))
+    gains -= gains.mean(1, keepdims=True)
+    assert crossed_interval([gains]) == pytest.approx(mean_interval(gains.mean(0)))
 
 
 def test_sentence_values_give_the_score_and_the_bootstraps_error():
