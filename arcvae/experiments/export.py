@@ -10,6 +10,7 @@ from latex2mathml.converter import convert
 from nbconvert import HTMLExporter
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 
+_WITHOUT_MERMAID = '{% extends "index.html.j2" %}{% block html_head_js_mermaidjs %}{% endblock %}'  # it has a CDN's URL
 _STYLE = """<style>
 main { max-width: 76em; margin: auto }
 math { font-size: 1.1em }
@@ -67,5 +68,6 @@ def to_html(executed: Path) -> str:
         mathjax_url="",
         require_js_url="",
     )
+    exporter.raw_template = _WITHOUT_MERMAID
     page = exporter.from_notebook_node(notebook, {"metadata": {"name": executed.stem}})[0]
     return page.replace("</head>", _STYLE + "</head>", 1)

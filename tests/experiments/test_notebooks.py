@@ -59,9 +59,10 @@ def test_the_reports_are_what_the_records_give(redrawn):
 def test_each_page_says_that_it_was_redrawn_and_needs_no_network(redrawn):
     for notebook in find_notebooks("all"):
         page = (redrawn / notebook.name).with_suffix(".html").read_text(encoding="utf-8")
-        assert re.search(r"Redrawn from \d+ record.* Made by arcvae \d", page)
+        has_records = bool(json.loads((redrawn / "manifest.json").read_bytes())["pages"][notebook.stem]["records"])
+        assert re.search(r"Redrawn from \d+ record.* Made by arcvae \d" if has_records else "INCOMPLETE", page)
         assert not re.search(r"""(src|href)=["']?https?:|import\(["']https?:""", page)
-        assert notebook.stem == "speed" or ("<math" in page and "data:image/png" in page)
+        assert notebook.stem == "speed" or ("<math" in page and ("data:image/png" in page) == has_records)
 
 
 def test_experiment_notebooks_share_their_parameters():
@@ -74,4 +75,4 @@ def test_equations_become_mathml_but_outputs_stay_text(tmp_path):
     cells = [nbformat.v4.new_markdown_cell(r"$a < b$ and $\frac{$"), nbformat.v4.new_code_cell(outputs=[output])]
     nbformat.write(nbformat.v4.new_notebook(cells=cells), tmp_path / "n.ipynb")
     page = to_html(tmp_path / "n.ipynb")
-    assert "<mi>a</mi>" in page and "$x$ &lt;script&gt;" in page
+    assert "<mi>a</mi>" in page and "$x$ &lt;script&gt;" in page and "cdnjs" not in page
