@@ -10,6 +10,7 @@ from arcvae import trees
 from arcvae.data.batches import Batch, Corpus
 from arcvae.data.sentence import Sentence
 from arcvae.methods import VAE
+from arcvae.model.decoder import gaussian_kl
 from arcvae.parse import Parse
 from arcvae.parser import CPU_BATCH_SIZE, Parser
 
@@ -77,7 +78,7 @@ def word_latents(parser: Parser, parses: Sequence[Parse]) -> Latents:
         means, kl = method.latent_means(context), None
         if isinstance(method, VAE) and method.posterior:
             means, log_variance = method.posterior(context)
-            kl = (means.square() + log_variance.exp() - 1 - log_variance) / 2
+            kl = gaussian_kl(means, log_variance)
         for row, index in enumerate(indices):
             words = slice(1, len(parses[index]) + 1)
             vectors[index] = (context if means is None else means)[row, words].cpu().numpy()

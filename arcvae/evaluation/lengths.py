@@ -7,6 +7,7 @@ import numpy as np
 from arcvae.data.sentence import Sentence
 
 BUCKETS = ("root", "1", "2", "3 to 7", "over 7")
+TESTED_BUCKETS = ("root", "over 7")  # records keep each sentence's counts of these, for intervals; of the rest, totals
 
 
 def bucket(word: int, head: int) -> int:

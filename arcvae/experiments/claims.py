@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from arcvae.errors import unknown
+from arcvae.evaluation.lengths import TESTED_BUCKETS
 from arcvae.evaluation.paired import Interval, crossed_interval, sentence_values
 from arcvae.experiments.profiles import language_of
 from arcvae.experiments.records import Record, system_of
@@ -16,7 +17,7 @@ Place = tuple[str, float]  # a treebank, and the share of it that is labelled
 CLAIM_COLUMNS = ["claim", "data", "source", "published", "ours", "low", "high", "verdict"]
 _BY_LENGTH = {
     f"{arcs} {measure}{suffix}": (decoding, arcs, row)
-    for arcs in ("root", "over 7")
+    for arcs in TESTED_BUCKETS
     for measure, row in (("recall", 0), ("precision", 1))
     for suffix, decoding in (("", "single_root"), (", multi-root", "multi_root"))
 }

@@ -7,13 +7,11 @@ from typing import Any
 from arcvae.data.sentence import Sentence
 from arcvae.data.treebanks import Treebank
 from arcvae.evaluation.attachment import Scores, evaluate
-from arcvae.evaluation.lengths import BUCKETS, count_by_length
+from arcvae.evaluation.lengths import BUCKETS, TESTED_BUCKETS, count_by_length
 from arcvae.methods import Method
 from arcvae.parser import Parser
 from arcvae.training.record import describe_sentences
 from arcvae.training.train import train
-
-TESTED_BUCKETS = ("root", "over 7")  # these keep each sentence's counts, for intervals; the others only totals
 
 
 def train_on_treebank(

@@ -29,10 +29,15 @@ class GaussianPosterior(nn.Module):
         return mean, log_spread if self.reading == "variance" else 2 * log_spread
 
 
+def gaussian_kl(mean: Tensor, log_variance: Tensor) -> Tensor:
+    """Of each dimension, from the standard normal."""
+    return (mean.square() + log_variance.exp() - 1 - log_variance) / 2
+
+
 def sample_with_kl(mean: Tensor, log_variance: Tensor) -> tuple[Tensor, Tensor]:
     """One reparameterised sample of a diagonal Gaussian, and its KL from the standard normal."""
     z = mean + (log_variance / 2).exp() * noise.normal(mean)
-    return z, (mean.square() + log_variance.exp() - 1 - log_variance).sum(-1) / 2
+    return z, gaussian_kl(mean, log_variance).sum(-1)
 
 
 class WordDecoder(nn.Module):

@@ -78,17 +78,13 @@ def text_width(text: str, size: float) -> float:
     def ems(character: str) -> float:
         if unicodedata.category(character) in ("Mn", "Me", "Cf"):
             return 0
-        if character.isascii():
-            return (
-                1.0
-                if character in "mwMW@%"
-                else 0.4
-                if character in "ijlft.,:;'!| "
-                else 0.78
-                if character.isupper()
-                else 0.66
-            )
-        return 1.25 if unicodedata.east_asian_width(character) in "WF" else 0.85
+        if not character.isascii():
+            return 1.25 if unicodedata.east_asian_width(character) in "WF" else 0.85
+        if character in "mwMW@%":
+            return 1.0
+        if character in "ijlft.,:;'!| ":
+            return 0.4
+        return 0.78 if character.isupper() else 0.66
 
     return size * sum(map(ems, text))
 

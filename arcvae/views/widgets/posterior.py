@@ -41,7 +41,7 @@ class ArcPosterior(SentenceView):
     def __init__(self, model: Model, sentences: Any) -> None:
         self._posterior, self._tool, self._overlay = "tree", "pin", True
         super().__init__(model, sentences)
-        self._has_decoder = inspection.heads_after_evidence(self.parse) is not None
+        self._has_decoder = inspection.word_evidence(self.parse) is not None
         self._redraw()
 
     @property
