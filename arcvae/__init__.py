@@ -4,7 +4,7 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from arcvae.data.reading import read, write
+from arcvae.data.reading import read, stream, write
 from arcvae.data.sentence import Sentence
 from arcvae.errors import ArcvaeError, ArcvaeWarning
 from arcvae.evaluation.attachment import evaluate
@@ -24,6 +24,7 @@ __all__ = [
     "evaluate",
     "load",
     "read",
+    "stream",
     "train",
     "treebank",
     "write",

@@ -4,12 +4,16 @@ Each command imports what it needs, so that those without a model start without 
 """
 
 import json
+import os
+import signal
 import sys
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
+from stat import S_ISREG
 from typing import Annotated, Any
 
 import typer
@@ -17,10 +21,13 @@ from typer import Argument, Option
 
 import arcvae
 from arcvae.data import reading
+from arcvae.data.checks import require_trees, without_broken_trees
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import RAW_TAGS
 from arcvae.errors import ArcvaeError, ArcvaeWarning, error_at, unknown
+from arcvae.files import display_name
 
+INTERRUPTED = 130  # the shell's status after Ctrl-C
 PARSE_CHUNK_WORDS = 50_000
 TAG_SOURCES = ("gold", "predicted", "unused")
 
@@ -34,6 +41,7 @@ app = typer.Typer(
 
 Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+SkipBad = Annotated[bool, Option("--skip-bad", help="Leave out bad sentences, and count them.")]
 Format = Annotated[
     str,
     Option(
@@ -45,7 +53,7 @@ Format = Annotated[
 
 @app.command()
 def train(
-    out: Annotated[Path, Option(help="A new folder for the model.")],
+    out: Annotated[Path, Option(help="A new folder for the checkpoints and the model.")],
     trees: Annotated[Path | None, Option("--train", help="Trees, in CoNLL-U.")] = None,
     unlabelled: Annotated[Path | None, Option(help="Raw sentences, as text or CoNLL-U.")] = None,
     dev: Annotated[Path | None, Option(help="Development trees. Default: every tenth of --train.")] = None,
@@ -60,7 +68,9 @@ def train(
     changes: Annotated[list[str] | None, Option("--set", help="A setting, as key=value. Repeatable.")] = None,
     vectors: Annotated[Path | None, Option(help="Word vectors: GloVe, word2vec or fastText text.")] = None,
     init: Annotated[str | None, Option(help="A saved model to continue from, or english.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Continue the same command's run from its checkpoint.")] = False,
     format: Format = "auto",
+    skip_bad: SkipBad = False,
     seed: int = 1,
     device: Device = "auto",
 ) -> None:
@@ -69,6 +79,8 @@ def train(
         raise ArcvaeError("give either --train FILE or --treebank NAME")
     if treebank and (unlabelled or dev):
         raise ArcvaeError("--unlabelled and --dev go with --train; a treebank brings its own")
+    if treebank and skip_bad:
+        raise ArcvaeError("--skip-bad goes with --train; a treebank's scores must cover all of it")
     if trees and labelled is not None:
         raise ArcvaeError("--labelled goes with --treebank; with --train, give raw text as --unlabelled")
     if raw_tags not in RAW_TAGS:
@@ -84,23 +96,36 @@ def train(
         "init": init,
         "seed": seed,
         "device": device,
+        "out": out,
+        "resume": resume,
     }
+    try:
+        if trees:
+            given = _read_trees(trees, skip_bad, "training data")
+            held_out = _read_trees(dev, skip_bad, "development data") if dev else None
+            raw = arcvae.stream(unlabelled, format, skip_bad=skip_bad) if unlabelled else ()
+            text = (sentence.unlabelled(keep_tags=raw_tags == "gold") for sentence in raw)
+            parser = arcvae.train(given, text, dev=held_out, **options)
+        else:
+            from arcvae.experiments.scoring import train_on_treebank
 
-    from arcvae.storage import require_free_folder
-
-    require_free_folder(out)
-    if trees:
-        given, raw = arcvae.read(trees, "conllu"), arcvae.read(unlabelled, format) if unlabelled else []
-        raw = [sentence.unlabelled(keep_tags=raw_tags == "gold") for sentence in raw]
-        parser = arcvae.train(given, raw, dev=arcvae.read(dev, "conllu") if dev else None, **options)
-    else:
-        from arcvae.experiments.scoring import train_on_treebank
-
-        share = 0.1 if labelled is None else labelled
-        parser = train_on_treebank(arcvae.treebank(str(treebank)), share, raw_tags, **options)
-    parser.save(out)
+            share = 0.1 if labelled is None else labelled
+            parser = train_on_treebank(arcvae.treebank(str(treebank)), share, raw_tags, **options)
+    except KeyboardInterrupt:
+        print("\ninterrupted; the same command with --resume continues from the last epoch", file=sys.stderr)
+        raise typer.Exit(INTERRUPTED) from None
     _print_scores(parser.record)
     print(f"saved the model in {out}", file=sys.stderr)
+
+
+def _read_trees(file: Path, skip_bad: bool, role: str) -> list[Sentence]:
+    """Checked here too, so that a bad file is refused before torch loads."""
+    sentences = arcvae.read(file, "conllu", skip_bad=skip_bad)
+    sentences = list(without_broken_trees(sentences)) if skip_bad else sentences
+    if not sentences:
+        raise error_at(file, None, "every tree is broken, as `arcvae check` lists")
+    require_trees(sentences, role)
+    return sentences
 
 
 def _print_scores(record: dict[str, Any]) -> None:
@@ -122,18 +147,33 @@ def parse(
     retag: Annotated[bool, Option("--retag", help="Predict all tags, even those that are given.")] = False,
     keep_heads: Annotated[bool, Option("--keep-heads", help="Keep the given heads, and predict the rest.")] = False,
     force: Annotated[bool, Option("--force", help="Let the output replace the input file.")] = False,
+    skip_bad: SkipBad = False,
     device: Device = "auto",
 ) -> None:
     """Parse a file. Only HEAD, DEPREL and missing UPOS tags change."""
-    if not force and Path(file).is_file() and Path(output).is_file() and Path(file).samefile(output):
-        raise error_at(output, None, "this is the input file; choose another output, or add --force")
-    chunks = reading.in_chunks(reading.stream(file, format), PARSE_CHUNK_WORDS)
-    first = next(chunks)  # so that a bad file is refused before torch loads
+    if not force and _is_same_file(file, output):
+        raise error_at(
+            display_name(file), None, "this is the input file and the output too; choose another output, or add --force"
+        )
+    sentences = arcvae.stream(file, format, skip_bad=skip_bad)
+    chunks = reading.in_chunks(
+        without_broken_trees(sentences) if skip_bad and keep_heads else sentences, PARSE_CHUNK_WORDS
+    )
+    first = list(islice(chunks, 1))  # so that a bad file is refused before torch loads
     parser = arcvae.load(model, device)
     parses: Iterator[Sentence] = chain.from_iterable(
-        parser.parse(chunk, retag=retag, keep_heads=keep_heads) for chunk in chain([first], chunks)
+        parser.parse(chunk, retag=retag, keep_heads=keep_heads) for chunk in chain(first, chunks)
     )
     arcvae.write(parses, output)
+
+
+def _is_same_file(file: str, output: str) -> bool:
+    """Whether by another name, or through the shell's < or >>."""
+    with suppress(OSError):
+        read = os.fstat(sys.stdin.fileno()) if file == "-" else Path(file).stat()
+        written = os.fstat(sys.stdout.fileno()) if output == "-" else Path(output).stat()
+        return S_ISREG(read.st_mode) and os.path.samestat(read, written)
+    return False
 
 
 @app.command()
@@ -144,10 +184,12 @@ def evaluate(
     tags: Annotated[
         str | None, Option(help="What the parser read: gold, predicted or unused. Default: judged by PRED's UPOS.")
     ] = None,
+    skip_bad: SkipBad = False,
     as_json: Json = False,
 ) -> None:
     """Score parses against gold trees: UAS and LAS, in percent."""
-    scores = arcvae.evaluate(arcvae.read(gold, "conllu"), arcvae.read(predicted, "conllu"), punctuation=punctuation)
+    both = (arcvae.read(file, "conllu", skip_bad=skip_bad) for file in (gold, predicted))
+    scores = arcvae.evaluate(*both, punctuation=punctuation, skip_bad=skip_bad)
     if tags not in (None, *TAG_SOURCES):
         raise unknown("--tags", tags, TAG_SOURCES)
     scores = replace(scores, tags=tags or scores.tags)
@@ -156,10 +198,10 @@ def evaluate(
 
 @app.command()
 def check(file: str, format: Format = "auto", as_json: Json = False) -> None:
-    """Say whether a file is fit to train on, and what it holds."""
-    from arcvae.data.checks import summarise
+    """Say whether a file is fit to train on, what it holds, and all that is wrong with it."""
+    from arcvae.data.summary import summarise
 
-    summary = summarise(arcvae.read(file, format))
+    summary = summarise(file, format)
     if as_json:
         print(json.dumps(summary))
     else:
@@ -218,7 +260,16 @@ def main() -> None:
             show_other_warning(message, category, *rest, **more)
 
     warnings.showwarning = show_warning
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that half-written files are removed
     try:
-        app(prog_name="arcvae")
+        try:
+            app(prog_name="arcvae")
+        finally:
+            sys.stdout.flush()
     except ArcvaeError as error:
         sys.exit(f"error: {error}")
+    except MemoryError:
+        sys.exit("error: out of memory")
+    except OSError as error:  # such as a full disk behind standard output
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try it again at exit
+        sys.exit(1 if isinstance(error, BrokenPipeError) else f"error: {error}")

@@ -1,7 +1,8 @@
 """What arcvae raises, or warns with, when the fault is in its input."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -9,8 +10,18 @@ class ArcvaeError(ValueError):
     """Bad input. The message names the place and the cause, and needs no traceback."""
 
 
+class SentenceError(ArcvaeError):
+    """All the faults of one sentence. Its message is the first."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
 class ArcvaeWarning(UserWarning):
     """Something that the user should know, but that does not stop the work."""
+
+
+OnFault = Callable[[ArcvaeError], None]  # hears of each bad sentence; unless it raises, the sentence is left out
 
 
 def error_at(file: object, line: int | None, cause: str) -> ArcvaeError:
@@ -27,3 +38,21 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> ArcvaeError:
 
 def warn(message: str) -> None:
     warnings.warn(message, ArcvaeWarning, stacklevel=3)
+
+
+def refuse(fault: ArcvaeError) -> None:
+    raise fault
+
+
+@contextmanager
+def skipping(allowed: bool) -> Iterator[OnFault]:
+    """Refuse the first bad sentence or, if `allowed`, count them all for one warning."""
+    count, first = 0, None
+
+    def note(fault: ArcvaeError) -> None:
+        nonlocal count, first
+        count, first = count + 1, first or fault
+
+    yield note if allowed else refuse
+    if count:
+        warn(f"skipped {count:,} bad sentence{'s, the first' * (count > 1)} at {first}")

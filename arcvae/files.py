@@ -12,7 +12,7 @@ import sys
 import uuid
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,8 @@ PathLike = str | os.PathLike[str]
 
 MODEL_FORMAT = 1
 RECORD_FORMAT = 1
+CHECKPOINT_FORMAT = 1
+SCRATCH_PREFIX = ".part-"
 MAX_LINE_CHARACTERS = 1_000_000
 _UNDECODABLE = re.compile("[\udc80-\udcff]")
 
@@ -30,29 +32,40 @@ def display_name(path: PathLike) -> str:
     return "standard input" if path == "-" else str(path)
 
 
-def numbered_lines(path: PathLike) -> Iterator[tuple[int, str]]:
+class BadLine(str):
+    """Stands in for a line that cannot be read as text. Its content is the cause."""
+
+
+LONG_LINE = BadLine(f"the line reaches the limit of {MAX_LINE_CHARACTERS:,} characters; break it into sentences")
+
+
+def numbered_lines(path: PathLike, tolerant: bool = False) -> Iterator[tuple[int, str]]:
     """Lines without their endings, from UTF-8 or marked UTF-16, gzipped or not. "-" is standard input.
 
     Only CR and LF end a line: other Unicode separators may be part of a word.
+    If `tolerant`, a line that is too long or wrongly encoded comes as a BadLine, and reading goes on.
     """
     name, number = display_name(path), 0
     try:
         with _open_text(path) as stream:
-            while line := stream.readline(MAX_LINE_CHARACTERS):
+            while chunk := stream.readline(MAX_LINE_CHARACTERS):
                 number += 1
-                if len(line) == MAX_LINE_CHARACTERS:
-                    raise error_at(name, number, f"the line is over {MAX_LINE_CHARACTERS:,} characters long")
+                line = chunk.rstrip("\n").lstrip("\ufeff")  # joined files have a mark at each seam
                 if "\0" in line:
                     raise error_at(name, number, "binary data, not text; save the file as UTF-8 text")
-                if not line.isascii():
-                    if _UNDECODABLE.search(line):
-                        raise error_at(name, number, "the encoding is not UTF-8; save the file as UTF-8")
-                    line = line.removeprefix("\ufeff")  # joined files have a mark at each seam
                 if number == 1 and line.startswith("version https://git-lfs"):
                     raise error_at(name, 1, "a Git LFS pointer, not the data; run `git lfs pull`")
-                yield number, line.rstrip("\n")
+                if len(chunk) == MAX_LINE_CHARACTERS:
+                    line = LONG_LINE
+                elif not line.isascii() and _UNDECODABLE.search(line):
+                    line = BadLine("the encoding is not UTF-8; save the file as UTF-8")
+                if isinstance(line, BadLine) and not tolerant:
+                    raise error_at(name, number, line)
+                yield number, line
+                while len(chunk) == MAX_LINE_CHARACTERS and chunk[-1] != "\n":  # the rest of a long line
+                    chunk = stream.readline(MAX_LINE_CHARACTERS)
     except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError) as error:
-        raise error_at(name, number + 1, f"the file is damaged or cut short ({error})") from None
+        raise error_at(name, number + 1, f"the file is damaged or cut short ({error}); copy it again") from None
     except OSError as error:
         raise error_at(name, None, f"cannot be read: {error.strerror or error}") from None
 
@@ -86,20 +99,23 @@ def atomically(path: PathLike) -> Iterator[Path]:
     if target.exists() and not (target.is_file() or target.is_dir()):
         yield target  # a device or pipe must not be replaced
         return
-    scratch = target.with_name(f".part-{uuid.uuid4().hex[:8]}{target.suffix}")
+    scratch = target.with_name(f"{SCRATCH_PREFIX}{uuid.uuid4().hex[:8]}{target.suffix}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
-        if scratch.is_dir() and target.is_dir():
+        if scratch.is_file():
+            with scratch.open("r+b") as file:  # or a power cut could leave the new name on an empty file
+                os.fsync(file.fileno())
+            if target.is_file():
+                shutil.copymode(target, scratch)
+        elif target.is_dir():
             target.rmdir()  # fails unless it is empty
         scratch.replace(target)
     except OSError as error:
         raise error_at(path, None, f"cannot be written: {error.strerror or error}") from None
     finally:
-        if scratch.is_dir():
-            shutil.rmtree(scratch)
-        elif scratch.exists():
-            scratch.unlink()
+        with suppress(OSError):
+            shutil.rmtree(scratch) if scratch.is_dir() else scratch.unlink()
 
 
 def write_text(path: PathLike, text: str) -> None:
@@ -115,13 +131,19 @@ def write_json(path: PathLike, content: dict[str, Any]) -> None:
 
 
 def read_json(path: PathLike, newest_format: int) -> dict[str, Any]:
-    """One of our stored files, unless a later release wrote it."""
     try:
-        content = json.loads(Path(path).read_bytes())
+        return parse_json(Path(path).read_bytes(), path, newest_format)
     except OSError as error:
         raise error_at(path, None, f"cannot be read: {error.strerror}") from None
-    except ValueError as error:
-        raise error_at(path, getattr(error, "lineno", None), "damaged: this is not valid JSON") from None
+
+
+def parse_json(text: str | bytes, path: PathLike, newest_format: int) -> dict[str, Any]:
+    """One of our stored files, unless a later release wrote it."""
+    try:
+        content = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        cause = "damaged or cut short: this is not valid JSON; copy it again"
+        raise error_at(path, getattr(error, "lineno", None), cause) from None
     version = content.get("format") if isinstance(content, dict) else None
     if not isinstance(version, int):
         raise error_at(path, None, "not written by arcvae: it has no format version")

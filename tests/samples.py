@@ -1,7 +1,5 @@
 """Sentences written for the tests."""
 
-from udtools.udeval import evaluate, load_conllu_file
-
 PLAIN = """\
 # sent_id = 1
 # text = Moles dig tunnels.
@@ -33,8 +31,12 @@ UNUSUAL = """\
 
 """
 
+PLUS = "# global.columns = ID FORM HEAD DEPREL UPOS NAME\n1\tGo\t0\troot\tVERB\tO\n\n"
+
 
 def official_scores(gold, predicted):
     """UAS and LAS from the Universal Dependencies scorer, which raises on a file that it does not accept."""
+    from udtools.udeval import evaluate, load_conllu_file
+
     result = evaluate(load_conllu_file(str(gold)), load_conllu_file(str(predicted)))
     return 100 * result["UAS"].f1, 100 * result["LAS"].f1

@@ -1,4 +1,7 @@
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from samples import PLAIN, UNUSUAL, official_scores
@@ -40,6 +43,36 @@ def test_parse_is_a_filter(cli, model):
     assert "3.1\tpay\tpay\tVERB\t_\t_\t_\t_\t3:conj\tCopyOf=3\n" in cli("parse", model, "-", stdin=UNUSUAL).stdout
 
 
+def test_parse_spares_an_input_that_the_shell_redirects(model, file):
+    path, command = file(PLAIN), [sys.executable, "-m", "arcvae", "parse", model]
+    with path.open("rb") as reading, path.open("ab") as appending:
+        first = subprocess.run([*command, "-", "-o", path], stdin=reading, stderr=subprocess.PIPE)
+        second = subprocess.run([*command, path], stdout=appending, stderr=subprocess.PIPE)
+    assert (
+        all(b"this is the input file" in run.stderr for run in (first, second)) and path.read_bytes() == PLAIN.encode()
+    )
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_behind_standard_output_gets_one_message(file):
+    with Path("/dev/full").open("wb") as full:
+        result = subprocess.run(
+            [sys.executable, "-m", "arcvae", "check", file(PLAIN)], stdout=full, stderr=subprocess.PIPE
+        )
+    assert result.returncode == 1 and result.stderr.count(b"\n") == 1 and b"No space left" in result.stderr
+
+
+def test_bad_sentences_are_listed_or_skipped(cli, model, file, tmp_path):
+    path = file(PLAIN.replace("\tVBP", "") + PLAIN.replace("2\tobl", "0\tobl") + PLAIN)
+    checked = cli("check", path)
+    assert checked.returncode == 1 and "line 4: 9 columns" in checked.stderr and "line 25: two roots" in checked.stderr
+    parsed = cli("parse", model, path, "--skip-bad")
+    assert parsed.stdout.count("# sent_id") == 5 and "skipped 1 bad sentence" in parsed.stderr
+    assert json.loads(cli("evaluate", path, "-", "--skip-bad", "--json", stdin=parsed.stdout).stdout)["words"] == 14
+    trained = cli("train", "--train", path, "--skip-bad", *QUICK, "--out", tmp_path / "model")
+    assert trained.returncode == 0 and trained.stderr.count("skipped 1 bad sentence") == 2
+
+
 def test_check_and_data(cli, file):
     summary = json.loads(cli("check", file(PLAIN), "--json").stdout)
     assert (summary["sentences"], summary["words"], summary["fit_for"]) == (2, 7, "training")
@@ -51,7 +84,7 @@ def test_check_and_data(cli, file):
     [
         ("check BAD", "line 12: two roots"),
         ("train --train BAD --out NEW", "line 12: two roots"),
-        ("train --train BAD --out MODEL", "already holds a model"),
+        ("train --train GOOD --out MODEL", "already holds a model"),
         ("train --out NEW", "either --train"),
         ("parse MODEL NEW", "cannot be read"),
         ("parse NEW BAD", "not a model"),
@@ -66,6 +99,7 @@ def test_check_and_data(cli, file):
 )
 def test_bad_input_gets_one_message(cli, model, file, tmp_path, command, message):
     paths = {"BAD": file(PLAIN.replace("2\tobl", "0\tobl")), "NEW": tmp_path / "new", "MODEL": model}
+    paths["GOOD"] = file(PLAIN, "good.conllu")
     result = cli(*(paths.get(word, word) for word in command.split()))
     assert result.returncode == 1 and message in result.stderr and result.stderr.count("\n") == 1
     assert not paths["NEW"].exists()

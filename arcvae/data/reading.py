@@ -10,7 +10,7 @@ from pathlib import Path
 from arcvae.data.conllu import format_conllu, read_conllu
 from arcvae.data.sentence import Sentence
 from arcvae.data.text import read_text
-from arcvae.errors import error_at, unknown
+from arcvae.errors import ArcvaeError, OnFault, error_at, skipping, unknown
 from arcvae.files import PathLike, atomically, display_name, numbered_lines
 
 FORMATS = ("auto", "conllu", "text", "tokens", "prose")
@@ -18,27 +18,41 @@ _CONLL_NAME = re.compile(r"\.conll\w*(\.gz)?$", re.IGNORECASE)
 _CONLL_LINE = re.compile(r"1(-\d+)?(\t[^\t]*){6,}$|1(-\d+)? +\S.* _ .*_|# *(sent_id|global\.columns) *=")
 
 
-def read(path: PathLike, format: str = "auto") -> list[Sentence]:
+def read(path: PathLike, format: str = "auto", *, skip_bad: bool = False) -> list[Sentence]:
     """Read CoNLL-U or plain text.
 
     `format` is "conllu", "text" (a sentence a line, to be tokenised), "tokens" (a sentence a line,
     already tokenised) or "prose" (to be split into sentences too). "auto" chooses "conllu" or "text".
+    With `skip_bad`, malformed sentences are left out, and one warning counts them.
     """
-    return list(stream(path, format))
+    return list(stream(path, format, skip_bad=skip_bad))
 
 
-def stream(path: PathLike, format: str = "auto") -> Iterator[Sentence]:
+def stream(path: PathLike, format: str = "auto", *, skip_bad: bool = False) -> Iterator[Sentence]:
+    """Like `read`, but one sentence at a time."""
+    with skipping(skip_bad) as on_fault:
+        yield from sentences_of(path, format, on_fault)
+
+
+def sentences_of(path: PathLike, format: str, on_fault: OnFault) -> Iterator[Sentence]:
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
-    name, lines = display_name(path), numbered_lines(path)
+    name, lines, faults = display_name(path), numbered_lines(path, tolerant=True), 0
     if format == "auto":
         start = list(islice(lines, 100))
-        is_conll = _CONLL_NAME.search(name) or any(_CONLL_LINE.match(line) for _, line in start)
+        is_conll = _CONLL_NAME.search(name) or any(_CONLL_LINE.match(line[:1000]) for _, line in start)
         format, lines = "conllu" if is_conll else "text", chain(start, lines)
-    sentences = read_conllu(lines, name) if format == "conllu" else read_text(lines, name, format)
+
+    def count(fault: ArcvaeError) -> None:
+        nonlocal faults
+        faults += 1
+        on_fault(fault)
+
+    sentences = read_conllu(lines, name, count) if format == "conllu" else read_text(lines, name, format, count)
     first = next(sentences, None)
     if first is None:
-        raise error_at(name, None, "no sentences: the file is empty or holds only comments")
+        cause = "all are malformed, as `arcvae check` lists" if faults else "the file is empty or holds only comments"
+        raise error_at(name, None, f"no sentences: {cause}")
     yield first
     yield from sentences
 
@@ -61,10 +75,17 @@ def write(sentences: Iterable[Sentence], path: PathLike) -> None:
     "-" is standard output.
     """
     if path == "-":
-        sys.stdout.flush()
-        sys.stdout.buffer.writelines(text.encode() for text in format_conllu(sentences))
-        sys.stdout.buffer.flush()
-        return
+        return _print(format_conllu(sentences))
     opener = gzip.open if Path(path).suffix == ".gz" else open
     with atomically(path) as scratch, opener(scratch, "wt", encoding="utf-8", newline="\n") as file:
         file.writelines(format_conllu(sentences))
+
+
+def _print(texts: Iterable[str]) -> None:
+    """As UTF-8 with Unix line endings, whatever the console's own encoding."""
+    if not hasattr(sys.stdout, "buffer"):  # a notebook's takes only text
+        sys.stdout.writelines(texts)
+        return
+    sys.stdout.flush()
+    sys.stdout.buffer.writelines(text.encode() for text in texts)
+    sys.stdout.buffer.flush()

@@ -1,6 +1,7 @@
 """A sentence: its words, what is known of them, and the lines that it came from."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from arcvae.errors import ArcvaeError, error_at
@@ -11,6 +12,12 @@ if TYPE_CHECKING:
 COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 PENN_PUNCTUATION = frozenset({"``", "''", ":", ",", "."})  # brackets, $ and # count as words
 MAX_WORDS = 1000  # decoding is cubic in the length
+
+
+@lru_cache(maxsize=2**15)
+def shared(word: str) -> str:
+    """One string for all uses of a common word. Unlike sys.intern, it keeps no word for ever."""
+    return word
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +48,7 @@ class Sentence:
         if size > MAX_WORDS:
             raise self.error(
                 f"a sentence of {size:,} words is over the limit of {MAX_WORDS:,}; "
-                "if this is running text, read it with the format 'prose'"
+                "split it or, if this is running text, read it with the format 'prose'"
             )
         self.tags = self.tags or [None] * size
         self.heads = self.heads or [None] * size

@@ -1,13 +1,12 @@
 """Word vectors from the training text itself: the simplest use of unlabelled sentences."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
 from arcvae.data.sentence import Sentence
 from arcvae.data.vectors import Vectors
-from arcvae.data.vocabulary import normalise, rows
+from arcvae.data.vocabulary import count_words, normalise, rows
 from arcvae.errors import ArcvaeError
 
 OFFSETS = (-2, -1, 1, 2)  # a narrow window, with its sides kept apart, gives syntactic neighbours
@@ -19,7 +18,7 @@ def learn_vectors(text: Sequence[Sentence], size: int) -> Vectors:
     from scipy.sparse import coo_array  # slow to import, and seldom needed
     from scipy.sparse.linalg import svds
 
-    counts = Counter(normalise(word) for sentence in text for word in sentence.words)
+    counts = count_words(text)
     words = [word for word, count in counts.most_common() if count > 1]
     if len(words) <= size:
         raise ArcvaeError(f"text_vectors={size} needs more than {size} words that occur twice; there are {len(words)}")

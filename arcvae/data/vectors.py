@@ -43,7 +43,7 @@ def read_vectors(path: PathLike, first: int | None = None, also: Container[str] 
         word, vector = _read_entry(cells, size, path, number)
         rows.setdefault(word, vector)
     if not rows:
-        raise error_at(path, None, "no vectors: the file is empty")
+        raise error_at(path, None, "no vectors: the file is empty; download it again")
     if promised not in (None, entries):
         warn(f"{path}: the header promises {promised:,} vectors, but the file has {entries:,}")
     return Vectors(list(rows), np.stack(list(rows.values())))
@@ -54,12 +54,14 @@ def _read_entry(cells: list[str], size: int, path: PathLike, number: int) -> tup
         raise error_at(path, number, "expected a word and its numbers, separated by spaces")
     # GloVe has words with spaces, such as ". . .". A fraction among the spare cells is a fault instead.
     if len(cells) <= size or any(re.fullmatch(r"-?\d*\.\d+(e[-+]?\d+)?", c) for c in cells[1:-size]):
-        raise error_at(path, number, f"{len(cells) - 1} numbers, but the vectors have {size} dimensions")
+        raise error_at(
+            path, number, f"{len(cells) - 1} numbers, but the vectors have {size} dimensions; mend or remove the line"
+        )
     try:
         with np.errstate(over="ignore"):
             vector = np.array(cells[-size:], dtype=np.float32)
     except ValueError as error:
         raise error_at(path, number, f"not a number ({error}); expected vectors in text format") from None
     if not np.isfinite(vector).all():
-        raise error_at(path, number, "a value is not finite (NaN or infinity)")
+        raise error_at(path, number, "a value is not finite (NaN or infinity); mend or remove the line")
     return " ".join(cells[:-size]), vector

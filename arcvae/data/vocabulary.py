@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
+from itertools import chain
 from typing import Any
 
 from arcvae.data.sentence import Sentence
@@ -13,6 +14,13 @@ UNKNOWN, ROOT, RESERVED = 0, 1, 2
 
 def normalise(word: str) -> str:
     return word.lower()
+
+
+def count_words(sentences: Iterable[Sentence]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for form, count in Counter(chain.from_iterable(sentence.words for sentence in sentences)).items():
+        counts[normalise(form)] += count
+    return counts
 
 
 def rows(entries: Iterable[str], start: int = RESERVED) -> dict[str, int]:
@@ -53,8 +61,8 @@ def build_vocabulary(
     max_targets: int,
     min_word_count: int = 1,
 ) -> Vocabulary:
-    words = Counter(normalise(word) for sentence in labelled for word in sentence.words)
-    text = words + Counter(normalise(word) for sentence in unlabelled for word in sentence.words)
+    words = count_words(labelled)
+    text = words + count_words(unlabelled)
     targets = {word: count for word, count in text.most_common(max_targets) if count >= min_target_count}
     characters = Counter(c for sentence in labelled for word in sentence.words for c in word)
     arcs = {(h == 0, label) for s in labelled for h, label in zip(s.heads, s.labels, strict=True) if label}

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from arcvae.data.checks import require_trees
+from arcvae.data.checks import require_trees, without_broken_trees
+from arcvae.data.coercion import as_sentences
 from arcvae.data.sentence import PENN_PUNCTUATION, Sentence
 
 PUNCTUATION_TAGS = PENN_PUNCTUATION | {"PUNCT", "PONCT"}  # the last is the French Treebank's
@@ -29,11 +30,19 @@ class Scores:
         return {name: getattr(self, name) for name in ("uas", "las", "words", "tags", "punctuation")}
 
 
-def evaluate(gold: Iterable[Any], predicted: Iterable[Any], *, punctuation: bool = True) -> Scores:
-    """Score parses against gold trees of the same words. Words without a gold head are not scored."""
-    from arcvae.data.coercion import as_sentences  # loads the conllu package
+def evaluate(
+    gold: Iterable[Any], predicted: Iterable[Any], *, punctuation: bool = True, skip_bad: bool = False
+) -> Scores:
+    """Score parses against gold trees of the same words. Words without a gold head are not scored.
 
+    With `skip_bad`, sentences whose gold tree is broken are left out, and one warning counts them.
+    """
     gold, predicted = as_sentences(gold), as_sentences(predicted)
+    if skip_bad:
+        _require_same_words(gold, predicted)
+        sound = set(map(id, without_broken_trees(gold)))
+        predicted = [guess for truth, guess in zip(gold, predicted, strict=True) if id(truth) in sound]
+        gold = [truth for truth in gold if id(truth) in sound]
     require_trees(gold, "gold data")
     _require_same_words(gold, predicted)
     counts = [_count(truth, guess, punctuation) for truth, guess in zip(gold, predicted, strict=True)]

@@ -46,7 +46,7 @@ def local_workers(environments: Sequence[dict[str, str]]) -> Iterator[Client]:
         client = stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
         command = [sys.executable, "-m", "arcvae.experiments.worker", cluster.scheduler_address, scratch]
         shared = os.environ | WORKER_ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)}
-        log = stack.enter_context(Path(scratch, "log").open("w"))
+        log = stack.enter_context(Path(scratch, "log").open("wb"))
         for own in environments:
             stack.enter_context(
                 _kept_alive(partial(Popen, command, env=shared | own, stdin=PIPE, stdout=log, stderr=log))
@@ -54,7 +54,7 @@ def local_workers(environments: Sequence[dict[str, str]]) -> Iterator[Client]:
         try:
             client.wait_for_workers(len(environments), timeout=START_SECONDS)
         except TimeoutError:
-            cause = Path(log.name).read_text().strip().rpartition("\n")[2]
+            cause = Path(log.name).read_text("utf-8", "replace").strip().rpartition("\n")[2]
             raise ArcvaeError(f"the worker processes did not start ({cause}); try scheduler=inline") from None
         yield client
 

@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from arcvae.data.sentence import Sentence
 from arcvae.data.treebanks import Treebank
+from arcvae.errors import warn
 from arcvae.evaluation.attachment import Scores, evaluate
 from arcvae.evaluation.lengths import BUCKETS, TESTED_BUCKETS, count_by_length
+from arcvae.files import write_json
 from arcvae.methods import Method
 from arcvae.parser import Parser
+from arcvae.storage import RECORD
+from arcvae.training.material import Material, leaks
 from arcvae.training.record import describe_sentences
 from arcvae.training.train import train
 
@@ -18,7 +23,10 @@ def train_on_treebank(
     treebank: Treebank, labelled: float, raw_tags: str, *, seed: int, by_length: bool = False, **options: Any
 ) -> Parser:
     """`options` are those of `train`. The parser's record gains the test scores."""
-    parser = train(*treebank.split(labelled, seed, raw_tags), dev=treebank.dev, seed=seed, **options)
+    trees, raw = treebank.split(labelled, seed, raw_tags)
+    for concern in leaks("test", treebank.test, Material(trees, raw, [])):
+        warn(concern)
+    parser = train(trees, raw, dev=treebank.dev, seed=seed, **options)
     record, test = parser.record, treebank.test
     record["treebank"] = {"name": treebank.name, "note": treebank.note, "labelled": labelled, "raw_tags": raw_tags}
     record["data"]["test"] = describe_sentences(test)
@@ -43,6 +51,8 @@ def train_on_treebank(
             "single_root": _by_length(parser._decoding(single_root=True), treebank),
             "multi_root": _by_length(parser._decoding(single_root=False), treebank),
         }
+    if options.get("out"):
+        write_json(Path(options["out"], RECORD), record)
     return parser
 
 

@@ -1,8 +1,9 @@
 """Which batches each step of an epoch sees."""
 
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from itertools import islice
+from typing import Any
 
 import numpy as np
 import torch
@@ -30,18 +31,16 @@ class Stream:
     """A corpus in shuffled batches, pass after pass."""
 
     def __init__(self, corpus: Corpus, size: int, max_sentences: int | None, rng: np.random.Generator) -> None:
-        self.corpus, self._size, self._max_sentences, self._rng = corpus, size, max_sentences, rng
-        self._endless = self._cycle()
+        self.corpus, self._size, self._max_sentences, self.rng = corpus, size, max_sentences, rng
+        self.waiting: deque[np.ndarray] = deque()  # the rest of the present pass
 
     def one_pass(self) -> list[np.ndarray]:
-        return self.corpus.group(self._size, self._max_sentences, self._rng)
+        return self.corpus.group(self._size, self._max_sentences, self.rng)
 
     def take(self, count: int) -> list[np.ndarray]:
-        return list(islice(self._endless, count))
-
-    def _cycle(self) -> Iterator[np.ndarray]:
-        while len(self.corpus):
-            yield from self.one_pass()
+        while len(self.waiting) < count and len(self.corpus):
+            self.waiting.extend(self.one_pass())
+        return [self.waiting.popleft() for _ in range(min(count, len(self.waiting)))]
 
 
 class TrainingData:
@@ -87,3 +86,23 @@ class TrainingData:
 
         labelled, unlabelled = parts(self.labelled, step[0]), parts(self.unlabelled, step[1])
         return [*((part, None) for part in labelled), *((None, part) for part in unlabelled)]
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        """The generators' states, and the batches that wait: each stream's sentence numbers, and where to cut them."""
+        waiting = {}
+        for name, stream in self._streams().items():
+            waiting[name] = torch.from_numpy(np.concatenate([np.zeros(0, np.int64), *stream.waiting]))
+            waiting[f"{name}_sizes"] = torch.tensor(list(map(len, stream.waiting)), dtype=torch.int64)
+        return {name: rng.bit_generator.state for name, rng in self._generators().items()}, waiting
+
+    def restore(self, generators: Mapping[str, Any], waiting: Mapping[str, Tensor]) -> None:
+        for name, rng in self._generators().items():
+            rng.bit_generator.state = generators[name]
+        for name, stream in self._streams().items():
+            stream.waiting = deque(np.split(waiting[name].numpy(), waiting[f"{name}_sizes"].numpy().cumsum())[:-1])
+
+    def _streams(self) -> dict[str, Stream]:
+        return {"labelled": self.labelled, "unlabelled": self.unlabelled}
+
+    def _generators(self) -> dict[str, np.random.Generator]:
+        return {name: stream.rng for name, stream in self._streams().items()} | {"order": self._rng}

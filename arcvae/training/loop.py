@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 
@@ -15,35 +14,42 @@ from arcvae.evaluation.attachment import evaluate
 from arcvae.methods import Method
 from arcvae.methods.schedule import TrainingData
 from arcvae.parser import Parser
+from arcvae.training.checkpoints import Checkpoints
+from arcvae.training.history import History, Point
 from arcvae.training.optimiser import Optimiser
 from arcvae.training.progress import Progress
 
-Point = dict[str, Any]  # one evaluation on the learning curve
 DIAGNOSIS_SENTENCES = 500
 
 
 def fit(
-    method: Method, vocabulary: Vocabulary, data: TrainingData, dev: Sequence[Sentence], progress: Progress
-) -> tuple[Method, list[Point], Point]:
-    """The averaged weights that scored best on `dev`, the learning curve, and its point for those weights."""
-    settings, started = method.settings, time.perf_counter()
-    optimiser = Optimiser(method.train(), data)
+    method: Method,
+    vocabulary: Vocabulary,
+    data: TrainingData,
+    dev: Sequence[Sentence],
+    progress: Progress,
+    checkpoints: Checkpoints | None = None,
+) -> tuple[Method, History]:
+    """The averaged weights that scored best on `dev`, and how the run got there."""
+    settings, optimiser = method.settings, Optimiser(method.train(), data)
     averaged = optimiser.averaged
     parser, data.averaged = Parser(averaged, vocabulary), averaged.network
     sample = Corpus(dev[:: math.ceil(len(dev) / DIAGNOSIS_SENTENCES)], Indexer(vocabulary))
-    curve: list[Point] = []
-    best: Point = {}
-    best_weights = {}
+    history = checkpoints.restore(optimiser) if checkpoints else History()
+    started = time.perf_counter() - history.seconds
     warned: set[str] = set()
+    if history.epochs:
+        progress.say(f"resuming after epoch {history.epochs}")
 
-    for epoch in range(1, settings.epochs + 1):
+    while history.epochs < settings.epochs and history.epochs_since_best < settings.patience:
+        epoch = history.epochs + 1
         method.before_epoch(epoch, data)
         for phase in method.phases(epoch, data):
             for step in progress.bar(phase.steps, f"epoch {epoch}/{settings.epochs}"):
                 optimiser.step(phase.loss, step)
 
             point: Point = {"epoch": epoch, "phase": phase.name, "step": optimiser.steps, **method.take_log()}
-            _require_finite(method, epoch)
+            _require_finite(optimiser, point, checkpoints)
             scores = evaluate(dev, parser.parse(dev))
             point |= {"dev_uas": scores.uas, "dev_las": scores.las, "tags": scores.tags}
             if any(unlabelled is not None for _, unlabelled in phase.steps):
@@ -52,15 +58,15 @@ def fit(
                     warned.add(concern)
                     progress.warn(f"epoch {epoch}: {concern}")
             point["seconds"] = time.perf_counter() - started
-            curve.append(point)
+            history.add(point, averaged)
             progress.evaluation(point, parser)
-            if not best or (scores.uas, scores.las) >= (best["dev_uas"], best["dev_las"]):
-                best, best_weights = point, {k: v.clone() for k, v in averaged.state_dict().items()}
-        if epoch - best["epoch"] >= settings.patience:
-            break
+        if history.epochs < epoch:
+            raise ArcvaeError(f"{type(method).__name__}.phases gave no phase for epoch {epoch}")
+        if checkpoints:
+            checkpoints.save(optimiser, history, vocabulary)
 
-    averaged.load_state_dict(best_weights)
-    return averaged, curve, best
+    averaged.load_state_dict(history.best_weights)
+    return averaged, history
 
 
 @torch.no_grad()
@@ -68,7 +74,17 @@ def _diagnose(method: Method, sample: Corpus, device: torch.device) -> dict[str,
     return method.diagnose(sample.batch(indices, device) for indices in sample.group(method.settings.batch_size))
 
 
-def _require_finite(method: Method, epoch: int) -> None:
-    for name, parameter in method.named_parameters():
-        if not parameter.isfinite().all():
-            raise ArcvaeError(f"training diverged in epoch {epoch}: {name} is not finite; lower learning_rate")
+def _require_finite(optimiser: Optimiser, point: Point, checkpoints: Checkpoints | None) -> None:
+    """Once a phase, because reading a loss makes a GPU wait."""
+    losses = optimiser.take_losses()
+    steps = [step for step, loss in enumerate(losses, optimiser.steps - len(losses) + 1) if not math.isfinite(loss)]
+    terms = [name for name, value in point.items() if isinstance(value, float) and not math.isfinite(value)]
+    weights = [name for name, parameter in optimiser.method.named_parameters() if not parameter.isfinite().all()]
+    if not (steps or weights):
+        return
+    cause = f"the loss of step {steps[0]:,} is not finite" if steps else f"{weights[0]} is not finite"
+    cause += f" (nor {', '.join(terms)})" if terms else ""
+    remedy = "lower learning_rate, or the weight of that term"
+    if checkpoints and checkpoints.exists:
+        remedy += f". {checkpoints.folder} keeps the best epoch so far, to parse with or to give to --init"
+    raise ArcvaeError(f"training diverged in epoch {point['epoch']}: {cause}; {remedy}")

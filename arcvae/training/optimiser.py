@@ -1,7 +1,7 @@
 """One update of the weights, and their running average."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor
@@ -20,7 +20,8 @@ class Optimiser:
     def __init__(self, method: Method, data: TrainingData) -> None:
         shared = {id(buffer): buffer for buffer in method.buffers()}  # frozen vectors can be large
         self.method, self.averaged = method, copy.deepcopy(method, shared).eval()
-        self.steps, self._data = 0, data
+        self.steps, self.data = 0, data
+        self._losses: list[Tensor] = []
         self._parameters: list[Tensor] = list(method.parameters())
         self._averages: list[Tensor] = list(self.averaged.parameters())
         self.device, settings = self._parameters[0].device, method.settings
@@ -34,9 +35,10 @@ class Optimiser:
         """Nothing here reads a value from the device."""
         settings, shards = self.method.settings, self._shards(step)
         if len(shards) == 1:
-            self._loss(loss, step).backward()
+            (total := self._loss(loss, step)).backward()
         else:
-            self._backward_on_cores(loss, shards)
+            total = self._backward_on_cores(loss, shards)
+        self._losses.append(total.detach())
         torch.nn.utils.clip_grad_norm_(self._parameters, settings.clip)
         self._adam.step()
         self._adam.zero_grad()
@@ -46,27 +48,49 @@ class Optimiser:
             torch._foreach_lerp_(self._averages, self._parameters, 1 - decay)
         self.method.after_step()
 
+    def take_losses(self) -> list[float]:
+        """Of each step since the last call."""
+        losses, self._losses = self._losses, []
+        return torch.stack(losses).tolist() if losses else []
+
+    def moments(self) -> dict[str, Tensor]:
+        """Adam's state, by the names of the parameters."""
+        named = self.method.named_parameters()
+        return {f"{name}/{key}": value for name, p in named for key, value in self._adam.state.get(p, {}).items()}
+
+    def restore(self, steps: int, moments: Mapping[str, Tensor]) -> None:
+        numbers = {name: number for number, (name, _) in enumerate(self.method.named_parameters())}
+        state: dict[int, dict[str, Tensor]] = {}
+        for path, value in moments.items():
+            name, key = path.rsplit("/", 1)
+            state.setdefault(numbers[name], {})[key] = value
+        self._adam.load_state_dict(self._adam.state_dict() | {"state": state})
+        self.steps = steps
+
     def _loss(self, loss: Loss, step: Step) -> Tensor:
         with mixed_precision(self.device, self.method.settings.precision):
-            return loss(*self._data.batches(step, self.device)) / self._data.words_per_batch
+            return loss(*self.data.batches(step, self.device)) / self.data.words_per_batch
 
     def _shards(self, step: Step) -> list[Step]:
         """A part of the step for each core. A user's loss may not be a sum over sentences, so it stays whole."""
         workers = cores.worker_count(self.device)
         if workers == 1 or type(self.method) not in METHODS.values():
             return [step]
-        return self._data.split(step, workers, MIN_SHARD_WORDS)
+        return self.data.split(step, workers, MIN_SHARD_WORDS)
 
-    def _backward_on_cores(self, loss: Loss, shards: Sequence[Step]) -> None:
+    def _backward_on_cores(self, loss: Loss, shards: Sequence[Step]) -> Tensor:
         trained = [parameter for parameter in self._parameters if parameter.requires_grad]
 
-        def gradients(task: tuple[Step, int]) -> Sequence[Tensor | None]:
+        def gradients(task: tuple[Step, int]) -> tuple[Tensor, Sequence[Tensor | None]]:
             with cores.own_generator(task[1]):
-                return torch.autograd.grad(self._loss(loss, task[0]), trained, allow_unused=True)
+                value = self._loss(loss, task[0])
+                return value.detach(), torch.autograd.grad(value, trained, allow_unused=True)
 
         seeds = torch.randint(2**32, [len(shards)], generator=cores.generator()).tolist()
         results = cores.map_on_cores(gradients, list(zip(shards, seeds, strict=True)), self.device)
-        for parameter, *parts in zip(trained, *results, strict=True):  # in a fixed order, so that runs repeat
+        values, shares = zip(*results, strict=True)
+        for parameter, *parts in zip(trained, *shares, strict=True):  # in a fixed order, so that runs repeat
             if used := [part for part in parts if part is not None]:
                 # A new tensor even from one part: autograd may give two parameters the same one.
                 parameter.grad = (sum(used[1:], used[0]) if used[1:] else used[0].clone()).contiguous()
+        return torch.stack(values).sum()

@@ -1,5 +1,6 @@
 """What a run record says of its data and its machine. It holds no text of the data."""
 
+import hashlib
 import platform
 from collections.abc import Sequence
 from datetime import date
@@ -26,10 +27,17 @@ def describe_data(
     return {name: describe_sentences(part) for name, part in parts.items()} | {"vectors": file_hash(vectors)}
 
 
+def weights_hash(module: torch.nn.Module) -> str:
+    digest = hashlib.sha256()
+    for tensor in module.state_dict().values():
+        digest.update(tensor.cpu().double().numpy().tobytes())
+    return digest.hexdigest()[:16]
+
+
 def describe_machine(device: torch.device, precision: str) -> dict[str, Any]:
     return {
         "arcvae": arcvae.__version__,
-        "torch": torch.__version__,
+        "torch": str(torch.__version__),
         "date": date.today().isoformat(),
         "device": device.type,
         "processor": torch.cuda.get_device_name(device) if device.type == "cuda" else _cpu_name(),
@@ -40,6 +48,6 @@ def describe_machine(device: torch.device, precision: str) -> dict[str, Any]:
 
 def _cpu_name() -> str:
     info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
+    lines = info.read_text(encoding="utf-8").splitlines() if info.exists() else []
     names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
     return f"{next(names, platform.processor() or platform.machine())} ({torch.backends.cpu.get_cpu_capability()})"

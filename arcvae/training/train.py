@@ -9,10 +9,6 @@ import torch
 
 from arcvae.cores import own_generator
 from arcvae.data.batches import Corpus, Indexer
-from arcvae.data.checks import require_trees
-from arcvae.data.coercion import as_sentences
-from arcvae.data.sentence import Sentence
-from arcvae.data.splits import hold_out
 from arcvae.devices import choose_device
 from arcvae.errors import ArcvaeError
 from arcvae.evaluation.attachment import evaluate
@@ -22,9 +18,11 @@ from arcvae.methods.schedule import TrainingData
 from arcvae.parser import Parser, load
 from arcvae.settings import PRESETS, Settings, method_changes, preset_settings
 from arcvae.training.building import build, resolve
+from arcvae.training.checkpoints import Checkpoints, require_usable_folder
 from arcvae.training.loop import fit
+from arcvae.training.material import Material, leaks, sort_out, tag_concerns
 from arcvae.training.progress import Progress
-from arcvae.training.record import describe_data, describe_machine
+from arcvae.training.record import describe_data, describe_machine, weights_hash
 
 
 def train(
@@ -40,18 +38,28 @@ def train(
     seed: int = 1,
     device: str = "auto",
     progress: bool | Progress = True,
+    out: PathLike | None = None,
+    resume: bool = False,
+    skip_bad: bool = False,
 ) -> Parser:
     """Train a parser on trees and, if the method uses them, raw sentences, whose heads are never read.
 
     `method` defaults to "vae" when there is unlabelled text, else "supervised". `preset` defaults to "fast",
     or to the settings of the model `init` to continue from; `settings` changes single values of it.
     Without `dev`, every tenth tree is held out to choose the best epoch.
+    `out` is a folder that gets a checkpoint after each epoch, and the model at the end; `resume` continues there.
+    `skip_bad` leaves out broken trees, and counts them in a warning.
     """
-    started, target = time.perf_counter(), choose_device(device)
+    target = choose_device(device)
     report = progress if isinstance(progress, Progress) else Progress(progress)
     if not isinstance(seed, int) or not 0 <= seed < 2**63:
         raise ArcvaeError(f"the seed must be a whole number from 0 up, not {seed!r}")
-    trees, raw, held_out = _sort_out(labelled, unlabelled, dev, report)
+    if out is not None:
+        require_usable_folder(out, resume)
+    elif resume:
+        raise ArcvaeError("resume needs out, the folder of the run to continue")
+    started = time.perf_counter()
+    trees, raw, held_out = sort_out(labelled, unlabelled, dev, skip_bad, report)
     kind = method_class(method or ("vae" if raw else "supervised"))
     name = method_name(kind)
 
@@ -69,6 +77,28 @@ def train(
         report.say(f"{name} training leaves the {len(raw):,} unlabelled sentences unused")
         raw = []
 
+    material = Material(trees, raw, held_out)
+    for concern in leaks("development", held_out, material):
+        report.warn(concern)
+    for concern in tag_concerns(material, chosen.tagger) if chosen.tags else ():
+        report.warn(concern)
+
+    record: dict[str, Any] = {
+        "format": RECORD_FORMAT,
+        "method": name,
+        "preset": preset,
+        "seed": seed,
+        "settings": chosen.model_dump(),
+        "data": describe_data(trees, raw, held_out, vectors),
+        "continued": earlier is not None,
+        "init": earlier and weights_hash(earlier._method),
+        "machine": describe_machine(target, chosen.precision),
+    }
+    checkpoints = None if out is None else Checkpoints(out, record)
+    if checkpoints and resume and (finished := checkpoints.finished_model()):
+        report.say(f"this run has finished already, and {out} holds its model")
+        return Parser(finished[0].to(target), *finished[1:])
+
     with ExitStack() as seeded:
         seeded.enter_context(torch.random.fork_rng(devices=[target] if target.type == "cuda" else []))
         torch.manual_seed(seed)
@@ -84,26 +114,18 @@ def train(
             f"training {name} on {target}: {len(trees):,} labelled, {len(raw):,} unlabelled and "
             f"{len(held_out):,} development sentences; {chosen.tree} decoding"
         )
-        model, curve, best = fit(model.to(target), vocabulary, data, held_out, report)
+        preparation = time.perf_counter() - started
+        model, history = fit(model.to(target), vocabulary, data, held_out, report, checkpoints)
 
+    best = history.best
     report.say(f"kept epoch {best['epoch']}, with development UAS {best['dev_uas']:.2f}")
     if kind.uses_unlabelled and chosen.schedule == "mixed" and best["epoch"] <= chosen.warmup_epochs:
         report.warn("the best epoch came before any unlabelled text was used, so this parser is a supervised one")
-    record = {
-        "format": RECORD_FORMAT,
-        "method": name,
-        "preset": preset,
-        "seed": seed,
-        "settings": chosen.model_dump(),
-        "data": describe_data(trees, raw, held_out, vectors),
-        "continued": earlier is not None,
-        "machine": describe_machine(target, chosen.precision),
-        "seconds": time.perf_counter() - started,
-        "best": best,
-        "curve": curve,
-    }
+    record |= {"seconds": preparation + history.seconds, "best": best, "curve": history.curve}
     parser = Parser(model, vocabulary, record)
     record["dev"] = evaluate(held_out, parser.parse(held_out)).summary()
+    if checkpoints:
+        checkpoints.finish(model, vocabulary, record)
     return parser
 
 
@@ -115,27 +137,3 @@ def continued_settings(earlier: Parser, method: str) -> Settings:
     preset = preset if preset in PRESETS else "fast"
     own, defaults = method_changes(preset, before) | method_changes(preset, method), preset_settings(preset, {}, method)
     return earlier.settings.changed({name: getattr(defaults, name) for name in own})
-
-
-def _sort_out(
-    labelled: Iterable[Any], unlabelled: Iterable[Any] | None, dev: Iterable[Any] | None, report: Progress
-) -> tuple[list[Sentence], list[Sentence], list[Sentence]]:
-    """Checked trees, raw sentences and development trees."""
-    if any(isinstance(given, str) for given in (labelled, unlabelled, dev)):
-        raise ArcvaeError("training takes lists of sentences, not a string; read a file with arcvae.read first")
-    given = as_sentences(labelled)
-    require_trees(given, "training data")
-    trees = [sentence for sentence in given if sentence.has_heads]
-    raw = [] if unlabelled is None else as_sentences(unlabelled)
-    if len(trees) < len(given):
-        report.say(f"{len(given) - len(trees):,} training sentences have no heads and count as unlabelled")
-        raw += [sentence for sentence in given if not sentence.has_heads]
-    if dev is not None:
-        held_out = as_sentences(dev)
-        require_trees(held_out, "development data")
-    elif len(trees) < 2:
-        raise trees[0].error("one tree is too few to hold any out; add trees, or give development data")
-    else:
-        trees, held_out = hold_out(trees)
-        report.say(f"no development data: holding out {len(held_out):,} of the trees, one in ten")
-    return trees, raw, held_out

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from arcvae.trees.chart import forbid_impossible, inside
+from arcvae.trees.posteriors import arc_marginals
 
 
 def log_partition(scores: Tensor, lengths: Tensor, *, projective: bool, single_root: bool = True) -> Tensor:
@@ -20,11 +21,13 @@ def log_partition(scores: Tensor, lengths: Tensor, *, projective: bool, single_r
 
 def marginals(scores: Tensor, lengths: Tensor, *, projective: bool, single_root: bool = True) -> Tensor:
     """Each arc's probability, as [batch, dependent, head]: the gradient of the log partition."""
-    differentiable = scores.requires_grad and torch.is_grad_enabled()
-    with torch.inference_mode(False), torch.enable_grad():
-        leaf = scores if differentiable else scores.detach().clone().requires_grad_()
-        total = log_partition(leaf, lengths.clone(), projective=projective, single_root=single_root)
-        return torch.autograd.grad(total.sum(), leaf, create_graph=differentiable)[0].clamp(0, 1)  # rounding
+    if scores.requires_grad and torch.is_grad_enabled():
+        total = log_partition(scores, lengths, projective=projective, single_root=single_root)
+        found = torch.autograd.grad(total.sum(), scores, create_graph=True)[0]
+    else:
+        arrays = scores.detach().cpu().double().contiguous().numpy(), lengths.cpu().long().contiguous().numpy()
+        found = torch.from_numpy(arc_marginals(*arrays, projective, single_root)).to(scores.dtype).to(scores.device)
+    return found.clamp(0, 1)  # rounding
 
 
 def _matrix_tree(scores: Tensor, lengths: Tensor, single_root: bool) -> Tensor:

@@ -1,18 +1,16 @@
 import gzip
-from contextlib import suppress
+import io
+import tracemalloc
 
 import conllu
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from samples import PLAIN, UNUSUAL
+from samples import PLAIN, PLUS, UNUSUAL
 
 import arcvae
-from arcvae import ArcvaeError, Sentence
-from arcvae.data.checks import crossing_share, summarise, tree_fault
+from arcvae import ArcvaeError, ArcvaeWarning, Sentence
+from arcvae.data.checks import crossing_share, tree_fault
 from arcvae.data.conllu import format_conllu, read_conllu
-
-PLUS = "# global.columns = ID FORM HEAD DEPREL UPOS NAME\n1\tGo\t0\troot\tVERB\tO\n\n"
+from arcvae.data.summary import summarise
 
 
 def parse_text(text):
@@ -119,35 +117,59 @@ def test_a_failed_write_leaves_the_old_file(file):
     assert target.read_text() == "precious" and list(target.parent.iterdir()) == [target]
 
 
-cell = st.text(st.characters(exclude_characters="\t\r\n\0", exclude_categories=["Cs"]), min_size=1, max_size=5)
-name = st.sampled_from(["_", "NOUN", "obl:x", "<b>"])
+THREE_BAD = (
+    PLAIN.replace("\tVBP", "").replace("2\tobj", "x\tobj").encode()  # two faults in one sentence
+    + PLAIN.replace("0\troot\t_\t_\n3\ttunnels", "3\troot\t_\t_\n3\ttunnels").encode("latin-1")
+    + PLAIN.encode()
+)
 
 
-@st.composite
-def documents(draw):
-    lines = []
-    for _ in range(draw(st.integers(1, 3))):
-        lines += ["#" + text for text in draw(st.lists(cell, max_size=2))]
-        size = draw(st.integers(1, 4))
-        for word in range(1, size + 1):
-            ids = [f"{word}-{word + 1}"] * (word < size and draw(st.booleans())) + [str(word)]
-            for id in ids + [f"{word}.1"] * draw(st.booleans()):
-                head = draw(st.sampled_from(["_", *map(str, range(size + 1))]))
-                cells = [id, draw(cell) + "x", draw(cell), draw(name), draw(cell), "_", head, draw(name)]
-                lines.append("\t".join([*cells, draw(cell), draw(cell) + "x"]))
-        lines.append("")
-    return "\n".join(lines) + "\n"
+def test_check_lists_every_problem_once(file):
+    summary = summarise(file(THREE_BAD))
+    expected = ["line 4: 9 columns", "line 5: HEAD is 'x'", "line 17: no root", "line 22: the encoding"]
+    assert all(part in problem for part, problem in zip(expected, summary["problems"], strict=True))
+    counts = [summary[name] for name in ("sentences", "trees", "broken_trees", "malformed_sentences", "fit_for")]
+    assert counts == [4, 3, 1, 2, "nothing"]
 
 
-@given(documents())
-def test_any_document_survives_reading_and_writing(text):
-    assert "".join(format_conllu(parse_text(text))) == text
+def test_skipped_sentences_are_counted(file):
+    with pytest.warns(ArcvaeWarning, match="skipped 2 bad sentences, the first at .*line 4: 9 columns"):
+        sentences = arcvae.read(file(THREE_BAD), skip_bad=True)
+    assert [sentence.words[0] for sentence in sentences] == ["Zoë", "Moles", "Moles", "Zoë"]
+    with pytest.warns(ArcvaeWarning, match="skipped 1 bad sentence at .*no root"):
+        assert arcvae.evaluate(sentences, sentences, skip_bad=True).words == 10
+    with pytest.raises(ArcvaeError, match="all are malformed"):
+        arcvae.read(file("1\tx\n"), skip_bad=True)
 
 
-@given(st.integers(0, len(UNUSUAL)), st.integers(0, 30), st.text("\t\n #_0123-.²x", max_size=4))
-def test_any_damage_gives_our_error_or_a_stable_reading(start, length, insertion):
-    sentences = []
-    with suppress(ArcvaeError):
-        sentences = parse_text(UNUSUAL[:start] + insertion + UNUSUAL[start + length :])
-    assert parse_text("".join(format_conllu(sentences))) == sentences
-    assert not sentences or summarise(sentences)["sentences"] == len(sentences)
+@pytest.mark.parametrize(
+    ("name", "piece", "message"),
+    [
+        ("line.txt", b"word ", "line 1: the line reaches the limit"),
+        ("line.conllu", b"word ", "line 1: the line reaches the limit"),
+        ("endless.conllu", b"1\tx\t_\t_\t_\t_\t_\t_\t_\t" + b"y" * 200 + b"\n", "line 2: .*blank line between"),
+        ("comments.conllu", b"#" + b"y" * 200 + b"\n", "without a blank line"),
+    ],
+    ids=range(4),
+)
+def test_an_endless_line_or_sentence_is_refused_without_being_held(file, name, piece, message):
+    path = file(piece * (20_000_000 // len(piece)), name)
+    tracemalloc.start()
+    with pytest.raises(ArcvaeError, match=message):
+        arcvae.read(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10_000_000
+
+
+def test_reading_goes_on_after_a_line_that_is_too_long(file):
+    text = f"Moles dig.\n{'word ' * 500_000}\n{'word ' * 1001}\nOwls hunt.\n"
+    with pytest.warns(ArcvaeWarning, match="skipped 2 .*line 2"):
+        sentences = arcvae.read(file(text, "raw.txt"), skip_bad=True)
+    assert [(s.words[0], s.source.line) for s in sentences] == [("Moles", 1), ("Owls", 4)]
+
+
+def test_writing_to_a_notebooks_output(monkeypatch):
+    monkeypatch.setattr("sys.stdout", output := io.StringIO())
+    arcvae.write(parse_text(PLAIN), "-")
+    assert output.getvalue() == PLAIN

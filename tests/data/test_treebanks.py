@@ -1,3 +1,4 @@
+import socket
 import threading
 from collections import defaultdict
 from dataclasses import replace
@@ -103,6 +104,17 @@ def test_a_failed_download_leaves_nothing_in_the_cache(served, damage, cause):
     with pytest.raises(ArcvaeError, match=f"{cause}.*ARCVAE_DATA"):
         arcvae.treebank("ta_ttb")
     assert not list(download.cache_folder().iterdir())
+
+
+def test_a_download_that_is_cut_short_or_cannot_connect_says_where_the_files_go(served, monkeypatch):
+    monkeypatch.setattr(SimpleHTTPRequestHandler, "copyfile", lambda _, source, out: out.write(source.read(50)))
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))  # ours, and not listening
+        for address in (download.BASE_URL, f"http://127.0.0.1:{deaf.getsockname()[1]}"):
+            monkeypatch.setattr(download, "BASE_URL", address)
+            with pytest.raises(ArcvaeError, match=r"could not download .* files in .*UD_Tamil-TTB"):
+                arcvae.treebank("ta_ttb")
+            assert not list(download.cache_folder().iterdir())
 
 
 def test_the_data_folder_comes_before_a_download(served, tmp_path, monkeypatch):

@@ -40,6 +40,14 @@ def test_best_tree_partition_and_marginals_match_enumeration(kind, scores):
         arcs = torch.nn.functional.one_hot(candidates, scores.shape[1]).double()
         expected[1 : n + 1] = torch.einsum("t,tdh->dh", totals.softmax(0), arcs)
         torch.testing.assert_close(marginals[i], expected)
+    torch.testing.assert_close(trees.marginals(scores.clone().requires_grad_(), LENGTHS, **kind), marginals)
+
+
+@pytest.mark.parametrize("scale", [1, 30])
+def test_marginals_of_long_sentences_are_the_same_with_and_without_autograd(kind, scale):
+    scores, lengths = random_scores(scale, 41, 2), torch.tensor([40, 33])
+    with_gradient = trees.marginals(scores.clone().requires_grad_(), lengths, **kind)
+    torch.testing.assert_close(trees.marginals(scores, lengths, **kind), with_gradient)
 
 
 @pytest.mark.parametrize("function", [trees.best_tree, trees.log_partition, trees.marginals])

@@ -1,0 +1,34 @@
+"""What a run has learned so far."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from torch import Tensor
+
+from arcvae.methods import Method
+
+Point = dict[str, Any]  # one evaluation on the learning curve
+
+
+@dataclass
+class History:
+    curve: list[Point] = field(default_factory=list)
+    best: Point = field(default_factory=dict)
+    best_weights: dict[str, Tensor] = field(default_factory=dict)
+
+    @property
+    def epochs(self) -> int:
+        return self.curve[-1]["epoch"] if self.curve else 0
+
+    @property
+    def seconds(self) -> float:
+        return self.curve[-1]["seconds"] if self.curve else 0.0
+
+    @property
+    def epochs_since_best(self) -> int:
+        return self.epochs - self.best.get("epoch", 0)
+
+    def add(self, point: Point, averaged: Method) -> None:
+        self.curve.append(point)
+        if not self.best or (point["dev_uas"], point["dev_las"]) >= (self.best["dev_uas"], self.best["dev_las"]):
+            self.best, self.best_weights = point, {name: value.clone() for name, value in averaged.state_dict().items()}
