@@ -1,6 +1,6 @@
-"""Arc marginals where no gradient is needed. Memory is quadratic in the length, where autograd's is cubic.
+"""The sums of sums.py, compiled for the CPU. Memory is quadratic in the length, where autograd's is cubic.
 
-Each function sums forwards as in sums.py, then hands the sentence's mass of 1 back through the same steps.
+Each function sums forwards, then hands the sentence's mass of 1 back through the same steps.
 """
 
 import numpy as np
@@ -12,14 +12,16 @@ NEGLIGIBLE = 1e-16
 
 
 @njit(cache=True, nogil=True)
-def arc_marginals(batch: np.ndarray, lengths: np.ndarray, projective: bool, single_root: bool) -> np.ndarray:
-    marginals = np.zeros(batch.shape)
+def totals_and_marginals(
+    batch: np.ndarray, lengths: np.ndarray, projective: bool, single_root: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    totals, marginals = np.zeros(len(batch)), np.zeros(batch.shape)
     for sentence in range(len(batch)):
         size = lengths[sentence] + 1
         scores = np.maximum(batch[sentence, :size, :size], FORBIDDEN)
-        found = _projective(scores, single_root) if projective else _spanning(scores, single_root)
-        marginals[sentence, :size, :size] = found
-    return marginals
+        total, found = _projective(scores, single_root) if projective else _spanning(scores, single_root)
+        totals[sentence], marginals[sentence, :size, :size] = total, found
+    return totals, marginals
 
 
 @njit(cache=True, nogil=True)
@@ -33,7 +35,7 @@ def _log_sum(terms: np.ndarray, count: int) -> float:
 
 
 @njit(cache=True, nogil=True)
-def _projective(scores: np.ndarray, single_root: bool) -> np.ndarray:
+def _projective(scores: np.ndarray, single_root: bool) -> tuple[float, np.ndarray]:
     """Inside and outside over Eisner's chart. Charts are [head, far end], as in decoding.py."""
     size = len(scores)
     complete, arc, between = np.zeros((size, size)), np.zeros((size, size)), np.zeros((size, size))
@@ -68,11 +70,11 @@ def _projective(scores: np.ndarray, single_root: bool) -> np.ndarray:
                     share = np.exp(complete[left, split] + complete[right, split + 1] - between[left, right])
                     span_mass[left, split] += mass * share
                     span_mass[right, split + 1] += mass * share
-    return marginals
+    return complete[0, size - 1], marginals
 
 
 @njit(cache=True, nogil=True)
-def _spanning(scores: np.ndarray, single_root: bool) -> np.ndarray:
+def _spanning(scores: np.ndarray, single_root: bool) -> tuple[float, np.ndarray]:
     """`merged[m, h]` gathers m's arc to h and its paths there through eliminated words."""
     size, first = len(scores), int(single_root)
     merged, pivots = scores.copy(), np.zeros(size)
@@ -101,4 +103,4 @@ def _spanning(scores: np.ndarray, single_root: bool) -> np.ndarray:
         for head in range(size):
             if mass[dependent, head]:
                 mass[dependent, head] *= np.exp(scores[dependent, head] - merged[dependent, head])
-    return mass
+    return pivots.sum() + merged[1, 0], mass

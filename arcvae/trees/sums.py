@@ -1,14 +1,31 @@
 """Sums over all trees, in log space."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
 from arcvae.trees.chart import forbid_impossible, inside
-from arcvae.trees.posteriors import arc_marginals
+from arcvae.trees.posteriors import totals_and_marginals
 
 
 def log_partition(scores: Tensor, lengths: Tensor, *, projective: bool, single_root: bool = True) -> Tensor:
     """log Σ_y exp s(y) for each sentence, as [batch]. It is differentiable."""
+    if scores.device.type == "cpu":
+        return _CompiledLogPartition.apply(scores, lengths, projective, single_root)
+    return traced_log_partition(scores, lengths, projective, single_root)
+
+
+def marginals(scores: Tensor, lengths: Tensor, *, projective: bool, single_root: bool = True) -> Tensor:
+    """Each arc's probability, as [batch, dependent, head]: the gradient of the log partition."""
+    if scores.requires_grad and torch.is_grad_enabled():
+        total = traced_log_partition(scores, lengths, projective, single_root)
+        return torch.autograd.grad(total.sum(), scores, create_graph=True)[0].clamp(0, 1)  # rounding
+    return _compiled(scores, lengths, projective, single_root)[1]
+
+
+def traced_log_partition(scores: Tensor, lengths: Tensor, projective: bool, single_root: bool) -> Tensor:
+    """In torch's own operations, for GPUs and for second derivatives."""
     # Float64, since a marginal is the exponent of a difference of large sums. MPS has none.
     device = torch.device("cpu") if scores.device.type == "mps" else scores.device
     masked, lengths = forbid_impossible(scores, lengths).to(device).double(), lengths.to(device)
@@ -19,15 +36,26 @@ def log_partition(scores: Tensor, lengths: Tensor, *, projective: bool, single_r
     return total.to(scores.dtype).to(scores.device)
 
 
-def marginals(scores: Tensor, lengths: Tensor, *, projective: bool, single_root: bool = True) -> Tensor:
-    """Each arc's probability, as [batch, dependent, head]: the gradient of the log partition."""
-    if scores.requires_grad and torch.is_grad_enabled():
-        total = log_partition(scores, lengths, projective=projective, single_root=single_root)
-        found = torch.autograd.grad(total.sum(), scores, create_graph=True)[0]
-    else:
-        arrays = scores.detach().cpu().double().contiguous().numpy(), lengths.cpu().long().contiguous().numpy()
-        found = torch.from_numpy(arc_marginals(*arrays, projective, single_root)).to(scores.dtype).to(scores.device)
-    return found.clamp(0, 1)  # rounding
+def _compiled(scores: Tensor, lengths: Tensor, projective: bool, single_root: bool) -> tuple[Tensor, Tensor]:
+    arrays = scores.detach().cpu().double().contiguous().numpy(), lengths.cpu().long().contiguous().numpy()
+    totals, found = map(torch.from_numpy, totals_and_marginals(*arrays, projective, single_root))
+    return totals.to(scores.dtype).to(scores.device), found.clamp(0, 1).to(scores.dtype).to(scores.device)
+
+
+class _CompiledLogPartition(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, scores: Tensor, lengths: Tensor, projective: bool, single_root: bool) -> Tensor:
+        totals, found = _compiled(scores, lengths, projective, single_root)
+        context.save_for_backward(scores, lengths, found)
+        context.kind = {"projective": projective, "single_root": single_root}
+        return totals
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
+        scores, lengths, found = context.saved_tensors
+        if torch.is_grad_enabled():  # a second derivative is wanted
+            found = marginals(scores, lengths, **context.kind)
+        return gradient[:, None, None] * found, None, None, None
 
 
 def _matrix_tree(scores: Tensor, lengths: Tensor, single_root: bool) -> Tensor:

@@ -3,6 +3,7 @@ import torch
 from enumeration import all_trees, is_tree, tree_scores
 
 from arcvae import trees
+from arcvae.trees.sums import traced_log_partition
 
 LENGTHS = torch.tensor([5, 1, 3, 2, 4] * 8)
 
@@ -41,6 +42,7 @@ def test_best_tree_partition_and_marginals_match_enumeration(kind, scores):
         expected[1 : n + 1] = torch.einsum("t,tdh->dh", totals.softmax(0), arcs)
         torch.testing.assert_close(marginals[i], expected)
     torch.testing.assert_close(trees.marginals(scores.clone().requires_grad_(), LENGTHS, **kind), marginals)
+    torch.testing.assert_close(traced_log_partition(scores, LENGTHS, **kind), log_z)
 
 
 @pytest.mark.parametrize("scale", [1, 30])
@@ -92,6 +94,11 @@ def test_gradients(kind, function):
     scores, lengths = random_scores(1, 4, 2).requires_grad_(), torch.tensor([3, 2])
     with torch.enable_grad():
         assert torch.autograd.gradcheck(lambda s: function(s, lengths, **kind), scores)
+
+
+def test_the_log_partition_has_second_derivatives(kind):
+    scores, lengths = random_scores(1, 4, 2).requires_grad_(), torch.tensor([3, 2])
+    assert torch.autograd.gradgradcheck(lambda s: trees.log_partition(s, lengths, **kind), scores)
 
 
 def test_marginals_work_in_inference_mode():
