@@ -6,6 +6,7 @@ narrowest first; a `_to` chart those that share its end, widest first. So their 
 
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
@@ -14,6 +15,11 @@ from torch.nn.functional import pad
 FORBIDDEN = -1e9
 
 Pool = Callable[[Tensor], Tensor]  # from an item's candidates, one per split, to its value
+
+
+def as_arrays(scores: Tensor, lengths: Tensor) -> tuple[np.ndarray, np.ndarray]:
+    """As the compiled algorithms take them."""
+    return scores.detach().cpu().double().contiguous().numpy(), lengths.cpu().long().contiguous().numpy()
 
 
 def forbid_impossible(scores: Tensor, lengths: Tensor) -> Tensor:

@@ -5,13 +5,12 @@ import torch
 from numba import njit
 from torch import Tensor
 
-from arcvae.trees.chart import FORBIDDEN
+from arcvae.trees.chart import FORBIDDEN, as_arrays
 
 
 def best_tree(scores: Tensor, lengths: Tensor, *, projective: bool, single_root: bool = True) -> Tensor:
     """Heads as [batch, position], 0 at the root and in padding: Eisner's tree, or the maximum spanning tree."""
-    array = scores.detach().cpu().double().contiguous().numpy()
-    heads = _decode(array, lengths.cpu().long().contiguous().numpy(), projective, single_root)
+    heads = _decode(*as_arrays(scores, lengths), projective, single_root)
     return torch.from_numpy(heads).to(scores.device)
 
 

@@ -1,11 +1,12 @@
 """Corro & Titov's (2019) differentiable stand-in for the best projective tree."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from arcvae.trees.chart import arc_masses, forbid_impossible, inside
+from arcvae.trees.chart import arc_masses, as_arrays, forbid_impossible, inside
+from arcvae.trees.compiled_chart import MASS, SCORE, fill, relaxed_gradient
 
 
 def soft_tree(scores: Tensor, lengths: Tensor, *, temperature: float = 1.0, single_root: bool = False) -> Tensor:
@@ -14,14 +15,33 @@ def soft_tree(scores: Tensor, lengths: Tensor, *, temperature: float = 1.0, sing
     It nears the best tree as the temperature falls. It is not the marginals: an item's value is the
     weighted mean of its candidates, not their logsumexp.
     """
+    relax = _CompiledSoftTree.apply if scores.device.type == "cpu" else traced_soft_tree
+    return relax(scores / temperature, lengths, single_root)
+
+
+def traced_soft_tree(scores: Tensor, lengths: Tensor, single_root: bool) -> Tensor:
+    """In torch's own operations, for GPUs."""
     choices = []
 
     def weighted_mean(candidates: Tensor) -> Tensor:
         choices.append(candidates.softmax(-1))
         return (choices[-1] * candidates).sum(-1)
 
-    inside(forbid_impossible(scores / temperature, lengths), lengths, single_root, weighted_mean)
+    inside(forbid_impossible(scores, lengths), lengths, single_root, weighted_mean)
     return arc_masses(choices, lengths)
+
+
+class _CompiledSoftTree(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, scores: Tensor, lengths: Tensor, single_root: bool) -> Tensor:
+        array, sizes = as_arrays(scores, lengths)
+        context.chart = fill(array, sizes, single_root, True), sizes, single_root
+        return scores.new_tensor(context.chart[0][:, MASS, SCORE])
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return gradient.new_tensor(relaxed_gradient(*context.chart, gradient.double().contiguous().numpy())), None, None
 
 
 class Items(NamedTuple):

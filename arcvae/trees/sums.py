@@ -5,8 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from arcvae.trees.chart import forbid_impossible, inside
-from arcvae.trees.posteriors import totals_and_marginals
+from arcvae.trees.chart import as_arrays, forbid_impossible, inside
+from arcvae.trees.compiled_chart import COMPLETE, MASS, SCORE, VALUE, fill
+from arcvae.trees.compiled_spanning import totals_and_marginals
 
 
 def log_partition(scores: Tensor, lengths: Tensor, *, projective: bool, single_root: bool = True) -> Tensor:
@@ -37,9 +38,13 @@ def traced_log_partition(scores: Tensor, lengths: Tensor, projective: bool, sing
 
 
 def _compiled(scores: Tensor, lengths: Tensor, projective: bool, single_root: bool) -> tuple[Tensor, Tensor]:
-    arrays = scores.detach().cpu().double().contiguous().numpy(), lengths.cpu().long().contiguous().numpy()
-    totals, found = map(torch.from_numpy, totals_and_marginals(*arrays, projective, single_root))
-    return totals.to(scores.dtype).to(scores.device), found.clamp(0, 1).to(scores.dtype).to(scores.device)
+    arrays = as_arrays(scores, lengths)
+    if projective:
+        charts = fill(*arrays, single_root, False)
+        totals, found = charts[range(len(charts)), VALUE, COMPLETE, 0, arrays[1]], charts[:, MASS, SCORE]
+    else:
+        totals, found = totals_and_marginals(*arrays, single_root)
+    return scores.new_tensor(totals), scores.new_tensor(found).clamp(0, 1)
 
 
 class _CompiledLogPartition(torch.autograd.Function):

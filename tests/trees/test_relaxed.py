@@ -4,6 +4,7 @@ from enumeration import all_trees, tree_scores
 
 from arcvae.trees import marginals, soft_tree
 from arcvae.trees.chart import arc_masses, forbid_impossible, inside
+from arcvae.trees.relaxed import traced_soft_tree
 
 LENGTHS = torch.tensor([5, 1, 3, 4, 2])
 pytestmark = pytest.mark.parametrize("single_root", [False, True])
@@ -63,6 +64,15 @@ def test_the_gradient(scores, single_root):
     assert torch.autograd.gradcheck(
         lambda s: soft_tree(s, LENGTHS[2:], single_root=single_root), scores[2:, :5, :5].requires_grad_()
     )
+
+
+@pytest.mark.parametrize("scale", [1, 10])
+def test_the_compiled_chart_has_the_tree_and_gradient_of_the_traced_one(single_root, scale):
+    scores, weights = torch.randn(2, 2, 26, 26, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
+    scores, lengths = (scale * scores).requires_grad_(), torch.tensor([25, 17])
+    both = soft_tree(scores, lengths, single_root=single_root), traced_soft_tree(scores, lengths, single_root)
+    torch.testing.assert_close(*both)
+    torch.testing.assert_close(*(torch.autograd.grad(tree, scores, weights) for tree in both))
 
 
 def test_long_sentences_and_forbidden_arcs_stay_finite_in_float32(single_root):
