@@ -3,6 +3,7 @@
 Each command imports what it needs, so that those without a model start without torch.
 """
 
+import io
 import json
 import os
 import signal
@@ -28,6 +29,8 @@ from arcvae.errors import ArcvaeError, ArcvaeWarning, error_at, unknown
 from arcvae.files import display_name
 
 INTERRUPTED = 130  # the shell's status after Ctrl-C
+EXTRA_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}
+LAB_FOLDER = "notebooks"
 PARSE_CHUNK_WORDS = 50_000
 TAG_SOURCES = ("gold", "predicted", "unused")
 
@@ -222,7 +225,7 @@ def data() -> None:
         print("{:<17}{:>7}{:>7}{:>7}  {:<20}{}".format(*row))
 
 
-@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+@app.command(context_settings=EXTRA_ARGUMENTS)
 def run(
     context: typer.Context,
     notebook: Annotated[
@@ -242,12 +245,14 @@ def run(
         print(report)
 
 
-@app.command()
-def lab(folder: Annotated[Path, Argument(metavar="[DIR]")] = Path("notebooks")) -> None:
-    """Copy the notebooks to DIR, unless they are there, and open JupyterLab."""
+@app.command(context_settings=EXTRA_ARGUMENTS)
+def lab(context: typer.Context, folder: Annotated[str, Argument(metavar="[DIR]")] = LAB_FOLDER) -> None:
+    """Copy the notebooks to DIR, unless they are there, and open JupyterLab. Options after DIR are JupyterLab's."""
     from arcvae.experiments.notebooks import open_lab
 
-    raise typer.Exit(open_lab(folder))
+    if folder.startswith("-"):
+        folder, context.args = LAB_FOLDER, [folder, *context.args]
+    open_lab(Path(folder), context.args)
 
 
 def main() -> None:
@@ -260,6 +265,8 @@ def main() -> None:
             show_other_warning(message, category, *rest, **more)
 
     warnings.showwarning = show_warning
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows a pipe is not UTF-8, and a path may not fit it
+        sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that half-written files are removed
     try:
         try:

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -52,7 +53,8 @@ def model(parser, tmp_path_factory):
 def cli():
     def run(*arguments, stdin=""):
         command = [sys.executable, "-m", "arcvae", *map(str, arguments)]
-        return subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8")
+        environment = os.environ | {"PYTHONIOENCODING": "ascii"}  # as on Windows, the streams are not UTF-8
+        return subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8", env=environment)
 
     return run
 

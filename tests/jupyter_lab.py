@@ -1,4 +1,4 @@
-"""A real JupyterLab on the loopback address, and Chromium to drive it."""
+"""A real `arcvae lab` on the loopback address, and Chromium to drive it."""
 
 import json
 import os
@@ -21,7 +21,7 @@ def find_browser():
 
 
 @contextmanager
-def server(folder):
+def server(folder, python=sys.executable):
     """Yields its address and token. It keeps its own settings, and asks nothing of the internet."""
     state, token = folder / ".jupyter", uuid.uuid4().hex
     settings = {
@@ -40,7 +40,7 @@ def server(folder):
     options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", f"--IdentityProvider.token={token}"]
     options += ["--expose-app-in-browser", "--LabApp.extension_manager=readonly", "--log-level=ERROR"]
     environment = os.environ | {name: str(state / place) for name, place in places.items()}
-    with subprocess.Popen([sys.executable, "-m", "jupyterlab", *options], cwd=folder, env=environment) as process:
+    with subprocess.Popen([python, "-m", "arcvae", "lab", ".", *options], cwd=folder, env=environment) as process:
         try:
             deadline = time.monotonic() + 90
             while not (found := [file for file in state.glob("run/jpserver-*.json") if file.stat().st_size]):
@@ -94,8 +94,8 @@ class Lab:
 
 
 @contextmanager
-def open_lab(folder, width=1280, height=1000, scale=1):
-    with server(folder) as (address, token), sync_playwright() as playwright:
+def open_lab(folder, width=1280, height=1000, scale=1, python=sys.executable):
+    with server(folder, python) as (address, token), sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=find_browser(), args=OFFLINE)
         page = browser.new_page(viewport={"width": width, "height": height}, device_scale_factor=scale)
         yield Lab(page, folder, address, token)

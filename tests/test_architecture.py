@@ -1,4 +1,5 @@
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -33,6 +34,16 @@ def test_imports_point_one_way():
             if (part, other) == ("parse", "views"):  # lazily, so that a parse can draw itself
                 continue
             assert DEPTH[other] <= DEPTH[part] and {part, other} != {"trees", "data"}, f"{path} imports {other}"
+
+
+def test_no_file_is_opened_in_the_platforms_own_encoding():
+    calls = [
+        ast.unparse(node)
+        for path in PACKAGE.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("open", "read_text", "write_text")
+    ]
+    assert calls and [call for call in calls if not re.search(r"utf-8|'[rw]\+?b'|^(os|gzip)\.", call)] == []
 
 
 def test_reading_and_scoring_load_no_torch():

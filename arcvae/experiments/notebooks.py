@@ -1,10 +1,10 @@
 """Finding, running and exporting notebooks."""
 
 import ast
+import os
 import shutil
-import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -61,9 +61,7 @@ def run_notebooks(name: str, parameters: Mapping[str, str], out: Path) -> Iterat
     for notebook, defaults in declared.items():
         given = {"report_dir": str(out), **parameters}
         plans[notebook] = {key: _typed(key, text, defaults[key]) for key, text in given.items() if key in defaults}
-        if (
-            notebook.parent == shipped("notebooks") / "experiments"
-        ):  # a user's own notebook may mean other things by these
+        if notebook.parent == shipped("notebooks") / "experiments":  # a user's own may mean other things by these
             _check_experiment(plans[notebook])
     failures = []
     for notebook, values in plans.items():
@@ -126,12 +124,15 @@ def _encrypted_kernel() -> Config:
     return Config({"KernelManager": {"transport_encryption": "auto"}} if possible else {})
 
 
-def open_lab(folder: Path) -> int:
-    """Copy over the shipped notebooks that `folder` lacks, and run JupyterLab there."""
+def open_lab(folder: Path, options: Sequence[str]) -> None:
+    """Copy over the shipped notebooks that `folder` lacks, and run JupyterLab there with those options."""
+    from jupyterlab.labapp import LabApp
+
     source = shipped("notebooks")
     for notebook in source.glob("*/*.ipynb"):
         copy = folder / notebook.relative_to(source)
         if not copy.exists():
             with atomically(copy) as scratch:
                 shutil.copyfile(notebook, scratch)
-    return subprocess.call([sys.executable, "-m", "jupyterlab"], cwd=folder)
+    os.chdir(folder)
+    LabApp.launch_instance(list(options))  # in this process, so that Ctrl-C is its alone to answer

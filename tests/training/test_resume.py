@@ -14,7 +14,7 @@ from arcvae import ArcvaeError, ArcvaeWarning, storage
 from arcvae.methods import METHODS, VAE
 from arcvae.training.progress import Progress
 
-pytestmark = pytest.mark.filterwarnings("ignore:the best epoch came before", "ignore:.*also occur in")
+pytestmark = pytest.mark.filterwarnings("ignore:the best epoch came before")
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
 

@@ -80,7 +80,7 @@ def benchmark(profile: str, name: str, threads: int, supar_python: str) -> dict[
         command = ["train", "--treebank", name, "--method", "vae", "--preset", size.preset]
         command += ["--set", "epochs=2", "--set", "warmup_epochs=0", "--out", str(Path(scratch, "model"))]
         command += ["--set", "epoch_steps=2"] * brief
-        run_megabytes = processes.command_peak_megabytes(command, threads)
+        run_megabytes = processes.measure_command(command, threads).peak_megabytes
 
     return {
         "format": SPEED_FORMAT,

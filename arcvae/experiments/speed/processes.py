@@ -8,7 +8,7 @@ import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import psutil
 import torch
@@ -60,25 +60,37 @@ def cpu_environment(threads: int) -> dict[str, str]:
 def _peak_megabytes(pid: int) -> float:
     """The most resident memory so far. macOS tells only the present amount."""
     status = Path(f"/proc/{pid}/status")
-    for line in status.read_text().splitlines() if status.exists() else []:
+    for line in status.read_text("utf-8").splitlines() if status.exists() else []:
         if line.startswith("VmHWM"):
             return int(line.split()[1]) * 1024 / 1e6
     memory = psutil.Process(pid).memory_info()
     return getattr(memory, "peak_wset", memory.rss) / 1e6
 
 
-def command_peak_megabytes(arguments: list[str], threads: int) -> float:
-    """Run an arcvae command to its end."""
-    command, peak = [sys.executable, "-m", "arcvae", *arguments], 0.0
+class Usage(NamedTuple):
+    seconds: float
+    processor_seconds: float  # zero on Windows
+    peak_megabytes: float
+
+
+def measure_command(arguments: list[str], threads: int, status: int = 0, address_space: int | None = None) -> Usage:
+    """Run an arcvae command, which must end with that exit status. Only Linux can cap its address space."""
+    command, peak, before = [sys.executable, "-m", "arcvae", *arguments], 0.0, os.times()
     with tempfile.TemporaryFile() as log:
-        process = subprocess.Popen(command, stdout=log, stderr=log, env=cpu_environment(threads))
+        started = time.perf_counter()
+        process = psutil.Popen(command, stdout=log, stderr=log, env=cpu_environment(threads))
+        if address_space and psutil.LINUX:
+            process.rlimit(psutil.RLIMIT_AS, (address_space, address_space))
         while process.poll() is None:
             with suppress(psutil.Error, OSError):
                 peak = max(peak, _peak_megabytes(process.pid))
-            time.sleep(0.1)
-        if process.returncode:
+            time.sleep(min(0.1, (time.perf_counter() - started) / 50))
+        seconds, after = time.perf_counter() - started, os.times()
+        log.seek(0)
+        if process.returncode != status or b"Traceback" in log.read():
             raise _failure(log)
-    return peak
+    children = after.children_user + after.children_system - before.children_user - before.children_system
+    return Usage(seconds, children, peak)
 
 
 def _failure(log: IO[bytes]) -> ArcvaeError:
