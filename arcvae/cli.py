@@ -163,6 +163,8 @@ def parse(
         without_broken_trees(sentences) if skip_bad and keep_heads else sentences, PARSE_CHUNK_WORDS
     )
     first = list(islice(chunks, 1))  # so that a bad file is refused before torch loads
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "32")  # torch keeps kernels for 1,024 shapes of batch, and memory creeps up
     parser = arcvae.load(model, device)
     parses: Iterator[Sentence] = chain.from_iterable(
         parser.parse(chunk, retag=retag, keep_heads=keep_heads) for chunk in chain(first, chunks)

@@ -13,7 +13,7 @@ from arcvae.data.treebanks import Treebank
 from arcvae.experiments.variants import lineage
 from arcvae.settings import Settings
 
-# Raise it when a change to the code, or to a default of Settings, alters what a run learns.
+# Raise it when a change to the code, or to a default of Settings, alters what a run learns beyond rounding.
 TRAINING_VERSION = 2
 
 

@@ -1,4 +1,7 @@
-"""Time and memory of the commands on large and on hostile input: python -m arcvae.experiments.speed.scale RECORD."""
+"""Time and memory of the commands on large input.
+
+python -m arcvae.experiments.speed.scale RECORD [start] [train] [parse] measures those parts, or all, into a JSON file.
+"""
 
 import random
 import sys
@@ -14,12 +17,14 @@ from arcvae.data.reading import write
 from arcvae.data.sentence import MAX_WORDS, Sentence
 from arcvae.data.treebanks import treebank
 from arcvae.data.vocabulary import count_words, normalise
+from arcvae.errors import unknown
 from arcvae.experiments.speed.processes import measure_command
-from arcvae.files import PathLike, write_json
+from arcvae.files import read_json, write_json
 from arcvae.training.record import describe_machine
 
 SCALE_FORMAT = 1
-TREEBANK, THREADS, START_ROUNDS = "fr_sequoia", 2, 5
+THREADS, START_ROUNDS = 2, 5
+RAW_SENTENCES, PARSED_WORDS = 1_000_000, 250_000
 ADDRESS_SPACE = 4 * 10**9
 
 
@@ -39,42 +44,61 @@ def _up_to(words: int, text: Iterable[list[str]]) -> Iterator[list[str]]:
             return
 
 
-def measure_scale(folder: Path, raw_sentences: int = 10**6, parsed_words: int = 250_000) -> dict[str, Any]:
-    bank, cases = treebank(TREEBANK), {}
-    text, trees, model = endless_text(bank.train), folder / "trees.conllu", folder / "model"
-    write(bank.split()[0], trees)
+class Bench:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.input = folder, folder / "input.txt"
+        self.cases: dict[str, Any] = {}
 
-    def measure(name: str, *arguments: Any, lines: Iterable[list[str]] = (), **options: Any) -> None:
+    def measure(self, name: str, *arguments: Any, lines: Iterable[list[str]] = (), **options: Any) -> None:
+        """`lines` become the input file."""
         words = 0
-        with (folder / "input.txt").open("w", encoding="utf-8") as file:
+        with self.input.open("w", encoding="utf-8") as file:
             for line in lines:
                 words += len(line)
                 print(" ".join(line), file=file)
-        cases[name] = measure_command(list(map(str, arguments)), THREADS, **options)._asdict() | {"words": words}
-        print(name, cases[name], file=sys.stderr)
+        self.cases[name] = measure_command(list(map(str, arguments)), THREADS, **options)._asdict() | {"words": words}
+        print(name, self.cases[name], file=sys.stderr)
 
-    for command in (["--help"], ["check", trees], ["evaluate", trees, trees]):
-        for number in range(1, START_ROUNDS + 1):
-            measure(f"{command[0]}, round {number}", *command)
-    train = ["train", "--train", trees, "--unlabelled", folder / "input.txt", "--set", "epochs=2", "--device", "cpu"]
-    measure("train", *train, "--out", model, lines=islice(text, raw_sentences))
-    parse = ["parse", model, folder / "input.txt", "-o", folder / "parsed.conllu", "--device", "cpu"]
-    short, long = list(islice(text, 500)), [word for line in _up_to(2 * MAX_WORDS, text) for word in line]
-    measure("short sentences", *parse, lines=short)
-    for length in (500, MAX_WORDS):
-        measure(f"with one of {length} words", *parse, "--format", "tokens", lines=[*short, long[:length], *short[:9]])
-    for name, line in (("over the limit", long), ("a line of 100 MB", ["word"] * 20_000_000)):
-        measure(name, *parse, lines=[line], status=1, address_space=ADDRESS_SPACE)
-    for factor in (1, 10):
-        measure(f"parse, {factor}x", *parse, lines=_up_to(factor * parsed_words, text))
-    machine = describe_machine(torch.device("cpu"), "auto") | {"threads": THREADS}
-    return {"format": SCALE_FORMAT, "machine": machine, "treebank": TREEBANK, "raw_sentences": raw_sentences} | cases
+    def start(self) -> None:
+        write(treebank("fr_sequoia").split()[0], trees := self.folder / "trees.conllu")
+        for command in (["--help"], ["check", str(trees)], ["evaluate", str(trees), str(trees)]):
+            for number in range(1, START_ROUNDS + 1):
+                self.measure(f"{command[0]}, round {number}", *command)
+
+    def train(self) -> None:
+        bank = treebank("fr_sequoia")  # for its long sentences
+        write(bank.split()[0], trees := self.folder / "trees.conllu")
+        command = ["train", "--train", trees, "--unlabelled", self.input, "--set", "epochs=2", "--device", "cpu"]
+        lines = islice(endless_text(bank.train), RAW_SENTENCES)
+        self.measure("train", *command, "--out", self.folder / "model", lines=lines)
+
+    def parse(self) -> None:
+        text = endless_text(treebank("en_ewt").train)
+        command = ["parse", "english", self.input, "-o", self.folder / "parsed.conllu", "--device", "cpu"]
+        short, long = list(islice(text, 700)), [word for line in _up_to(2 * MAX_WORDS, text) for word in line]
+        self.measure("short sentences", *command, "--format", "tokens", lines=short)
+        for length in (500, MAX_WORDS):
+            lines = [*short[:350], long[:length], *short[350:]]
+            self.measure(f"with one of {length} words", *command, "--format", "tokens", lines=lines)
+        for name, line in (("over the limit", long), ("a line of 100 MB", ["word"] * 20_000_000)):
+            self.measure(name, *command, lines=[line], status=1, address_space=ADDRESS_SPACE)
+        for factor in (1, 10):
+            self.measure(f"parse, {factor}x", *command, lines=_up_to(factor * PARSED_WORDS, text))
 
 
-def main(record: PathLike) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        write_json(record, measure_scale(Path(folder)))
+PARTS = {"start": Bench.start, "train": Bench.train, "parse": Bench.parse}
+
+
+def main(file: str, *parts: str) -> None:
+    record = read_json(file, SCALE_FORMAT) if Path(file).exists() else {"format": SCALE_FORMAT}
+    for part in parts or PARTS:
+        if part not in PARTS:
+            raise unknown("part", part, PARTS)
+        with tempfile.TemporaryDirectory() as folder:
+            PARTS[part](bench := Bench(Path(folder)))
+        machine = describe_machine(torch.device("cpu"), "auto") | {"threads": THREADS}
+        write_json(file, record := record | {"machine": machine} | bench.cases)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])
