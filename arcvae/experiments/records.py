@@ -25,13 +25,17 @@ class Records:
     def __init__(self, folder: PathLike) -> None:
         self.folder = Path(folder)
         self._folders = (self.folder, shipped("reports") / "runs")
+        self._found: dict[str, Record] = {}
 
     def find(self, name: str) -> Record | None:
         file = next((folder / name for folder in self._folders if (folder / name).exists()), None)
-        return read_json(file, RECORD_FORMAT) if file else None
+        if file and name not in self._found:
+            self._found[name] = read_json(file, RECORD_FORMAT)
+        return self._found.get(name)
 
     def save(self, name: str, record: Record) -> None:
         write_json(self.folder / name, record)
+        self._found.pop(name, None)
 
     def find_or_make(self, name: str, make: Callable[[], Record], again: Any) -> tuple[Record, bool]:
         """The record, and whether it is new."""

@@ -69,10 +69,15 @@ class Method(nn.Module):
             yield Phase("joint", data.joint_steps(), self.joint_loss)
 
     def supervised_loss(self, labelled: Batch | None, unlabelled: Batch | None) -> Tensor:
-        assert labelled is not None
+        """For a warm-up: the parsing loss, without the method's own terms."""
         if not self.uses_unlabelled:
-            return self.labelled_loss(labelled)
+            return self.whole_labelled_loss(labelled, unlabelled)
+        assert labelled is not None
         return self.parsing_loss(labelled, *self.network(labelled))
+
+    def whole_labelled_loss(self, labelled: Batch | None, unlabelled: Batch | None) -> Tensor:
+        assert labelled is not None
+        return self.labelled_loss(labelled)
 
     def joint_loss(self, labelled: Batch | None, unlabelled: Batch | None) -> Tensor:
         """α × the labelled loss + (1 − α) × the unlabelled loss."""

@@ -48,8 +48,7 @@ class CRFAutoencoder(Method):
 
     def supervised_loss(self, labelled: Batch | None, unlabelled: Batch | None) -> Tensor:
         """Trees are decoded with r, so the warm-up trains it too."""
-        assert labelled is not None
-        return self.labelled_loss(labelled)
+        return self.whole_labelled_loss(labelled, unlabelled)
 
     def reconstruction(self, batch: Batch) -> Tensor:
         """r[m, h] = log p(x_m | x_h), as [batch, dependent, head]."""

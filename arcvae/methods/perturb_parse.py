@@ -69,11 +69,7 @@ class PerturbParse(Method):
             yield Phase("joint", data.joint_steps(), self.joint_loss)
         else:
             phase = Phase("supervised", data.labelled_steps(), self.supervised_loss)
-            yield phase if 3 * epoch <= warmup else replace(phase, loss=self._gold_tree_loss)
-
-    def _gold_tree_loss(self, labelled: Batch | None, unlabelled: Batch | None) -> Tensor:
-        assert labelled is not None
-        return self.labelled_loss(labelled)
+            yield phase if 3 * epoch <= warmup else replace(phase, loss=self.whole_labelled_loss)
 
     def diagnose(self, batches: Iterable[Batch]) -> dict[str, float]:
         for batch in batches:

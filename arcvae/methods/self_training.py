@@ -1,6 +1,5 @@
 """The parser labels the raw text and learns from its own trees."""
 
-import copy
 from dataclasses import replace
 
 import torch
@@ -11,6 +10,7 @@ from arcvae.data.batches import MISSING, Batch
 from arcvae.errors import ArcvaeError
 from arcvae.methods.base import Method
 from arcvae.methods.schedule import TrainingData
+from arcvae.model.layers import copy_parameters
 from arcvae.model.network import Network
 
 
@@ -22,8 +22,7 @@ class SelfTraining(Method):
     def before_epoch(self, epoch: int, data: TrainingData) -> None:
         if not (self.settings.warmup_epochs or data.continued):
             raise ArcvaeError("self-training needs a supervised parser to start from: set warmup_epochs to 1 or more")
-        shared = {id(buffer): buffer for buffer in data.averaged.buffers()}
-        self._teacher = (copy.deepcopy(data.averaged, shared),)
+        self._teacher = (copy_parameters(data.averaged),)
 
     def unlabelled_loss(self, batch: Batch) -> Tensor:
         """The parsing loss on the teacher's trees, with no filter for confidence."""

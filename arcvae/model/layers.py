@@ -1,12 +1,16 @@
 """Building blocks. Sequences are [batch, position, feature]."""
 
+import copy
 from contextlib import AbstractContextManager, nullcontext
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from arcvae.devices import full_precision, has_fast_bfloat16
 from arcvae.model import noise
+
+M = TypeVar("M", bound=nn.Module)
 
 
 class SharedDropout(nn.Module):
@@ -28,6 +32,15 @@ def mlp(in_size: int, hidden_size: int, out_size: int) -> nn.Sequential:
     """With hidden size 0, a linear map."""
     hidden = [projection(in_size, hidden_size)] if hidden_size else []
     return nn.Sequential(*hidden, nn.Linear(hidden_size or in_size, out_size))
+
+
+def copy_parameters(module: M) -> M:
+    """A copy that shares the buffers, since frozen vectors can be large."""
+    twin = copy.deepcopy(module, {id(buffer): buffer for buffer in module.buffers()})
+    for part in twin.modules():
+        if isinstance(part, nn.RNNBase):
+            part.flatten_parameters()  # copying undoes cuDNN's layout
+    return twin
 
 
 def select(x: Tensor, positions: Tensor) -> Tensor:

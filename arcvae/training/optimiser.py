@@ -1,6 +1,5 @@
 """One update of the weights, and their running average."""
 
-import copy
 from collections.abc import Mapping, Sequence
 
 import torch
@@ -10,6 +9,7 @@ from arcvae import cores
 from arcvae.devices import mixed_precision
 from arcvae.methods import METHODS, Method
 from arcvae.methods.schedule import Loss, Step, TrainingData
+from arcvae.model.layers import copy_parameters
 
 MIN_SHARD_WORDS = 200  # below this, Python's overhead outweighs a second core
 
@@ -18,8 +18,7 @@ class Optimiser:
     """Adam with clipping. `averaged` is the copy of the method that is scored and kept."""
 
     def __init__(self, method: Method, data: TrainingData) -> None:
-        shared = {id(buffer): buffer for buffer in method.buffers()}  # frozen vectors can be large
-        self.method, self.averaged = method, copy.deepcopy(method, shared).eval()
+        self.method, self.averaged = method, copy_parameters(method).eval()
         self.steps, self.data = 0, data
         self._losses: list[Tensor] = []
         self._parameters: list[Tensor] = list(method.parameters())
@@ -27,9 +26,6 @@ class Optimiser:
         self.device, settings = self._parameters[0].device, method.settings
         betas = (settings.adam_beta1, settings.adam_beta2)
         self._adam = torch.optim.Adam(self._parameters, settings.learning_rate, betas, fused=self.device.type != "meta")
-        for module in self.averaged.modules():
-            if isinstance(module, torch.nn.RNNBase):
-                module.flatten_parameters()  # copying undoes cuDNN's layout
 
     def step(self, loss: Loss, step: Step) -> None:
         """Nothing here reads a value from the device."""

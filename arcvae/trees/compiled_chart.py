@@ -3,6 +3,8 @@
 A sentence's items lie in one flat array of four square planes. Each candidate of an item is the sum of two others.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
@@ -14,7 +16,7 @@ SCORE, ARC, COMPLETE, UNDER = range(4)
 VALUE, LOG_SUM, MASS = range(3)  # what is known of each item
 NEGLIGIBLE = 1e-16
 
-compiled = njit(cache=True, nogil=True)
+compiled: Any = njit(cache=True, nogil=True)
 
 
 @compiled
