@@ -9,7 +9,7 @@ import os
 import signal
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
@@ -31,7 +31,6 @@ from arcvae.files import display_name
 INTERRUPTED = 130  # the shell's status after Ctrl-C
 EXTRA_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}
 LAB_FOLDER = "notebooks"
-PARSE_CHUNK_WORDS = 50_000
 TAG_SOURCES = ("gold", "predicted", "unused")
 
 app = typer.Typer(
@@ -65,7 +64,7 @@ def train(
     raw_tags: Annotated[str, Option(help="gold: raw sentences keep their tags; none: bare words.")] = "gold",
     method: Annotated[
         str | None,
-        Option(help="supervised, vae, self-training, crf-ae or perturb-parse. Default: vae if there is raw text."),
+        Option(help="vae (default with raw text), supervised, teacher-vae, self-training, crf-ae or perturb-parse."),
     ] = None,
     preset: Annotated[str | None, Option(help="tiny, fast or paper [fast].")] = None,
     changes: Annotated[list[str] | None, Option("--set", help="A setting, as key=value. Repeatable.")] = None,
@@ -149,27 +148,36 @@ def parse(
     format: Format = "auto",
     retag: Annotated[bool, Option("--retag", help="Predict all tags, even those that are given.")] = False,
     keep_heads: Annotated[bool, Option("--keep-heads", help="Keep the given heads, and predict the rest.")] = False,
+    confidence: Annotated[bool, Option("--confidence", help="Write each arc's and tree's probability.")] = False,
+    least_confident: Annotated[
+        int | None, Option(min=1, metavar="N", help="Write only the N sentences to annotate next, with --confidence.")
+    ] = None,
     force: Annotated[bool, Option("--force", help="Let the output replace the input file.")] = False,
     skip_bad: SkipBad = False,
     device: Device = "auto",
 ) -> None:
-    """Parse a file. Only HEAD, DEPREL and missing UPOS tags change."""
+    """Parse a file. Only HEAD, DEPREL and missing UPOS tags change, and MISC if you ask."""
     if not force and _is_same_file(file, output):
         raise error_at(
             display_name(file), None, "this is the input file and the output too; choose another output, or add --force"
         )
     sentences = arcvae.stream(file, format, skip_bad=skip_bad)
     chunks = reading.in_chunks(
-        without_broken_trees(sentences) if skip_bad and keep_heads else sentences, PARSE_CHUNK_WORDS
+        without_broken_trees(sentences) if skip_bad and keep_heads else sentences, reading.CHUNK_WORDS
     )
     first = list(islice(chunks, 1))  # so that a bad file is refused before torch loads
     for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(cache, "32")  # torch keeps kernels for 1,024 shapes of batch, and memory creeps up
     parser = arcvae.load(model, device)
-    parses: Iterator[Sentence] = chain.from_iterable(
-        parser.parse(chunk, retag=retag, keep_heads=keep_heads) for chunk in chain(first, chunks)
-    )
-    arcvae.write(parses, output)
+    chunks, options = chain(first, chunks), {"retag": retag, "keep_heads": keep_heads}
+    parsed: Iterable[Any]
+    if least_confident:
+        parsed = [parser.least_confident(chain.from_iterable(chunks), least_confident, **options)]
+    else:
+        parsed = (parser.parse(chunk, retag=retag, keep_heads=keep_heads) for chunk in chunks)
+    if confidence or least_confident:
+        parsed = map(parser.with_confidence, parsed)
+    arcvae.write(chain.from_iterable(parsed), output)
 
 
 def _is_same_file(file: str, output: str) -> bool:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from arcvae import trees
 from arcvae.data.batches import Batch, Corpus
 from arcvae.data.sentence import Sentence
 from arcvae.methods import VAE
@@ -50,17 +49,6 @@ def likely_relations(parse: Parse, heads: np.ndarray) -> dict[tuple[int, int], t
         for word, rows in enumerate(zip(*columns, strict=True), 1)
         for head, label, chance in zip(*rows, strict=True)
     }
-
-
-@torch.no_grad()
-def confidences(parser: Parser, parses: Sequence[Parse]) -> list[np.ndarray]:
-    """Each parse's `confidence`, in batches."""
-    found = {}
-    for indices, batch in _batches(parser, parses):
-        marginals = trees.marginals(parser._encode(batch)[1], batch.lengths, **parser._kind_of_tree).cpu().numpy()
-        for index, table in zip(indices, marginals, strict=True):
-            found[index] = table[np.arange(1, len(parses[index]) + 1), np.array(parses[index].heads)]
-    return [found[index] for index in range(len(parses))]
 
 
 class Latents(NamedTuple):

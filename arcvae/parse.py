@@ -15,13 +15,14 @@ from arcvae.data.batches import Batch
 from arcvae.data.sentence import Sentence
 from arcvae.errors import ArcvaeError
 from arcvae.trees import alternatives
+from arcvae.trees.chart import tempered
 
 if TYPE_CHECKING:
     from arcvae.parser import Parser
 
 
 class Encoded(NamedTuple):
-    """What the network makes of one sentence, as a batch of one."""
+    """What the network makes of one sentence, as a batch of one. The scores are calibrated."""
 
     batch: Batch
     states: Tensor
@@ -73,7 +74,8 @@ class Parse(Sentence):
         pinned = self._sharing(
             "_encoded", pinned={**self.pinned, **pins}, forbidden=self.forbidden | {*map(tuple, bans)}
         )
-        best = self._parser._decode(pinned._scores[None], torch.tensor([len(self)]), **pinned._kind_of_tree)
+        scores = tempered(pinned._scores, 1 / self._parser._temperature(self))  # calibration moves no tree
+        best = self._parser._decode(scores[None], torch.tensor([len(self)]), **pinned._kind_of_tree)
         return pinned._with_trees(best)[0]
 
     def k_best(self, k: int) -> list["Parse"]:

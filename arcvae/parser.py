@@ -1,6 +1,6 @@
 """What `train` and `load` return."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,19 +9,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from arcvae import storage, trees
+from arcvae import confidence, storage, trees
 from arcvae.cores import map_on_cores
 from arcvae.data.batches import Batch, Corpus, Indexer
 from arcvae.data.checks import tree_fault
-from arcvae.data.coercion import as_sentences
+from arcvae.data.coercion import as_sentences, each_sentence
+from arcvae.data.reading import CHUNK_WORDS, in_chunks
 from arcvae.data.sentence import Sentence
 from arcvae.data.vocabulary import RESERVED, Vocabulary
 from arcvae.devices import choose_device, mixed_precision
-from arcvae.errors import warn
+from arcvae.errors import ArcvaeError, warn
 from arcvae.files import PathLike
 from arcvae.methods import Method, Supervised
 from arcvae.parse import Encoded, Parse
-from arcvae.trees.chart import FORBIDDEN
+from arcvae.trees.chart import FORBIDDEN, tempered
 
 CPU_BATCH_SIZE, GPU_BATCH_SIZE = 1000, 20_000
 
@@ -69,6 +70,21 @@ class Parser:
         parses = {index: parse for part in map_on_cores(parse_batch, batches, device) for index, parse in part.items()}
         return [_keeping(parses[i], sentence) if keep_heads else parses[i] for i, sentence in enumerate(given)]
 
+    def with_confidence(self, parses: Sequence[Parse]) -> list[Sentence]:
+        """Copies to `write`, with each arc's probability in MISC and the tree's in a comment."""
+        if not all(isinstance(parse, Parse) and parse._parser is self for parse in parses):
+            raise ArcvaeError("with_confidence takes this parser's own parses; call parse first")
+        return confidence.with_confidence(self, parses)
+
+    def least_confident(self, sentences: str | Iterable[Any], count: int, **options: Any) -> list[Parse]:
+        """Parses of the sentences to annotate next, the most doubtful first. `options` are those of `parse`."""
+        chunks = in_chunks(each_sentence(sentences), CHUNK_WORDS)
+        return confidence.least_confident(self, (self.parse(chunk, **options) for chunk in chunks), count)
+
+    def _temperature(self, parse: Parse) -> float:
+        temperatures = self._method.temperatures
+        return temperatures.get(parse.tag_source, temperatures.get("given", 1.0))
+
     def _decoding(self, *, single_root: bool, encoder_alone: bool = False) -> "Parser":
         """The same weights, decoded in another way."""
         method = Supervised(self._method.network, self._vocabulary, self.settings) if encoder_alone else self._method
@@ -113,10 +129,11 @@ class Parser:
         return states, self._method.decoding_scores(batch, states, scores)
 
     @torch.no_grad()
-    def _encode_alone(self, sentence: Sentence) -> Encoded:
-        batch = Corpus([sentence], self._indexer).batch(np.array([0]), self._device)
+    def _encode_alone(self, parse: Parse) -> Encoded:
+        batch = Corpus([parse], self._indexer).batch(np.array([0]), self._device)
         states, scores = self._method.network(batch)
-        return Encoded(batch, states, scores, self._method.decoding_scores(batch, states, scores))
+        both = scores, self._method.decoding_scores(batch, states, scores)
+        return Encoded(batch, states, *(tempered(each, self._temperature(parse)) for each in both))
 
     def _decode(self, scores: Tensor, lengths: Tensor, **kind_of_tree: bool) -> Tensor:
         if self.settings.minimum_risk:  # the tree with the most right arcs in expectation, not the likeliest

@@ -7,7 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from arcvae.errors import ArcvaeError, unknown
 
-METHOD_NAMES = ("supervised", "vae", "self-training", "crf-ae", "perturb-parse")  # known without loading torch
+# Known without loading torch.
+METHOD_NAMES = ("supervised", "vae", "self-training", "crf-ae", "perturb-parse", "teacher-vae")
 
 Size = Annotated[int, Field(ge=1)]
 Count = Annotated[int, Field(ge=0)]
@@ -79,6 +80,12 @@ class Settings(BaseModel):
     temperature: Annotated[float, Field(gt=0)] = 1.0
     messages: Literal["before", "after"] = "before"
     language_model_size: Size = 64
+
+    # The teacher prior
+    teacher_temperature: Annotated[float, Field(gt=0)] = 0.6
+    hide_words: Rate = 0.3
+    hide_tags: Rate = 0.3
+    reconstruction: Weight = 0.2
 
     # The schedule and the optimiser
     schedule: Literal["mixed", "paper"] = "mixed"
@@ -177,6 +184,7 @@ METHOD_CHANGES: dict[str, dict[str, Any]] = {
 }
 PAPER_METHOD_CHANGES: dict[str, dict[str, Any]] = {
     "self-training": {"warmup_epochs": 75},
+    "teacher-vae": {"warmup_epochs": 10, "beta_z": 0.01, "labelled_elbo": 0},
     "perturb-parse": {"alpha": 0.5, "beta_z": 0.01, "latent_size": 100, "warmup_epochs": 6, "epochs": 30},
 }
 

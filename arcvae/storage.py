@@ -57,7 +57,12 @@ def remove_scraps(folder: PathLike) -> None:
 
 
 def describe_model(method: Method) -> dict[str, Any]:
-    return {"format": MODEL_FORMAT, "method": method_name(type(method)), "settings": method.settings.model_dump()}
+    return {
+        "format": MODEL_FORMAT,
+        "method": method_name(type(method)),
+        "settings": method.settings.model_dump(),
+        "temperatures": method.temperatures,
+    }
 
 
 def save_model(
@@ -141,4 +146,5 @@ def _assemble(description: Mapping[str, Any], vocabulary: Vocabulary, weights: T
     with torch.random.fork_rng(devices=[]):  # loading must not move the caller's random state
         method = (kind or Supervised)(Network(vocabulary, settings), vocabulary, settings)
     method.load_state_dict({name: tensor for name, tensor in weights.items() if kind or name.startswith("network.")})
+    method.temperatures = {tags: float(value) for tags, value in description.get("temperatures", {}).items()}
     return method

@@ -13,7 +13,7 @@ LAYERS = [
     {"trees", "data"},
     {"model"},
     {"methods"},
-    {"parser", "parse", "inspection", "storage", "training", "evaluation"},
+    {"parser", "parse", "inspection", "confidence", "storage", "training", "evaluation"},
     {"cli", "views", "course", "examples", "experiments", "__init__", "__main__"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}

@@ -91,11 +91,8 @@ def test_given_heads_are_kept_only_when_asked(parser):
     assert free.heads[0] == 2 and (kept.heads[0], kept.labels[0]) == (5, "odd") and is_tree(kept.heads)
 
 
-def test_batched_confidence_and_latents_equal_each_parses_own(parser, bank):
+def test_batched_latents_equal_each_parses_own(parser, bank):
     parses = parser.parse(bank.test[:9])
-    assert np.concatenate(inspection.confidences(parser, parses)) == pytest.approx(
-        [c for p in parses for c in p.confidence], abs=1e-4
-    )
     assert inspection.word_latents(parser, parses).vectors == pytest.approx(
         np.concatenate([p.z for p in parses]), abs=1e-4
     )

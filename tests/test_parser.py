@@ -80,7 +80,10 @@ def test_a_damaged_model_is_refused(model, tmp_path, name, damage, message):
 
 def test_minimum_risk_decoding_has_the_most_expected_right_arcs(bank, train):
     sentences = [Sentence(s.words[:5], s.tags[:5]) for s in bank.test[:30]]
-    likeliest, safest = (train(settings={"minimum_risk": on, "epochs": 1}).parse(sentences) for on in (False, True))
+    options = {"dev": bank.dev[:3]}  # too few to calibrate on, which would change the marginals but not the trees
+    likeliest, safest = (
+        train(settings={"minimum_risk": on, "epochs": 1}, **options).parse(sentences) for on in (False, True)
+    )
     assert likeliest != safest
     for parse in safest:
         trees = all_trees(len(parse), True, True).numpy()

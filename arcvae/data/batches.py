@@ -1,7 +1,7 @@
 """Sentences as padded tensors. Position 0 is the root."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, repeat
 from typing import Any
@@ -46,6 +46,17 @@ class Batch:
     @cached_property
     def is_word(self) -> Tensor:
         return self.is_position & (self.positions > 0)
+
+    def hiding(self, words: Tensor, tags: Tensor) -> "Batch":
+        """The same sentences with those words, spellings included, and those tags unknown. The targets stay."""
+        return replace(
+            self,
+            words=self.words.masked_fill(words, UNKNOWN),
+            pretrained=self.pretrained.masked_fill(words, UNKNOWN),
+            forms=self.forms.masked_fill(words, len(self.spellings)),
+            spellings=torch.nn.functional.pad(self.spellings, (0, 0, 0, 1), value=UNKNOWN),
+            tags=self.tags.masked_fill(tags, UNKNOWN),
+        )
 
 
 class Indexer:

@@ -4,7 +4,8 @@ The `conllu` package drops free comments, splits forms on two spaces and gives n
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 from arcvae.data.sentence import COLUMNS, Sentence, Source, shared
@@ -174,6 +175,24 @@ def format_conllu(sentences: Iterable[Sentence]) -> Iterator[str]:
             text = f"# global.columns = {' '.join(source.columns)}\n{text}"
         columns = source.columns
         yield text + "\n\n"
+
+
+def with_notes(sentence: Sentence, comment: str, remark: str, key: str, values: Sequence[str]) -> Sentence:
+    """A copy with `# comment = remark`, and `key=value` in each word's MISC, in place of any earlier ones."""
+    source = sentence.source or _bare_source(sentence)
+    if "MISC" not in source.columns:
+        raise sentence.error(f"there is no MISC column for {key}; add one to global.columns and to each line")
+    lines = [line for line in source.text.split("\n") if not line.startswith(f"# {comment} =")]
+    misc_at, notes = source.columns.index("MISC"), iter(values)
+    for row, line in enumerate(lines):
+        cells = line.split("\t")
+        if cells[0].isdigit():
+            others = [item for item in cells[misc_at].split("|") if item != "_" and not item.startswith(f"{key}=")]
+            cells[misc_at] = "|".join([f"{key}={next(notes)}", *others])
+            lines[row] = "\t".join(cells)
+    lines.insert(next(row for row, line in enumerate(lines) if line[0] != "#"), f"# {comment} = {remark}")
+    source = replace(source, text="\n".join(lines))
+    return Sentence(sentence.words, sentence.tags, sentence.heads, sentence.labels, source=source)
 
 
 def _bare_source(sentence: Sentence) -> Source:

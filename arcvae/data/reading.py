@@ -13,6 +13,7 @@ from arcvae.data.text import read_text
 from arcvae.errors import ArcvaeError, OnFault, error_at, skipping, unknown
 from arcvae.files import PathLike, atomically, display_name, numbered_lines
 
+CHUNK_WORDS = 50_000  # parsed at a time
 FORMATS = ("auto", "conllu", "text", "tokens", "prose")
 _CONLL_NAME = re.compile(r"\.conll\w*(\.gz)?$", re.IGNORECASE)
 _CONLL_LINE = re.compile(r"1(-\d+)?(\t[^\t]*){6,}$|1(-\d+)? +\S.* _ .*_|# *(sent_id|global\.columns) *=")

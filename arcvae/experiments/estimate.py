@@ -5,7 +5,14 @@ from arcvae.experiments.variants import lineage
 
 # From the laptop profile's records: one AVX2 core, a 2×128 BiLSTM, and padding included.
 SECONDS_PER_LABELLED_WORD = 1.65e-4
-UNLABELLED_COST = {"supervised": 0.0, "vae": 1.0, "self-training": 1.2, "crf-ae": 2.5, "perturb-parse": 2.2}
+UNLABELLED_COST = {
+    "supervised": 0.0,
+    "vae": 1.0,
+    "self-training": 1.2,
+    "crf-ae": 1.3,
+    "perturb-parse": 1.6,
+    "teacher-vae": 1.4,
+}
 TAGGER_COST = 0.3
 
 

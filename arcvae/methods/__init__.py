@@ -6,9 +6,10 @@ from arcvae.methods.crf_autoencoder import CRFAutoencoder
 from arcvae.methods.perturb_parse import PerturbParse
 from arcvae.methods.self_training import SelfTraining
 from arcvae.methods.supervised import Supervised
+from arcvae.methods.teacher_vae import TeacherVAE
 from arcvae.methods.vae import VAE
 
-__all__ = ["VAE", "CRFAutoencoder", "Method", "PerturbParse", "SelfTraining", "Supervised"]
+__all__ = ["VAE", "CRFAutoencoder", "Method", "PerturbParse", "SelfTraining", "Supervised", "TeacherVAE"]
 
 METHODS: dict[str, type[Method]] = {
     "supervised": Supervised,
@@ -16,6 +17,7 @@ METHODS: dict[str, type[Method]] = {
     "self-training": SelfTraining,
     "crf-ae": CRFAutoencoder,
     "perturb-parse": PerturbParse,
+    "teacher-vae": TeacherVAE,
 }
 
 

@@ -25,6 +25,7 @@ class Method(nn.Module):
     def __init__(self, network: Network, vocabulary: Vocabulary, settings: Settings) -> None:
         super().__init__()
         self.network, self.settings = network, settings
+        self.temperatures: dict[str, float] = {}  # that calibrate its confidence, once it is trained
         self._logged: dict[str, list[tuple[Tensor, int]]] = {}
 
     def labelled_loss(self, batch: Batch) -> Tensor:

@@ -51,7 +51,9 @@ def sort_out(
     if held_out is None:
         trees, held_out = hold_out(trees)
         report.say(f"no development data: holding out {len(held_out):,} of the trees, one in ten")
-    return Material(trees, raw, held_out)
+    if partial := [_compact(sentence) for sentence in trees if None in sentence.heads]:
+        report.say(f"{len(partial):,} trees lack some heads, so their sentences count as unlabelled too")
+    return Material(trees, raw + partial, held_out)
 
 
 def _compact(sentence: Sentence) -> Sentence:

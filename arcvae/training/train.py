@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from arcvae.confidence import calibrate
 from arcvae.cores import own_generator
 from arcvae.data.batches import Corpus, Indexer
 from arcvae.devices import choose_device
@@ -123,6 +124,7 @@ def train(
         report.warn("the best epoch came before any unlabelled text was used, so this parser is a supervised one")
     record |= {"seconds": preparation + history.seconds, "best": best, "curve": history.curve}
     parser = Parser(model, vocabulary, record)
+    model.temperatures = record["temperatures"] = calibrate(parser, held_out)
     record["dev"] = evaluate(held_out, parser.parse(held_out)).summary()
     if checkpoints:
         checkpoints.finish(model, vocabulary, record)

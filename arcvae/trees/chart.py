@@ -22,6 +22,11 @@ def as_arrays(scores: Tensor, lengths: Tensor) -> tuple[np.ndarray, np.ndarray]:
     return scores.detach().cpu().double().contiguous().numpy(), lengths.cpu().long().contiguous().numpy()
 
 
+def tempered(scores: Tensor, temperature: float | Tensor) -> Tensor:
+    """What is forbidden stays so."""
+    return (scores / temperature).masked_fill(scores <= FORBIDDEN / 2, FORBIDDEN)
+
+
 def forbid_impossible(scores: Tensor, lengths: Tensor) -> Tensor:
     """Rule out padding, self-attachment and the root as a dependent."""
     positions = torch.arange(scores.shape[1], device=scores.device)

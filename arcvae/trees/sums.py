@@ -22,7 +22,7 @@ def marginals(scores: Tensor, lengths: Tensor, *, projective: bool, single_root:
     if scores.requires_grad and torch.is_grad_enabled():
         total = traced_log_partition(scores, lengths, projective, single_root)
         return torch.autograd.grad(total.sum(), scores, create_graph=True)[0].clamp(0, 1)  # rounding
-    return _compiled(scores, lengths, projective, single_root)[1]
+    return partition_and_marginals(scores, lengths, projective, single_root)[1]
 
 
 def traced_log_partition(scores: Tensor, lengths: Tensor, projective: bool, single_root: bool) -> Tensor:
@@ -37,7 +37,10 @@ def traced_log_partition(scores: Tensor, lengths: Tensor, projective: bool, sing
     return total.to(scores.dtype).to(scores.device)
 
 
-def _compiled(scores: Tensor, lengths: Tensor, projective: bool, single_root: bool) -> tuple[Tensor, Tensor]:
+def partition_and_marginals(
+    scores: Tensor, lengths: Tensor, projective: bool, single_root: bool
+) -> tuple[Tensor, Tensor]:
+    """Both from one compiled pass, without gradients."""
     arrays = as_arrays(scores, lengths)
     if projective:
         charts = fill(*arrays, single_root, False)
@@ -50,7 +53,7 @@ def _compiled(scores: Tensor, lengths: Tensor, projective: bool, single_root: bo
 class _CompiledLogPartition(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, scores: Tensor, lengths: Tensor, projective: bool, single_root: bool) -> Tensor:
-        totals, found = _compiled(scores, lengths, projective, single_root)
+        totals, found = partition_and_marginals(scores, lengths, projective, single_root)
         context.save_for_backward(scores, lengths, found)
         context.kind = {"projective": projective, "single_root": single_root}
         return totals

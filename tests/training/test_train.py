@@ -67,7 +67,7 @@ def test_each_variant_trains_saves_and_loads(bank, train, tmp_path, name):
     assert after[0].marginals.sum(-1) == pytest.approx(1, abs=1e-4)
 
 
-@pytest.mark.parametrize("method", ["self-training", "crf-ae", "perturb-parse"])
+@pytest.mark.parametrize("method", ["self-training", "crf-ae", "perturb-parse", "teacher-vae"])
 def test_each_rival_learns_from_partial_trees_and_bare_words(bank, train, method):
     partial = [replace(s, heads=[None, *s.heads[1:]]) for s in bank.train[:60]]
     raw = [sentence.unlabelled(keep_tags=False) for sentence in bank.train[60:200]]
@@ -80,7 +80,7 @@ def test_all_methods_read_the_same_unlabelled_batches(bank):
         method, data = prepare(bank, kind, warmup_epochs=3)
         steps = [step for epoch in range(1, 6) for phase in method.phases(epoch, data) for step in phase.steps]
         seen.append([[None if side is None else side.tolist() for side in step] for step in steps])
-    assert len(seen) == 4 and all(steps == seen[0] for steps in seen)
+    assert len(seen) == len(METHODS) - 1 and all(steps == seen[0] for steps in seen)
 
 
 @pytest.mark.parametrize("inputs", ["words", "tags", "characters", "words tags characters"])
@@ -91,6 +91,7 @@ def test_each_input_is_optional(bank, train, inputs):
 
 def test_trees_without_tags_labels_or_some_heads_train(bank, train):
     parser = train([Sentence(s.words, heads=[None, *s.heads[1:]]) for s in bank.train[:60]])
+    assert parser.record["method"] == "vae" and parser.record["data"]["unlabelled"]["sentences"] == 60
     [parse] = parser.parse("The cook sees a box.")
     assert parser.settings.characters and parse.tags == [None] * 6 and set(parse.labels) == {"root", "dep"}
 

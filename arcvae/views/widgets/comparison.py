@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from arcvae import inspection
+from arcvae.confidence import beliefs
 from arcvae.data.coercion import as_sentences
 from arcvae.errors import ArcvaeError
 from arcvae.evaluation.attachment import evaluate
@@ -44,7 +44,8 @@ class Comparison(View):
     def _calibration(self, parser: Parser, parses: Sequence[Parse]) -> Calibration:
         truth, guess = (np.array([h for s in part for h in s.heads], dtype=float) for part in (self._gold, parses))
         scored = ~np.isnan(truth)
-        return calibration(np.concatenate(inspection.confidences(parser, parses))[scored], (truth == guess)[scored])
+        arcs = np.concatenate([belief.arcs for belief in beliefs(parser, parses)])
+        return calibration(arcs[scored], (truth == guess)[scored])
 
     def _set_all(self, _: Any) -> None:
         self._choose(None)

@@ -1,0 +1,74 @@
+import copy
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from samples import PLAIN, PLUS, UNUSUAL
+
+import arcvae
+from arcvae import ArcvaeError, Sentence, confidence
+from arcvae.data.conllu import format_conllu
+
+
+@pytest.fixture(scope="module")
+def unsure(train):
+    return train(settings={"epoch_steps": 12})
+
+
+def test_batched_beliefs_equal_each_parses_own(unsure, bank):
+    parses = [*unsure.parse(bank.test[:6]), *unsure.parse(bank.test[6:12], retag=True)]
+    parses.append(parses[0].pin({1: 0}))
+    for parse, belief in zip(parses, confidence.beliefs(unsure, parses), strict=True):
+        assert belief.arcs == pytest.approx(parse.confidence, abs=1e-3)
+        assert belief.tree == pytest.approx(parse.probability, abs=1e-3)
+
+
+@pytest.mark.parametrize("truth", [0.7, 2.5])
+def test_calibration_finds_the_temperature_that_the_trees_were_drawn_at(unsure, bank, truth):
+    parser = copy.deepcopy(unsure)
+    parser._method.temperatures = {"given": truth}
+    drawn = [parse.sample(1, seed)[0] for seed, parse in enumerate(parser.parse(bank.test))]
+    parser._method.temperatures = {}
+    assert confidence.calibrate(parser, drawn)["given"] == pytest.approx(truth, rel=0.15)
+
+
+def test_temperatures_are_saved_and_change_no_tree(unsure, bank, tmp_path):
+    unsure.save(tmp_path)
+    loaded, raw = arcvae.load(tmp_path, "cpu"), arcvae.load(tmp_path, "cpu")
+    raw._method.temperatures = {}
+    ours, again, plain = (parser.parse(bank.test[:20]) for parser in (unsure, loaded, raw))
+    assert set(loaded._method.temperatures) == {"given", "predicted"} and ours == again == plain
+    assert ours[0].confidence == again[0].confidence != plain[0].confidence
+
+
+def test_a_few_development_words_leave_a_parser_uncalibrated(unsure, bank):
+    assert confidence.calibrate(unsure, bank.dev[:2]) == {}
+
+
+def test_probabilities_join_misc_and_the_comments_once(unsure, file):
+    parses = unsure.parse([*arcvae.read(file(PLAIN + UNUSUAL)), Sentence(["Owls", "hunt"], ["NOUN", "VERB"])])
+    text = "".join(format_conllu(unsure.with_confidence(parses)))
+    assert text.count("# tree_probability = ") == 4 and text.count("Confidence=") == 16
+    assert f"Confidence={parses[0].confidence[2]:.3f}|SpaceAfter=No\n" in text and "\tCopyOf=3\n" in text
+    assert "".join(format_conllu(unsure.with_confidence(unsure.parse(arcvae.read(file(text)))))) == text
+    with pytest.raises(ArcvaeError, match="MISC"):
+        unsure.with_confidence(unsure.parse(arcvae.read(file(PLUS))))
+
+
+def test_the_least_confident_sentences_have_more_errors(unsure, bank):
+    chosen = unsure.least_confident(bank.test * 2, 25)
+    gold = {tuple(sentence.words): sentence for sentence in bank.test}
+    assert len({tuple(parse.words) for parse in chosen}) == 25
+    doubt = [(1 - np.array(parse.confidence)).sum() / (len(parse) + confidence.SENTENCE_COST) for parse in chosen]
+    assert doubt == pytest.approx(sorted(doubt, reverse=True), abs=1e-3)
+    among_them = arcvae.evaluate([gold[tuple(parse.words)] for parse in chosen], chosen).uas
+    assert among_them < arcvae.evaluate(bank.test, unsure.parse(bank.test)).uas - 3
+
+
+def test_the_command_ranks_sentences_and_keeps_given_heads_certain(cli, model, bank, tmp_path):
+    arcvae.write(
+        [replace(s, heads=[s.heads[0]] + [None] * (len(s) - 1)) for s in bank.test[:30]], tmp_path / "in.conllu"
+    )
+    lines = cli("parse", model, tmp_path / "in.conllu", "--keep-heads", "--least-confident", 4).stdout.split("\n")
+    firsts = [line for line in lines if line.startswith("1\t")]
+    assert len(firsts) == 4 and all(line.endswith("\tConfidence=1.000") for line in firsts)
