@@ -74,7 +74,9 @@ def lengths_figure(by_length: pd.DataFrame, baseline: str) -> Figure:
     index = [name for name in ("treebank", "labelled", "arcs") if name in by_length]
     paired = by_length.merge(by_length[by_length["method"] == baseline], on=index, suffixes=("", " of baseline"))
     paired = paired[paired["method"] != baseline].assign(method=lambda rows: rows["method"].map(in_plot))
-    treebanks, colours = paired.groupby("treebank", sort=False), palette(paired["method"])
+    treebanks, shown = paired.groupby("treebank", sort=False), set(paired["method"])
+    # The baseline takes its colour too, so that each method has the same one as in its learning curve.
+    colours = {name: colour for name, colour in palette(by_length["method"].map(in_plot)).items() if name in shown}
     with house_style():
         figure = Figure(figsize=(2 + 2.6 * max(treebanks.ngroups, 2), 4.6), layout="constrained")
         grid = figure.subplots(2, max(treebanks.ngroups, 1), squeeze=False, sharex=True, sharey=True)
