@@ -4,6 +4,9 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from typing import Any
+
+_shown_warnings: dict[Any, Any] = {}
 
 
 class ArcvaeError(ValueError):
@@ -37,7 +40,8 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> ArcvaeError:
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, ArcvaeWarning, stacklevel=3)
+    """Without a line of our source, which would tell a notebook's user nothing."""
+    warnings.warn_explicit(message, ArcvaeWarning, "arcvae", 0, registry=_shown_warnings)
 
 
 def refuse(fault: ArcvaeError) -> None:
