@@ -169,12 +169,13 @@ def parse(
     for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(cache, "32")  # torch keeps kernels for 1,024 shapes of batch, and memory creeps up
     parser = arcvae.load(model, device)
-    chunks, options = chain(first, chunks), {"retag": retag, "keep_heads": keep_heads}
+    chunks = chain(first, chunks)
+    options: dict[str, Any] = {"retag": retag, "keep_heads": keep_heads}
     parsed: Iterable[Any]
     if least_confident:
         parsed = [parser.least_confident(chain.from_iterable(chunks), least_confident, **options)]
     else:
-        parsed = (parser.parse(chunk, retag=retag, keep_heads=keep_heads) for chunk in chunks)
+        parsed = (parser.parse(chunk, **options) for chunk in chunks)
     if confidence or least_confident:
         parsed = map(parser.with_confidence, parsed)
     arcvae.write(chain.from_iterable(parsed), output)

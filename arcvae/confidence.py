@@ -12,6 +12,7 @@ from arcvae import trees
 from arcvae.data.batches import MISSING, Corpus
 from arcvae.data.conllu import with_notes
 from arcvae.data.sentence import Sentence
+from arcvae.data.splits import evenly_spaced
 from arcvae.parse import Parse
 from arcvae.trees.chart import tempered
 
@@ -63,7 +64,7 @@ def beliefs(parser: "Parser", parses: Sequence[Parse]) -> list[Belief]:
 
 def calibrate(parser: "Parser", dev: Sequence[Sentence]) -> dict[str, float]:
     """A temperature for the arc scores (Guo et al. 2017), and another for sentences whose tags are predicted."""
-    sample, found = dev[:: -(-len(dev) // MAX_SENTENCES)], {}
+    sample, found = evenly_spaced(dev, MAX_SENTENCES), {}
     if sum(len(sentence) - sentence.heads.count(None) for sentence in sample) >= MIN_WORDS:
         found["given"] = _best_temperature(parser, sample, parser.parse(sample))
         if parser.settings.tags and parser.settings.tagger:

@@ -154,6 +154,6 @@ def _keeping(parse: Parse, given: Sentence) -> Parse:
 
 def load(folder: PathLike, device: str = "auto") -> Parser:
     """Open a model that `Parser.save` or `arcvae train` wrote. "english" is the one in the package."""
-    is_bundled = folder == "english" and not Path(folder, "model.json").exists()  # a user's own comes first
+    is_bundled = folder == "english" and not Path(folder, storage.MODEL).exists()  # a user's own comes first
     method, vocabulary, record = storage.load_model(storage.ENGLISH if is_bundled else folder)
     return Parser(method.to(choose_device(device)), vocabulary, record)

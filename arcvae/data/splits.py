@@ -38,6 +38,10 @@ def hold_out(sentences: Sequence[Sentence], every: int = HELD_OUT_EVERY) -> Spli
     return [s for i, s in enumerate(sentences, 1) if i % every], list(sentences[every - 1 :: every])
 
 
+def evenly_spaced(sentences: Sequence[Sentence], at_most: int) -> Sequence[Sentence]:
+    return sentences[:: ceil(len(sentences) / at_most)]
+
+
 def fingerprint(sentences: Sequence[Sentence]) -> str:
     """A hash of all that training or scoring can see."""
     digest = hashlib.sha256()

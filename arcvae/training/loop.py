@@ -8,6 +8,7 @@ import torch
 
 from arcvae.data.batches import Corpus, Indexer
 from arcvae.data.sentence import Sentence
+from arcvae.data.splits import evenly_spaced
 from arcvae.data.vocabulary import Vocabulary
 from arcvae.errors import ArcvaeError
 from arcvae.evaluation.attachment import evaluate
@@ -34,7 +35,7 @@ def fit(
     settings, optimiser = method.settings, Optimiser(method.train(), data)
     averaged = optimiser.averaged
     parser, data.averaged = Parser(averaged, vocabulary), averaged.network
-    sample = Corpus(dev[:: math.ceil(len(dev) / DIAGNOSIS_SENTENCES)], Indexer(vocabulary))
+    sample = Corpus(evenly_spaced(dev, DIAGNOSIS_SENTENCES), Indexer(vocabulary))
     history = checkpoints.restore(optimiser) if checkpoints else History()
     started = time.perf_counter() - history.seconds
     warned: set[str] = set()
