@@ -56,7 +56,7 @@ Format = Annotated[
 @app.command()
 def train(
     out: Annotated[Path, Option(help="A new folder for the checkpoints and the model.")],
-    trees: Annotated[Path | None, Option("--train", help="Trees, in CoNLL-U.")] = None,
+    trees: Annotated[Path | None, Option("--train", help="Trees, in CoNLL-U. Without them, parses are poor.")] = None,
     unlabelled: Annotated[Path | None, Option(help="Raw sentences, as text or CoNLL-U.")] = None,
     dev: Annotated[Path | None, Option(help="Development trees. Default: every tenth of --train.")] = None,
     treebank: Annotated[str | None, Option(help="A name from `arcvae data`, or a treebank's folder.")] = None,
@@ -77,13 +77,13 @@ def train(
     device: Device = "auto",
 ) -> None:
     """Train a parser on your own files or on a treebank."""
-    if (trees is None) == (treebank is None):
+    if (trees and treebank) or not (trees or treebank or unlabelled):
         raise ArcvaeError("give either --train FILE or --treebank NAME")
     if treebank and (unlabelled or dev):
         raise ArcvaeError("--unlabelled and --dev go with --train; a treebank brings its own")
     if treebank and skip_bad:
         raise ArcvaeError("--skip-bad goes with --train; a treebank's scores must cover all of it")
-    if trees and labelled is not None:
+    if not treebank and labelled is not None:
         raise ArcvaeError("--labelled goes with --treebank; with --train, give raw text as --unlabelled")
     if raw_tags not in RAW_TAGS:
         raise unknown("--raw-tags", raw_tags, RAW_TAGS)
@@ -102,8 +102,8 @@ def train(
         "resume": resume,
     }
     try:
-        if trees:
-            given = _read_trees(trees, skip_bad, "training data")
+        if not treebank:
+            given = _read_trees(trees, skip_bad, "training data") if trees else []
             held_out = _read_trees(dev, skip_bad, "development data") if dev else None
             raw = arcvae.stream(unlabelled, format, skip_bad=skip_bad) if unlabelled else ()
             text = (sentence.unlabelled(keep_tags=raw_tags == "gold") for sentence in raw)
@@ -112,7 +112,7 @@ def train(
             from arcvae.experiments.scoring import train_on_treebank
 
             share = 0.1 if labelled is None else labelled
-            parser = train_on_treebank(arcvae.treebank(str(treebank)), share, raw_tags, **options)
+            parser = train_on_treebank(arcvae.treebank(treebank), share, raw_tags, **options)
     except KeyboardInterrupt:
         print("\ninterrupted; the same command with --resume continues from the last epoch", file=sys.stderr)
         raise typer.Exit(INTERRUPTED) from None

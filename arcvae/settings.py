@@ -9,6 +9,7 @@ from arcvae.errors import ArcvaeError, unknown
 
 # Known without loading torch.
 METHOD_NAMES = ("supervised", "vae", "self-training", "crf-ae", "perturb-parse", "teacher-vae")
+NEED_TREES = ("supervised", "self-training", "teacher-vae")
 
 Size = Annotated[int, Field(ge=1)]
 Count = Annotated[int, Field(ge=0)]
@@ -33,8 +34,13 @@ class Settings(BaseModel):
     tagger_size: Size = 64
     max_vectors: Size = 100_000
     text_vectors: Count = 0
+    pretrained_encoder: str = ""
+    fine_tune: bool = False
+    fine_tuning_rate: Annotated[float, Field(gt=0)] = 5e-5
 
     # Encoder and scorers
+    encoder: Literal["bilstm", "attention"] = "bilstm"
+    attention_heads: Size = 8
     layers: Size = 2
     lstm_size: Size = 128
     arc_size: Size = 128

@@ -33,6 +33,8 @@ class Batch:
     lengths: Tensor  # [batch]: words, without the root
     word_count: int  # plain Python values, so that reading them never waits for a GPU
     lacks_tags: bool
+    sentences: Sequence[list[str]] = ()  # as written, for a pretrained encoder
+    hidden: Tensor | None = None  # the words that `hiding` hid
 
     @cached_property
     def positions(self) -> Tensor:
@@ -56,6 +58,7 @@ class Batch:
             forms=self.forms.masked_fill(words, len(self.spellings)),
             spellings=torch.nn.functional.pad(self.spellings, (0, 0, 0, 1), value=UNKNOWN),
             tags=self.tags.masked_fill(tags, UNKNOWN),
+            hidden=words,
         )
 
 
@@ -87,6 +90,7 @@ class Corpus:
 
     def __init__(self, sentences: Sequence[Sentence], indexer: Indexer, with_trees: bool = False) -> None:
         self.lengths = np.array([len(sentence) for sentence in sentences], dtype=np.int64)
+        self._words = [sentence.words for sentence in sentences]
         self._starts = np.cumsum(self.lengths) - self.lengths
         forms: dict[str, int] = {}
         self._forms = _flat(forms.setdefault(w, len(forms) + RESERVED) for s in sentences for w in s.words)
@@ -129,7 +133,8 @@ class Corpus:
             "lengths": lengths,
         }
         tensors = {name: _to_device(array, device) for name, array in arrays.items()}
-        return Batch(**tensors, word_count=len(flat), lacks_tags=bool((tags == MISSING).any()))
+        sentences = [self._words[index] for index in indices]
+        return Batch(**tensors, word_count=len(flat), lacks_tags=bool((tags == MISSING).any()), sentences=sentences)
 
     def group(
         self, padded_size: int, max_sentences: int | None = None, rng: np.random.Generator | None = None

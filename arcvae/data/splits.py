@@ -13,13 +13,15 @@ HELD_OUT_EVERY = 10
 RAW_TAGS = ("gold", "none")
 
 
-def labelled_split(sentences: Sequence[Sentence], share: float, offset: int = 0, raw_tags: str = "gold") -> Split:
+def labelled_split(
+    sentences: Sequence[Sentence], share: float | Fraction, offset: int = 0, raw_tags: str = "gold"
+) -> Split:
     """Evenly spaced sentences keep their trees; the others lose them.
 
     At 0.1 and offset 0 this is Wang & Tu's split: every tenth sentence, from the first.
     """
-    if not 0 < share <= 1:
-        raise ArcvaeError(f"the labelled share must be above 0 and at most 1, not {share}; 10% is 0.1")
+    if not 0 <= share <= 1:
+        raise ArcvaeError(f"the labelled share must be from 0 to 1, not {share}; 10% is 0.1")
     if raw_tags not in RAW_TAGS:
         raise unknown("kind of raw tags", raw_tags, RAW_TAGS)
     exact = Fraction(str(share))  # in floats, 30 × 0.1 is above 3
@@ -39,7 +41,7 @@ def hold_out(sentences: Sequence[Sentence], every: int = HELD_OUT_EVERY) -> Spli
 
 
 def evenly_spaced(sentences: Sequence[Sentence], at_most: int) -> Sequence[Sentence]:
-    return sentences[:: ceil(len(sentences) / at_most)]
+    return sentences[:: ceil(len(sentences) / at_most) or 1]
 
 
 def fingerprint(sentences: Sequence[Sentence]) -> str:

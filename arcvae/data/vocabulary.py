@@ -41,6 +41,7 @@ class Vocabulary:
     other_targets: int = 0  # the count of all remaining words together
     pretrained: list[str] = field(default_factory=list)
     pretrained_size: int = 0
+    pretrained_encoder: str = ""  # its configuration and its word pieces, as JSON
 
     def after(self, earlier: "Vocabulary") -> "Vocabulary":
         """Both vocabularies together, with each entry of `earlier` still in its row."""

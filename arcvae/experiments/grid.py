@@ -11,13 +11,13 @@ from arcvae.data.treebanks import Treebank, find_local, treebank
 from arcvae.errors import ArcvaeError, warn
 from arcvae.experiments.dispatch import dispatch, say
 from arcvae.experiments.jobs import Job, without_sources
-from arcvae.experiments.profiles import as_flag, as_list, as_number, choose_profile, language_of
+from arcvae.experiments.profiles import Profile, as_flag, as_list, as_number, choose_profile, language_of
 from arcvae.experiments.records import Records
 from arcvae.experiments.results import Results
 from arcvae.experiments.runs import DataKey, Run
 from arcvae.experiments.variants import Variant, as_variant, lineage
 from arcvae.files import PathLike, file_hash
-from arcvae.settings import preset_settings
+from arcvae.settings import NEED_TREES, preset_settings
 
 
 def run_grid(
@@ -36,20 +36,29 @@ def run_grid(
     retrain: bool = False,
     train: bool = True,
     by_length: bool = False,
+    preset: str | None = None,
+    trees: int = 0,
 ) -> Results:
     """Train the runs that are not on record: all of them with `retrain`, none without `train`.
 
     The profile gives the preset, and the treebanks and seeds unless they are named. A list may be one
     comma-separated string. A method is a name, a subclass of `arcvae.Method` or a `Variant`.
     `scheduler` is a dask scheduler's address, "inline" for this process, or empty for processes on this machine.
+    `preset` is taken as it stands, in place of the profile's preset and its changes to it.
+    `trees` replaces `labelled`: a run has that many trees in all, development included. If `raw_tags` is "none"
+    as well, the test input has no tags either.
     """
     size, records = choose_profile(profile), Records(runs_dir)
+    size = Profile(preset, size.treebanks, size.seeds) if preset else size
+    if (trees := as_number("trees", trees, int)) < 0 or trees == 1:
+        raise ArcvaeError(f"trees must be 2 or more, or 0 to use the share labelled, not {trees}")
     retrain, train = as_flag("retrain", retrain), as_flag("train", train)
     if retrain and not train:
         raise ArcvaeError("retrain=true and train=false contradict each other")
     variants = _variants(methods)
     numbers = dict.fromkeys(as_number("a seed", seed, int) for seed in as_list(seeds) or size.seeds)
     shares = dict.fromkeys(as_number("labelled", share, float) for share in as_list(labelled) or [labelled])
+    shares = {1.0: None} if trees else shares
     for share in shares:
         labelled_split([], share, raw_tags=raw_tags)  # refuses bad values before any work
     if min(numbers) < 0:
@@ -61,10 +70,12 @@ def run_grid(
         runs = {}
         for share, seed, variant in product(shares, numbers, variants):
             family = lineage(variant.method)[1]
-            changes = size.changes(family, language_of(data.name), share * data.training_words)
+            if not share and family in NEED_TREES:
+                continue
+            changes = size.changes(family, language_of(data.name), 0 if trees else share * data.training_words)
             changes |= {"tagger": True} if raw_tags == "none" else {}
             chosen = preset_settings(size.preset, {**changes, **(settings or {}), **variant.settings}, family)
-            run = Run(data, share, raw_tags, variant.method, size.preset, chosen, vectors_hash, seed, by_length)
+            run = Run(data, share, raw_tags, variant.method, size.preset, chosen, vectors_hash, seed, by_length, trees)
             title = f"{data.name}{f' {100 * share:g}%' * (len(shares) > 1)} {variant.name} seed {seed}"
             runs[title] = variant, run
         return runs
@@ -83,6 +94,9 @@ def run_grid(
                 raise ArcvaeError(f"two treebanks are called {bank.name!r}; rename one folder")
             banks[data := DataKey.of(bank)] = bank
         planned |= plan(data)
+
+    if not planned:
+        raise ArcvaeError("with labelled=0, choose a method that needs no trees: vae, crf-ae or perturb-parse")
 
     # Two variants may be one run.
     distinct = {run.file_name: (title, run) for title, (_, run) in planned.items()}

@@ -58,6 +58,7 @@ class Job:
             run.raw_tags,
             seed=run.seed,
             by_length=run.by_length,
+            trees=run.trees,
             method=run.method,
             preset=run.preset,
             settings=run.settings.model_dump(),

@@ -91,6 +91,14 @@ class Results:
         table = pd.DataFrame({"precision": sums.right / sums.predicted, "recall": sums.right / sums.gold})
         return self._tidy((100 * table).reset_index())
 
+    def without_trees(self) -> pd.DataFrame:
+        """The runs with `labelled=0` beside two chains that need no training: test UAS, and its range over seeds."""
+        bare = [record for record in self.records if "test_branching" in record]
+        rows = [(r["treebank"]["name"], system_of(r), r["test"]["uas"]) for r in bare]
+        rows += [(r["treebank"]["name"], *chain) for r in bare for chain in r["test_branching"].items()]
+        scores = pd.DataFrame(rows, columns=["treebank", "method", "UAS"]).groupby(["treebank", "method"], sort=False)
+        return scores["UAS"].agg(UAS="mean", lowest="min", highest="max").reset_index()
+
     def sizes(self) -> pd.DataFrame:
         """Sentences in each part, with the first seed's labelled share."""
         sizes: dict[str, dict[str, int]] = {}
@@ -151,6 +159,7 @@ _MEASURES = {
     "UAS, other punctuation rule": ("test_other_punctuation", "uas"),
     "UAS, predicted tags": ("test_untagged", "uas"),
     "UAS, encoder alone": ("test_encoder_alone", "uas"),
+    "calibration error": ("test_calibration", "error"),
     "dev UAS": ("dev", "uas"),
     "best epoch": ("best", "epoch"),
     "best in warm-up": ("", ""),

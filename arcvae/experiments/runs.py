@@ -42,6 +42,7 @@ class Run:
     vectors_hash: str | None
     seed: int
     by_length: bool = False  # whether the record also counts arcs by length
+    trees: int = 0  # in all, in place of the labelled share and the development part
 
     @cached_property
     def file_name(self) -> str:
@@ -53,6 +54,7 @@ class Run:
             "data": [self.data.hash, self.labelled, self.raw_tags, self.vectors_hash],
             "seed": self.seed,
             "by_length": self.by_length,
+            **({"trees": self.trees} if self.trees else {}),
         }
         return record_name(f"{self.data.name} {lineage(self.method)[0]} seed {self.seed}", identity)
 

@@ -2,16 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from arcvae.confidence import beliefs
 from arcvae.data.sentence import Sentence
+from arcvae.data.splits import labelled_split
 from arcvae.data.treebanks import Treebank
-from arcvae.errors import warn
+from arcvae.errors import ArcvaeError, warn
 from arcvae.evaluation.attachment import Scores, evaluate
+from arcvae.evaluation.branching import branching_trees
+from arcvae.evaluation.changes import calibration
 from arcvae.evaluation.lengths import BUCKETS, TESTED_BUCKETS, count_by_length
 from arcvae.files import write_json
 from arcvae.methods import Method
+from arcvae.parse import Parse
 from arcvae.parser import Parser
 from arcvae.storage import RECORD
 from arcvae.training.material import Material, leaks
@@ -20,15 +28,30 @@ from arcvae.training.train import train
 
 
 def train_on_treebank(
-    treebank: Treebank, labelled: float, raw_tags: str, *, seed: int, by_length: bool = False, **options: Any
+    treebank: Treebank,
+    labelled: float,
+    raw_tags: str,
+    *,
+    seed: int,
+    by_length: bool = False,
+    trees: int = 0,
+    **options: Any,
 ) -> Parser:
-    """`options` are those of `train`. The parser's record gains the test scores."""
-    trees, raw = treebank.split(labelled, seed, raw_tags)
-    for concern in leaks("test", treebank.test, Material(trees, raw, [])):
+    """`options` are those of `train`. The parser's record gains the test scores.
+
+    With `trees`, in place of the share `labelled`, that many are all there are: some become the development data.
+    """
+    if trees > len(treebank.train):
+        raise ArcvaeError(f"{treebank.name} has {len(treebank.train):,} training trees, not {trees:,}")
+    share = Fraction(trees, len(treebank.train)) if trees else labelled
+    given, raw = labelled_split(treebank.train, share, seed - 1, raw_tags)
+    for concern in leaks("test", treebank.test, Material(given, raw, [])):
         warn(concern)
-    parser = train(trees, raw, dev=treebank.dev, seed=seed, **options)
+    parser = train(given, raw, dev=None if trees else treebank.dev, seed=seed, **options)
+    retag = bool(trees) and raw_tags == "none"  # whoever has no tags for their raw text has none for the next
     record, test = parser.record, treebank.test
     record["treebank"] = {"name": treebank.name, "note": treebank.note, "labelled": labelled, "raw_tags": raw_tags}
+    record["treebank"] |= {"trees": trees} if trees else {}
     record["data"]["test"] = describe_sentences(test)
 
     def score(parses: Sequence[Sentence], punctuation: bool = treebank.scores_punctuation) -> Scores:
@@ -38,9 +61,12 @@ def train_on_treebank(
         gold = [replace(sentence, tags=tags) for sentence, tags in zip(test, treebank.penn_tags, strict=True)]
         return replace(evaluate(gold, parses, punctuation=False), tags=scores.tags)
 
-    scores = score(parses := parser.parse(test))
+    scores = score(parses := parser.parse(test, retag=retag))
     record["test"] = scores.summary() | {"counts": scores.counts}
     record["test_other_punctuation"] = score(parses, not treebank.scores_punctuation).summary()
+    record["test_calibration"] = _calibration(parser, test, parses)
+    if not given:
+        record["test_branching"] = {name: score(chains).uas for name, chains in branching_trees(test).items()}
     if scores.tags == "gold" and parser.settings.tagger:
         record["test_untagged"] = score(parser.parse(test, retag=True)).summary()
     if type(parser._method).decoding_scores is not Method.decoding_scores:
@@ -54,6 +80,14 @@ def train_on_treebank(
     if options.get("out"):
         write_json(Path(options["out"], RECORD), record)
     return parser
+
+
+def _calibration(parser: Parser, gold: Sequence[Sentence], parses: Sequence[Parse]) -> dict[str, Any]:
+    """The expected calibration error of the arcs' confidence, in percent, and its bins."""
+    confidence = np.concatenate([belief.arcs for belief in beliefs(parser, parses)])
+    truth, guesses = (np.array([h for s in part for h in s.heads], float) for part in (gold, parses))
+    bins = calibration(confidence[~np.isnan(truth)], (truth == guesses)[~np.isnan(truth)])
+    return {"error": 100 * bins.error} | {name: values.round(4).tolist() for name, values in bins._asdict().items()}
 
 
 def _by_length(parser: Parser, treebank: Treebank) -> dict[str, list[list[int]]]:

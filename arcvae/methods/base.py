@@ -64,7 +64,7 @@ class Method(nn.Module):
     def phases(self, epoch: int, data: TrainingData) -> Iterator[Phase]:
         """An epoch, counted from 1. In Wang & Tu's schedule a supervised pass comes before each joint one."""
         joint = self.uses_unlabelled and epoch > self.settings.warmup_epochs
-        if not joint or self.settings.schedule == "paper":
+        if not joint or (self.settings.schedule == "paper" and data.has_trees):
             yield Phase("supervised", data.labelled_steps(), self.supervised_loss)
         if joint:
             yield Phase("joint", data.joint_steps(), self.joint_loss)

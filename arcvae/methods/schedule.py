@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -54,8 +55,10 @@ class TrainingData:
         self.settings = settings
         self.labelled = Stream(labelled, settings.batch_size, settings.batch_sentences, labelled_rng)
         self.unlabelled = Stream(unlabelled, settings.unlabelled_batch_size, settings.batch_sentences, unlabelled_rng)
-        batches = labelled.group(settings.batch_size, settings.batch_sentences)
-        self.words_per_batch = float(labelled.lengths.sum()) / len(batches)
+        self.has_trees = len(labelled) > 0
+        leading = labelled if self.has_trees else unlabelled
+        batches = leading.group(settings.batch_size, settings.batch_sentences)
+        self.words_per_batch = float(leading.lengths.sum()) / len(batches)
 
     def labelled_steps(self) -> list[Step]:
         paper = self.settings.schedule == "paper"
@@ -66,7 +69,7 @@ class TrainingData:
         """Under the mixed schedule, both kinds of batch in every step. Under the paper's, each batch once."""
         if self.settings.schedule == "mixed":
             count = self.settings.epoch_steps
-            return list(zip(self.labelled.take(count), self.unlabelled.take(count), strict=True))
+            return list(zip_longest(self.labelled.take(count), self.unlabelled.take(count)))
         steps = self.labelled_steps() + [(None, batch) for batch in self.unlabelled.one_pass()]
         return [steps[index] for index in self._rng.permutation(len(steps))]
 

@@ -7,6 +7,7 @@ from arcvae.data.batches import Batch
 from arcvae.data.vocabulary import RESERVED, UNKNOWN, Vocabulary
 from arcvae.errors import ArcvaeError
 from arcvae.model import noise
+from arcvae.model.pretrained import PretrainedEncoder
 from arcvae.settings import Settings
 
 
@@ -42,7 +43,7 @@ class CharacterEncoder(nn.Module):
 
 
 class Inputs(nn.Module):
-    """Whichever of words, characters and tags the settings ask for, side by side."""
+    """Whichever of words, characters, tags and a pretrained encoder the settings ask for, side by side."""
 
     vectors: Tensor
 
@@ -55,11 +56,14 @@ class Inputs(nn.Module):
         self.tags = nn.Embedding(RESERVED + len(vocabulary.tags), settings.tag_size, UNKNOWN) if settings.tags else None
         # Frozen; the trained table starts at zero and learns what to add.
         self.register_buffer("vectors", torch.zeros(RESERVED + len(vocabulary.pretrained), vocabulary.pretrained_size))
+        described = vocabulary.pretrained_encoder
+        self.pretrained = PretrainedEncoder(described, settings.lstm_size, settings.fine_tune) if described else None
         self.dropout = settings.input_dropout
         self.size = (
             word_size * settings.words
             + settings.character_size * bool(settings.characters)
             + settings.tag_size * settings.tags
+            + settings.lstm_size * bool(described)
         )
 
     def require_word_size(self, user: str) -> int:
@@ -79,6 +83,8 @@ class Inputs(nn.Module):
             parts.append(self.characters(batch))
         if self.tags:
             parts.append(self.tags(tags))
+        if self.pretrained:
+            parts.append(self.pretrained(batch))
         if self.training:  # each kind of input is dropped whole, so that the encoder learns to lean on the others
             parts = [noise.dropout(part, self.dropout, shared_along=-1) for part in parts]
         return torch.cat(parts, -1)

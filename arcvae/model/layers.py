@@ -35,8 +35,9 @@ def mlp(in_size: int, hidden_size: int, out_size: int) -> nn.Sequential:
 
 
 def copy_parameters(module: M) -> M:
-    """A copy that shares the buffers, since frozen vectors can be large."""
-    twin = copy.deepcopy(module, {id(buffer): buffer for buffer in module.buffers()})
+    """A copy that shares whatever is frozen, since that can be large."""
+    frozen = [*module.buffers(), *(parameter for parameter in module.parameters() if not parameter.requires_grad)]
+    twin = copy.deepcopy(module, {id(tensor): tensor for tensor in frozen})
     for part in twin.modules():
         if isinstance(part, nn.RNNBase):
             part.flatten_parameters()  # copying undoes cuDNN's layout

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from arcvae.data.batches import MISSING, Batch
 from arcvae.data.vocabulary import RESERVED, UNKNOWN, Vocabulary
+from arcvae.model.attention import SelfAttention
 from arcvae.model.inputs import Inputs
 from arcvae.model.layers import BiLSTM
 from arcvae.model.scorers import AdditiveArcScorer, ArcScorer, LabelScorer
@@ -19,7 +20,13 @@ class Network(nn.Module):
         self.state_size = 2 * settings.lstm_size
         self.self_attachment = settings.self_attachment
         self.inputs = Inputs(vocabulary, settings)
-        self.encoder = BiLSTM(self.inputs.size, settings.lstm_size, settings.layers, settings.dropout)
+        self.encoder = (
+            BiLSTM(self.inputs.size, settings.lstm_size, settings.layers, settings.dropout)
+            if settings.encoder == "bilstm"
+            else SelfAttention(
+                self.inputs.size, self.state_size, settings.layers, settings.attention_heads, settings.dropout
+            )
+        )
         self.arcs = (ArcScorer if settings.scorer == "biaffine" else AdditiveArcScorer)(self.state_size, settings)
         self.labels = LabelScorer(self.state_size, vocabulary, settings)
         self.tagger = Tagger(vocabulary, settings) if settings.tagger else None

@@ -13,6 +13,7 @@ from arcvae.data.vocabulary import RESERVED, Vocabulary, build_vocabulary, norma
 from arcvae.errors import ArcvaeError, warn
 from arcvae.files import PathLike
 from arcvae.methods import Method, family
+from arcvae.model import hugging_face
 from arcvae.model.network import Network
 from arcvae.settings import Settings
 
@@ -22,8 +23,10 @@ def resolve(settings: Settings, labelled: Sequence[Sentence], projective: bool =
     has_tags = any(any(sentence.tags) for sentence in labelled)
     tags = settings.tags and has_tags
     characters = not tags if settings.characters == "auto" else settings.characters
-    if not (settings.words or tags or characters):
+    if not (settings.words or tags or characters or settings.pretrained_encoder):
         raise ArcvaeError("the model has no input: turn on words, characters, or tags if the trees have any")
+    if settings.fine_tune and not settings.pretrained_encoder:
+        raise ArcvaeError("fine_tune needs a pretrained_encoder to tune")
     tree = settings.tree
     if tree == "auto":
         tree = "mst" if not projective and crossing_share(labelled) > settings.max_crossing else "eisner"
@@ -40,19 +43,26 @@ def build(
     vectors: PathLike | None = None,
     init: tuple[Method, Vocabulary] | None = None,
 ) -> tuple[Method, Vocabulary]:
-    vocabulary = build_vocabulary(
-        labelled, unlabelled, settings.min_target_count, settings.max_targets, settings.min_word_count
-    )
-    table = None
+    parts = (labelled, unlabelled) if labelled else (unlabelled, [])  # without trees, raw text trains the inputs
+    vocabulary = build_vocabulary(*parts, settings.min_target_count, settings.max_targets, settings.min_word_count)
+    table = transformer = None
     if init:
         if vectors:
             raise ArcvaeError("a model to continue from brings its own word vectors; give one or the other")
-        vocabulary, table = vocabulary.after(init[1]), init[0].network.inputs.vectors[RESERVED:]
+        if settings.pretrained_encoder != init[0].settings.pretrained_encoder:
+            raise ArcvaeError("a model to continue from keeps its own pretrained_encoder, or its lack of one")
+        vocabulary = vocabulary.after(init[1]) if labelled else init[1]
+        table = init[0].network.inputs.vectors[RESERVED:]
     elif vectors or settings.text_vectors:
         found = _word_vectors([*labelled, *unlabelled], vectors, settings)
         vocabulary = replace(vocabulary, pretrained=found.words, pretrained_size=found.table.shape[1])
         table = torch.from_numpy(found.table / (found.table.std() or 1))
+    if settings.pretrained_encoder and not init:
+        description, transformer = hugging_face.fetch(settings.pretrained_encoder)
+        vocabulary = replace(vocabulary, pretrained_encoder=description)
     network = Network(vocabulary, settings)
+    if transformer is not None and network.inputs.pretrained:
+        network.inputs.pretrained.transformer.load_state_dict(transformer.state_dict())
     if table is not None:
         network.inputs.vectors[RESERVED:] = table
     method = kind(network, vocabulary, settings)

@@ -28,7 +28,12 @@ class History:
     def epochs_since_best(self) -> int:
         return self.epochs - self.best.get("epoch", 0)
 
-    def add(self, point: Point, averaged: Method) -> None:
+    def add(self, point: Point, averaged: Method, choose: bool = True) -> None:
+        """Unless we `choose` by development scores, the latest point is the best."""
         self.curve.append(point)
-        if not self.best or (point["dev_uas"], point["dev_las"]) >= (self.best["dev_uas"], self.best["dev_las"]):
+        if not (choose and self.best) or _score(point) >= _score(self.best):
             self.best, self.best_weights = point, {name: value.clone() for name, value in averaged.state_dict().items()}
+
+
+def _score(point: Point) -> tuple[float, float]:
+    return point["dev_uas"], point["dev_las"]

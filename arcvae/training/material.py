@@ -40,12 +40,18 @@ def sort_out(
         require_trees(sentences, role)
         return sentences
 
-    given = checked(labelled, "training data")
+    labelled = list(labelled)
+    given = checked(labelled, "training data") if labelled else []
     held_out = None if dev is None else checked(dev, "development data")
     trees, bare = [s for s in given if s.has_heads], [s for s in given if not s.has_heads]
-    if held_out is None and len(trees) < 2:
+    if held_out is None and len(trees) == 1:
         raise trees[0].error("one tree is too few to hold any out; add trees, or give development data")
     raw = list(map(_compact, chain(each_sentence(() if unlabelled is None else unlabelled), bare)))
+    if not trees:
+        if not raw:
+            raise ArcvaeError("the training data has no sentences")
+        report.warn("there are no trees, so nothing tells the model what syntax is; expect a very poor parser")
+        return Material([], raw, held_out or [])
     if bare:
         report.say(f"{len(bare):,} training sentences have no heads and count as unlabelled")
     if held_out is None:

@@ -1,6 +1,7 @@
 """One update of the weights, and their running average."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -11,6 +12,7 @@ from arcvae.methods import METHODS, Method
 from arcvae.methods.schedule import Loss, Step, TrainingData
 from arcvae.model.layers import copy_parameters
 
+PRETRAINED = "network.inputs.pretrained.transformer."
 MIN_SHARD_WORDS = 200  # below this, Python's overhead outweighs a second core
 
 
@@ -21,11 +23,20 @@ class Optimiser:
         self.method, self.averaged = method, copy_parameters(method).eval()
         self.steps, self.data = 0, data
         self._losses: list[Tensor] = []
-        self._parameters: list[Tensor] = list(method.parameters())
-        self._averages: list[Tensor] = list(self.averaged.parameters())
+        # Frozen weights are shared with the average, and need no update.
+        pairs = zip(method.named_parameters(), self.averaged.parameters(), strict=True)
+        own = {name: (parameter, average) for (name, parameter), average in pairs if parameter is not average}
+        self._names = sorted(own, key=lambda name: name.startswith(PRETRAINED))  # in the order of Adam's groups
+        self._parameters: list[Tensor] = [own[name][0] for name in self._names]
+        self._averages: list[Tensor] = [own[name][1] for name in self._names]
         self.device, settings = self._parameters[0].device, method.settings
         betas = (settings.adam_beta1, settings.adam_beta2)
-        self._adam = torch.optim.Adam(self._parameters, settings.learning_rate, betas, fused=self.device.type != "meta")
+        fresh = sum(not name.startswith(PRETRAINED) for name in self._names)
+        groups: list[dict[str, Any]] = [
+            {"params": self._parameters[:fresh]},
+            {"params": self._parameters[fresh:], "lr": settings.fine_tuning_rate},
+        ]
+        self._adam = torch.optim.Adam(groups, settings.learning_rate, betas, fused=self.device.type != "meta")
 
     def step(self, loss: Loss, step: Step) -> None:
         """Nothing here reads a value from the device."""
@@ -55,7 +66,7 @@ class Optimiser:
         return {f"{name}/{key}": value for name, p in named for key, value in self._adam.state.get(p, {}).items()}
 
     def restore(self, steps: int, moments: Mapping[str, Tensor]) -> None:
-        numbers = {name: number for number, (name, _) in enumerate(self.method.named_parameters())}
+        numbers = {name: number for number, name in enumerate(self._names)}
         state: dict[int, dict[str, Tensor]] = {}
         for path, value in moments.items():
             name, key = path.rsplit("/", 1)
@@ -68,9 +79,12 @@ class Optimiser:
             return loss(*self.data.batches(step, self.device)) / self.data.words_per_batch
 
     def _shards(self, step: Step) -> list[Step]:
-        """A part of the step for each core. A user's loss may not be a sum over sentences, so it stays whole."""
+        """A part of the step for each core. A user's loss may not be a sum over sentences, so it stays whole.
+
+        So does a step with a pretrained encoder, whose products are large enough for torch to share out.
+        """
         workers = cores.worker_count(self.device)
-        if workers == 1 or type(self.method) not in METHODS.values():
+        if workers == 1 or type(self.method) not in METHODS.values() or self.method.network.inputs.pretrained:
             return [step]
         return self.data.split(step, workers, MIN_SHARD_WORDS)
 

@@ -17,7 +17,7 @@ from arcvae.files import RECORD_FORMAT, PathLike
 from arcvae.methods import Method, family, method_class, method_name
 from arcvae.methods.schedule import TrainingData
 from arcvae.parser import Parser, load
-from arcvae.settings import PRESETS, Settings, method_changes, preset_settings
+from arcvae.settings import NEED_TREES, PRESETS, Settings, method_changes, preset_settings
 from arcvae.training.building import build, resolve
 from arcvae.training.checkpoints import Checkpoints, require_usable_folder
 from arcvae.training.loop import fit
@@ -47,7 +47,7 @@ def train(
 
     `method` defaults to "vae" when there is unlabelled text, else "supervised". `preset` defaults to "fast",
     or to the settings of the model `init` to continue from; `settings` changes single values of it.
-    Without `dev`, every tenth tree is held out to choose the best epoch.
+    Without `dev`, every tenth tree is held out to choose the best epoch. Without any trees, the last epoch is kept.
     `out` is a folder that gets a checkpoint after each epoch, and the model at the end; `resume` continues there.
     `skip_bad` leaves out broken trees, and counts them in a warning.
     """
@@ -61,16 +61,21 @@ def train(
         raise ArcvaeError("resume needs out, the folder of the run to continue")
     started = time.perf_counter()
     trees, raw, held_out = sort_out(labelled, unlabelled, dev, skip_bad, report)
+    earlier = init if init is None or isinstance(init, Parser) else load(init, "cpu")
     kind = method_class(method or ("vae" if raw else "supervised"))
     name = method_name(kind)
+    if not trees and family(kind) in NEED_TREES:
+        raise ArcvaeError(f"{name} needs trees; without any, choose vae, crf-ae or perturb-parse")
 
-    earlier = init if init is None or isinstance(init, Parser) else load(init, "cpu")
     if earlier and not preset:
         chosen = continued_settings(earlier, family(kind)).changed(settings or {})
     else:
         preset = preset or "fast"
         chosen = preset_settings(preset, settings, family(kind))
-    chosen = resolve(chosen, trees, kind.projective)
+    if not trees:
+        chosen = chosen.changed({"warmup_epochs": 0} | ({} if earlier else {"tagger": False}))
+    if trees or not earlier:
+        chosen = resolve(chosen, trees or raw, kind.projective)
     if kind.uses_unlabelled and not raw:
         report.warn(f"{name} was given no unlabelled text, so it uses the words of the labelled sentences")
         raw = [sentence.unlabelled() for sentence in trees]
@@ -108,6 +113,8 @@ def train(
         if report.in_background:  # torch's global generator goes back to the caller, who carries on meanwhile
             seeded.close()
             seeded.enter_context(own_generator(seed))
+        if pretrained := model.network.inputs.pretrained:
+            seeded.enter_context(pretrained.remembering())
         indexer = Indexer(vocabulary)
         data = TrainingData(Corpus(trees, indexer, with_trees=True), Corpus(raw, indexer), chosen, seed)
         data.continued = earlier is not None
@@ -119,13 +126,14 @@ def train(
         model, history = fit(model.to(target), vocabulary, data, held_out, report, checkpoints)
 
     best = history.best
-    report.say(f"kept epoch {best['epoch']}, with development UAS {best['dev_uas']:.2f}")
+    report.say(f"kept epoch {best['epoch']}" + (f", with development UAS {best['dev_uas']:.2f}" if held_out else ""))
     if kind.uses_unlabelled and chosen.schedule == "mixed" and best["epoch"] <= chosen.warmup_epochs:
         report.warn("the best epoch came before any unlabelled text was used, so this parser is a supervised one")
     record |= {"seconds": preparation + history.seconds, "best": best, "curve": history.curve}
     parser = Parser(model, vocabulary, record)
-    model.temperatures = record["temperatures"] = calibrate(parser, held_out)
-    record["dev"] = evaluate(held_out, parser.parse(held_out)).summary()
+    if held_out:
+        model.temperatures = record["temperatures"] = calibrate(parser, held_out)
+        record["dev"] = evaluate(held_out, parser.parse(held_out)).summary()
     if checkpoints:
         checkpoints.finish(model, vocabulary, record)
     return parser
