@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from arcvae.data.reading import read, stream, write
 from arcvae.data.sentence import Sentence
+from arcvae.data.summary import check
 from arcvae.errors import ArcvaeError, ArcvaeWarning
 from arcvae.evaluation.attachment import evaluate
 
 if TYPE_CHECKING:
     from arcvae.data.treebanks import treebank
+    from arcvae.evaluation.paired import gain
     from arcvae.methods.base import Method
     from arcvae.parser import load
     from arcvae.training.train import train
@@ -21,7 +23,9 @@ __all__ = [
     "ArcvaeWarning",
     "Method",
     "Sentence",
+    "check",
     "evaluate",
+    "gain",
     "load",
     "read",
     "stream",
@@ -37,6 +41,7 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 # Imported on first use, so that reading and scoring files loads no torch.
 _LAZY = {
     "Method": "arcvae.methods.base",
+    "gain": "arcvae.evaluation.paired",
     "load": "arcvae.parser",
     "train": "arcvae.training.train",
     "treebank": "arcvae.data.treebanks",

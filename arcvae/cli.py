@@ -213,9 +213,7 @@ def evaluate(
 @app.command()
 def check(file: str, format: Format = "auto", as_json: Json = False) -> None:
     """Say whether a file is fit to train on, what it holds, and all that is wrong with it."""
-    from arcvae.data.summary import summarise
-
-    summary = summarise(file, format)
+    summary = arcvae.check(file, format)
     if as_json:
         print(json.dumps(summary))
     else:

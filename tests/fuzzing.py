@@ -17,7 +17,7 @@ from samples import PLAIN, PLUS, UNUSUAL
 
 import arcvae
 from arcvae.data.conllu import format_conllu
-from arcvae.data.summary import summarise
+from arcvae.data.summary import check
 from arcvae.data.vectors import read_vectors
 
 SEEDS = {
@@ -59,7 +59,7 @@ def damaged(kind, rng):
 
 def try_sentences(path, rng, formats):
     format = rng.choice(formats)
-    problems = summarise(path, format)["problems"]
+    problems = check(path, format)["problems"]
     try:
         sentences = arcvae.read(path, format, skip_bad=rng.random() < 0.3)
     except arcvae.ArcvaeError:

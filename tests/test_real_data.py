@@ -12,7 +12,7 @@ from arcvae.data.checks import require_trees
 from arcvae.data.conllu import format_conllu
 from arcvae.data.download import blob_hash
 from arcvae.data.registry import RELEASES
-from arcvae.data.summary import summarise
+from arcvae.data.summary import check
 from arcvae.data.vectors import read_vectors
 
 
@@ -61,7 +61,7 @@ def test_parsing_changes_only_heads_relations_and_missing_tags(shared, parser):
 
 def test_unusual_files_pass_the_check_and_train(shared, train):
     valid = files(shared / "inputs/valid")
-    assert [problem for path in valid for problem in summarise(path)["problems"]] == []
+    assert [problem for path in valid for problem in check(path)["problems"]] == []
     trees = [
         sentence for path in [*valid, shared / "inputs/unannotated/some_heads.conllu"] for sentence in arcvae.read(path)
     ]
@@ -77,7 +77,7 @@ def test_broken_files_are_refused(shared):
     for path in files(shared / "inputs/refuse"):
         with pytest.raises(ArcvaeError, match=path.name):
             require_trees(arcvae.read(path), "training data")
-        assert path.name in summarise(path)["problems"][0]
+        assert path.name in check(path)["problems"][0]
     for path in files(shared / "inputs/vectors/refuse"):
         with pytest.raises(ArcvaeError, match=path.name):
             read_vectors(path)

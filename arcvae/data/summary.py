@@ -4,12 +4,12 @@ from collections import Counter
 from typing import Any
 
 from arcvae.data.checks import crossing_arcs, tree_fault
-from arcvae.data.reading import sentences_of
+from arcvae.data.reading import ALL_MALFORMED, sentences_of
 from arcvae.errors import ArcvaeError, SentenceError
 from arcvae.files import PathLike
 
 
-def summarise(path: PathLike, format: str = "auto") -> dict[str, Any]:
+def check(path: PathLike, format: str = "auto") -> dict[str, Any]:
     """Counts of the well-formed sentences, and every problem, from one pass over a file of any size."""
     counts: Counter[str] = Counter()
     problems: list[str] = []
@@ -31,7 +31,7 @@ def summarise(path: PathLike, format: str = "auto") -> dict[str, Any]:
                 counts["trees" if arcs == len(sentence) else "partial"] += 1
     except ArcvaeError as fault:  # of the whole file
         is_whole = False
-        if counts["sentences"] or not problems:
+        if not str(fault).endswith(ALL_MALFORMED):  # which only repeats the problems
             problems.append(str(fault))
 
     fit_for = "training" if counts["arcs"] and not problems else "unlabelled text"

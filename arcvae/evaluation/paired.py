@@ -2,11 +2,15 @@
 
 import math
 import statistics
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
+
+from arcvae.data.coercion import as_sentences
+from arcvae.errors import unknown
+from arcvae.evaluation.attachment import evaluate
 
 LEVEL = 0.95
 
@@ -36,6 +40,16 @@ def sentence_values(right: np.ndarray, total: np.ndarray) -> np.ndarray:
         return np.full(len(total), math.nan)
     score = right.sum() / total.sum()
     return 100 * (score + (right - score * total) / total.mean())
+
+
+def gain(gold: Iterable[Any], before: Iterable[Any], after: Iterable[Any], metric: str = "UAS") -> Interval:
+    """How much better the parses `after` score than those `before`. The interval covers the sentences, but no seeds."""
+    if metric not in ("UAS", "LAS"):
+        raise unknown("metric", metric, ["UAS", "LAS"])
+    gold = as_sentences(gold)
+    old, new = (np.array(evaluate(gold, parses).counts) for parses in (before, after))
+    right = (new - old)[:, 1 if metric == "UAS" else 2]
+    return mean_interval(sentence_values(right, old[:, 0]).tolist())
 
 
 def crossed_interval(gains: Sequence[np.ndarray]) -> Interval:

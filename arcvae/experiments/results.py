@@ -34,6 +34,16 @@ class Results:
     def __repr__(self) -> str:
         return f"<Results of {len(self.records)} runs>"
 
+    def __add__(self, other: "Results") -> "Results":
+        """Two grids, as for one report. A name must mean one system in both; a run that they share counts once."""
+        records = {(system_of(record), record.get("file")): record for record in [*self.records, *other.records]}
+        return Results(
+            list(records.values()),
+            trained=self._trained + other._trained,
+            failures=self.failures | other.failures,
+            untrained=list(dict.fromkeys(self.untrained + other.untrained)),
+        )
+
     def runs(self) -> pd.DataFrame:
         """One row per run. Scores are on test data unless their name says otherwise."""
         return self._tidy(self._runs())

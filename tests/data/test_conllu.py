@@ -10,7 +10,7 @@ import arcvae
 from arcvae import ArcvaeError, ArcvaeWarning, Sentence
 from arcvae.data.checks import crossing_share, tree_fault
 from arcvae.data.conllu import format_conllu, read_conllu
-from arcvae.data.summary import summarise
+from arcvae.data.summary import check
 
 
 def parse_text(text):
@@ -125,7 +125,7 @@ THREE_BAD = (
 
 
 def test_check_lists_every_problem_once(file):
-    summary = summarise(file(THREE_BAD))
+    summary = check(file(THREE_BAD))
     expected = ["line 4: 9 columns", "line 5: HEAD is 'x'", "line 17: no root", "line 22: the encoding"]
     assert all(part in problem for part, problem in zip(expected, summary["problems"], strict=True))
     counts = [summary[name] for name in ("sentences", "trees", "broken_trees", "malformed_sentences", "fit_for")]
@@ -173,3 +173,10 @@ def test_writing_to_a_notebooks_output(monkeypatch):
     monkeypatch.setattr("sys.stdout", output := io.StringIO())
     arcvae.write(parse_text(PLAIN), "-")
     assert output.getvalue() == PLAIN
+
+
+def test_check_keeps_a_fault_of_the_whole_file_after_malformed_sentences(file):
+    malformed = b"1\tOwls\n\n" * 20_000
+    assert len(check(file(malformed))["problems"]) == 20_000
+    problems = check(file(gzip.compress(malformed)[:-30], "cut.conllu.gz"))["problems"]
+    assert len(problems) > 1 and "damaged or cut short" in problems[-1]

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
 
+from arcvae import ArcvaeError, Sentence, gain
 from arcvae.evaluation.paired import Interval, crossed_interval, mean_interval, sentence_values
 
 
@@ -44,3 +47,14 @@ def test_verdicts():
     ends = [(0.1, 2), (-0.1, 2), (-2, -0.1)]
     assert [Interval(0, *pair).verdict() for pair in ends] == ["holds", "inconclusive", "contradicted"]
     assert crossed_interval([np.ones((1, 9))]).verdict() == mean_interval([5.0]).verdict() == "inconclusive"
+
+
+def test_the_gain_of_one_parser_over_another_is_students_interval_on_sentences_of_one_length():
+    gold = [Sentence(["Owls", "hoot"], heads=[2, 0], labels=["nsubj", "root"])] * 5
+    wrong, misnamed = replace(gold[0], heads=[0, 1]), replace(gold[0], labels=["obj", "root"])
+    before, after = [wrong, wrong, wrong, *gold[:2]], [gold[0], misnamed, wrong, wrong, gold[0]]
+    for metric, gains in (("UAS", [100, 100, 0, -100, 0]), ("LAS", [100, 50, 0, -100, 0])):
+        expected = (np.mean(gains), *stats.ttest_1samp(gains, 0).confidence_interval())
+        assert gain(gold, before, after, metric) == pytest.approx(expected)
+    with pytest.raises(ArcvaeError, match="unknown metric"):
+        gain(gold, before, after, "F1")
