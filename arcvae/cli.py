@@ -64,9 +64,9 @@ def train(
     raw_tags: Annotated[str, Option(help="gold: raw sentences keep their tags; none: bare words.")] = "gold",
     method: Annotated[
         str | None,
-        Option(help="vae (default with raw text), supervised, teacher-vae, self-training, crf-ae or perturb-parse."),
+        Option(help="teacher-vae (default with raw text), supervised, vae, self-training, crf-ae or perturb-parse."),
     ] = None,
-    preset: Annotated[str | None, Option(help="tiny, fast or paper [fast].")] = None,
+    preset: Annotated[str | None, Option(help="tiny, fast, best or paper [fast].")] = None,
     changes: Annotated[list[str] | None, Option("--set", help="A setting, as key=value. Repeatable.")] = None,
     vectors: Annotated[Path | None, Option(help="Word vectors: GloVe, word2vec or fastText text.")] = None,
     init: Annotated[str | None, Option(help="A saved model to continue from, or english.")] = None,

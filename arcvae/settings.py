@@ -33,7 +33,7 @@ class Settings(BaseModel):
     character_size: Size = 64
     tagger_size: Size = 64
     max_vectors: Size = 100_000
-    text_vectors: Count = 0
+    text_vectors: Count | Literal["auto"] = 0
     pretrained_encoder: str = ""
     fine_tune: bool = False
     fine_tuning_rate: Annotated[float, Field(gt=0)] = 5e-5
@@ -91,6 +91,9 @@ class Settings(BaseModel):
     teacher_temperature: Annotated[float, Field(gt=0)] = 0.6
     hide_words: Rate = 0.3
     hide_tags: Rate = 0.3
+    teach_relations: Weight = 0.5
+    teach_tagger: Weight = 0.5
+    guess_tags: Weight = 0.5
     reconstruction: Weight = 0.2
 
     # The schedule and the optimiser
@@ -146,6 +149,21 @@ PRESETS: dict[str, dict[str, Any]] = {
         "averaging": 0.9,
     },
     "fast": {},
+    "best": {
+        "characters": True,
+        "word_size": 100,
+        "character_size": 100,
+        "tagger_size": 100,
+        "layers": 3,
+        "lstm_size": 200,
+        "arc_size": 200,
+        "label_size": 64,
+        "learning_rate": 0.004,
+        "epochs": 20,
+        "epoch_steps": 300,
+        "warmup_epochs": 3,
+        "patience": 8,
+    },
     "paper": {
         "characters": False,
         "word_size": 100,
@@ -183,11 +201,14 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 # The presets' loss weights and warm-up are the VAE's. The rivals have their own, but never their own encoder.
+# `teacher-vae` also reads more, so its baselines must be given characters.
 METHOD_CHANGES: dict[str, dict[str, Any]] = {
     "self-training": {"alpha": 0.8},
     "crf-ae": {"alpha": 0.95, "evidence": 0.1, "minimum_risk": True},
     "perturb-parse": {"labelled_elbo": 1.0, "messages": "after"},
+    "teacher-vae": {"characters": True, "text_vectors": "auto"},
 }
+FAST_METHOD_CHANGES: dict[str, dict[str, Any]] = {"teacher-vae": {"warmup_epochs": 3, "epochs": 14, "patience": 8}}
 PAPER_METHOD_CHANGES: dict[str, dict[str, Any]] = {
     "self-training": {"warmup_epochs": 75},
     "teacher-vae": {"warmup_epochs": 10, "beta_z": 0.01, "labelled_elbo": 0},
@@ -196,7 +217,9 @@ PAPER_METHOD_CHANGES: dict[str, dict[str, Any]] = {
 
 
 def method_changes(preset: str, method: str) -> dict[str, Any]:
-    return (PAPER_METHOD_CHANGES if preset == "paper" else METHOD_CHANGES).get(method, {})
+    if preset == "paper":
+        return PAPER_METHOD_CHANGES.get(method, {})
+    return METHOD_CHANGES.get(method, {}) | (FAST_METHOD_CHANGES.get(method, {}) if preset == "fast" else {})
 
 
 def preset_settings(preset: str, changes: Mapping[str, Any] | None = None, method: str = "vae") -> Settings:

@@ -11,6 +11,13 @@ from arcvae.errors import ArcvaeError
 
 OFFSETS = (-2, -1, 1, 2)  # a narrow window, with its sides kept apart, gives syntactic neighbours
 CONTEXT_SMOOTHING = 0.75
+AUTOMATIC_SIZE = 50
+
+
+def automatic_size(text: Sequence[Sentence]) -> int:
+    """0 if the text is too short to learn from."""
+    recurring = sum(count > 1 for count in count_words(text).values())
+    return AUTOMATIC_SIZE if recurring > 2 * AUTOMATIC_SIZE else 0
 
 
 def learn_vectors(text: Sequence[Sentence], size: int) -> Vectors:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from arcvae.errors import unknown
 from arcvae.evaluation.lengths import TESTED_BUCKETS
-from arcvae.evaluation.paired import Interval, crossed_interval, sentence_values
+from arcvae.evaluation.paired import Interval, crossed_interval, mean_interval, sentence_values
 from arcvae.experiments.profiles import language_of
 from arcvae.experiments.records import Record, system_of
 
@@ -68,6 +68,15 @@ def shrinks(
             theirs = _published_gain(published, better, worse, few) - _published_gain(published, better, worse, many)
             rows.append(claim_row(claim, treebank, published, theirs, crossed_interval([table])))
     return pd.DataFrame(rows, columns=CLAIM_COLUMNS)
+
+
+def levels(records: Sequence[Record], method: str, metric: str) -> pd.DataFrame:
+    rows = []
+    for place in dict.fromkeys(map(place_of, records)):
+        if (table := _paired(records, {(place, method): 1}, metric)) is not None:
+            interval = crossed_interval([table]) if len(table) > 1 else mean_interval(table[0].tolist())
+            rows.append((place_name(records, *place), *interval))
+    return pd.DataFrame(rows, columns=["data", "ours", "low", "high"])
 
 
 def claim_row(

@@ -11,7 +11,7 @@ UNLABELLED_COST = {
     "self-training": 1.2,
     "crf-ae": 1.3,
     "perturb-parse": 1.6,
-    "teacher-vae": 1.4,
+    "teacher-vae": 1.7,
 }
 TAGGER_COST = 0.3
 

@@ -63,7 +63,7 @@ def run_grid(
         labelled_split([], share, raw_tags=raw_tags)  # refuses bad values before any work
     if min(numbers) < 0:
         raise ArcvaeError(f"a seed must be a whole number from 0 up, not {min(numbers)}")
-    vectors_hash = file_hash(vectors)
+    vectors_hash = records.vectors_hash(vectors)
 
     def plan(data: DataKey) -> dict[str, tuple[Variant, Run]]:
         """Each run by its title."""
@@ -105,6 +105,7 @@ def run_grid(
         say(f"{len(distinct)} runs: {len(distinct) - len(missing)} on record, {len(missing)} to train")
     failures = {}
     if missing and train:
+        file_hash(vectors)  # a manifest cannot stand in for the file now
         light = {data: without_sources(banks[data]) for data in {run.data for run in missing.values()}}
         file = Path(vectors).resolve() if vectors else None
         jobs = {title: Job(run, light[run.data], file, device) for title, run in missing.items()}

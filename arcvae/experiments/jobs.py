@@ -67,6 +67,7 @@ class Job:
             progress=progress,
         ).record
         record["treebank"]["key"] = asdict(run.data)
+        record["treebank"] |= {"vectors": self.vectors.name} if self.vectors else {}
         record["core_seconds"] = time.process_time() - started  # unlike "seconds", whatever else the machine did
         return record | {"file": run.file_name, "training_version": TRAINING_VERSION}
 

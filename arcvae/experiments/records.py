@@ -7,7 +7,7 @@ from typing import Any
 from arcvae.errors import error_at
 from arcvae.experiments.profiles import as_flag
 from arcvae.experiments.runs import DataKey
-from arcvae.files import RECORD_FORMAT, PathLike, read_json, write_json
+from arcvae.files import RECORD_FORMAT, PathLike, file_hash, read_json, write_json
 
 MANIFEST, MANIFEST_FORMAT = "manifest.json", 1
 Record = dict[str, Any]
@@ -54,17 +54,24 @@ class Records:
                     raise error_at(folder.parent / MANIFEST, None, f"damaged: the entry of {treebank}") from None
         return None
 
+    def vectors_hash(self, file: PathLike | None) -> str | None:
+        """If there is no such file, a manifest may know the hash of one of that name."""
+        manifests = [read_manifest(folder.parent) for folder in self._folders if file and not Path(file).exists()]
+        known = (manifest["vectors"].get(str(file)) for manifest in manifests)
+        return next(filter(None, known), None) or file_hash(file)
+
 
 def read_manifest(folder: Path) -> dict[str, Any]:
-    empty = {"format": MANIFEST_FORMAT, "treebanks": {}, "pages": {}}
+    empty = {"format": MANIFEST_FORMAT, "treebanks": {}, "vectors": {}, "pages": {}}
     return empty | read_json(folder / MANIFEST, MANIFEST_FORMAT) if (folder / MANIFEST).exists() else empty
 
 
 def enter_in_manifest(page: Path, records: Sequence[Record], **entry: Any) -> None:
     """Name the records behind a page of tables, and the data behind those."""
     manifest = read_manifest(page.parent)
-    keys = (record["treebank"]["key"] for record in records if "training_version" in record)
-    manifest["treebanks"] |= {key["name"]: key for key in keys}
+    runs = [record for record in records if "training_version" in record]
+    manifest["treebanks"] |= {run["treebank"]["key"]["name"]: run["treebank"]["key"] for run in runs}
+    manifest["vectors"] |= {r["treebank"]["vectors"]: r["data"]["vectors"] for r in runs if "vectors" in r["treebank"]}
     files = list(dict.fromkeys(record["file"] for record in records if "file" in record))
     manifest["pages"][page.name] = entry | {"records": files}
     write_json(page.parent / MANIFEST, manifest)

@@ -87,6 +87,10 @@ class Results:
         """Is the gain in UAS larger with the first share labelled than with the second?"""
         return claims.shrinks(self.records, better, worse, shares, published)
 
+    def level(self, method: str, metric: str = "UAS") -> pd.DataFrame:
+        """A method's own test score with its 95% interval, which with one seed covers only the sentences."""
+        return claims.levels(self.records, method, metric)
+
     def by_length(self, multi_root: bool = False) -> pd.DataFrame:
         """Test precision and recall by the length of an arc, over all seeds. The grid needs `by_length=True`."""
         if not all("test_by_length" in record for record in self.records):

@@ -47,7 +47,7 @@ class Method(nn.Module):
     def label_loss(self, batch: Batch, states: Tensor) -> Tensor:
         """The cross-entropy of the gold arcs' relations."""
         gold = batch.labels.masked_fill(batch.heads == MISSING, MISSING)
-        return _cross_entropy(self.network.labels(states, batch.heads.clamp(min=0)), gold)
+        return cross_entropy(self.network.labels(states, batch.heads.clamp(min=0)), gold)
 
     def naming_loss(self, batch: Batch, states: Tensor) -> Tensor:
         """What a tree teaches besides its arcs: relations, and tags for the tagger."""
@@ -56,7 +56,7 @@ class Method(nn.Module):
         loss = self.settings.label_weight * labels
         if network.tagger:
             gold = (batch.tags - RESERVED).clamp(min=MISSING)
-            tags = _cross_entropy(network.tagger(batch, network.inputs.vectors), gold)
+            tags = cross_entropy(network.tagger(batch, network.inputs.vectors), gold)
             self.log(batch, tag_loss=tags)
             loss = loss + tags
         return loss
@@ -129,5 +129,5 @@ class Method(nn.Module):
         return {name: torch.stack(sums).sum().item() / sum(words) for name, (sums, words) in columns.items()}
 
 
-def _cross_entropy(scores: Tensor, gold: Tensor) -> Tensor:
+def cross_entropy(scores: Tensor, gold: Tensor) -> Tensor:
     return nn.functional.cross_entropy(scores.flatten(0, 1), gold.flatten(), ignore_index=MISSING, reduction="sum")

@@ -7,7 +7,7 @@ import torch
 
 from arcvae.data.checks import crossing_share
 from arcvae.data.sentence import Sentence
-from arcvae.data.text_vectors import learn_vectors
+from arcvae.data.text_vectors import automatic_size, learn_vectors
 from arcvae.data.vectors import Vectors, read_vectors
 from arcvae.data.vocabulary import RESERVED, Vocabulary, build_vocabulary, normalise
 from arcvae.errors import ArcvaeError, warn
@@ -53,8 +53,7 @@ def build(
             raise ArcvaeError("a model to continue from keeps its own pretrained_encoder, or its lack of one")
         vocabulary = vocabulary.after(init[1]) if labelled else init[1]
         table = init[0].network.inputs.vectors[RESERVED:]
-    elif vectors or settings.text_vectors:
-        found = _word_vectors([*labelled, *unlabelled], vectors, settings)
+    elif found := _word_vectors([*labelled, *unlabelled], vectors, settings):
         vocabulary = replace(vocabulary, pretrained=found.words, pretrained_size=found.table.shape[1])
         table = torch.from_numpy(found.table / (found.table.std() or 1))
     if settings.pretrained_encoder and not init:
@@ -71,10 +70,11 @@ def build(
     return method, vocabulary
 
 
-def _word_vectors(text: Sequence[Sentence], file: PathLike | None, settings: Settings) -> Vectors:
+def _word_vectors(text: Sequence[Sentence], file: PathLike | None, settings: Settings) -> Vectors | None:
     if not file:
-        return learn_vectors(text, settings.text_vectors)
-    if settings.text_vectors:
+        size = automatic_size(text) if settings.text_vectors == "auto" else settings.text_vectors
+        return learn_vectors(text, size) if size else None
+    if settings.text_vectors not in (0, "auto"):
         raise ArcvaeError("give either a file of word vectors or the setting text_vectors, not both")
     forms = {word for sentence in text for word in sentence.words}
     forms |= set(map(normalise, forms))

@@ -45,8 +45,9 @@ def train(
 ) -> Parser:
     """Train a parser on trees and, if the method uses them, raw sentences, whose heads are never read.
 
-    `method` defaults to "vae" when there is unlabelled text, else "supervised". `preset` defaults to "fast",
-    or to the settings of the model `init` to continue from; `settings` changes single values of it.
+    `method` defaults to "teacher-vae"; to "supervised" without unlabelled text, and to "vae" without trees.
+    `preset` defaults to "fast", or to the settings of the model `init` to continue from.
+    `settings` changes single values of it.
     Without `dev`, every tenth tree is held out to choose the best epoch. Without any trees, the last epoch is kept.
     `out` is a folder that gets a checkpoint after each epoch, and the model at the end; `resume` continues there.
     `skip_bad` leaves out broken trees, and counts them in a warning.
@@ -62,16 +63,19 @@ def train(
     started = time.perf_counter()
     trees, raw, held_out = sort_out(labelled, unlabelled, dev, skip_bad, report)
     earlier = init if init is None or isinstance(init, Parser) else load(init, "cpu")
-    kind = method_class(method or ("vae" if raw else "supervised"))
+    kind = method_class(method or ("supervised" if not raw else "teacher-vae" if trees else "vae"))
     name = method_name(kind)
     if not trees and family(kind) in NEED_TREES:
         raise ArcvaeError(f"{name} needs trees; without any, choose vae, crf-ae or perturb-parse")
 
     if earlier and not preset:
-        chosen = continued_settings(earlier, family(kind)).changed(settings or {})
+        chosen = continued_settings(earlier, family(kind))
     else:
         preset = preset or "fast"
-        chosen = preset_settings(preset, settings, family(kind))
+        chosen = preset_settings(preset, {}, family(kind))
+    # Methods differ in these, but a trained network cannot change what it reads.
+    inputs = earlier.settings.model_dump(include={"characters", "text_vectors"}) if earlier else {}
+    chosen = chosen.changed({**inputs, **(settings or {})})
     if not trees:
         chosen = chosen.changed({"warmup_epochs": 0} | ({} if earlier else {"tagger": False}))
     if trees or not earlier:

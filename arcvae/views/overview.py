@@ -16,12 +16,14 @@ from arcvae.views.text import in_markdown
 MARK = "<!-- Written by arcvae's notebooks, which will overwrite any change. -->"
 PREFACE = "preface.md"  # a person's own words, which open the README
 PAGE_ORDER = [
+    "beyond_the_papers",
     "main_results",
     "ct_comparison",
     "ratio_sweep",
     "context_ablation",
     "encoder_timing",
     "objective_ablation",
+    "transformer_encoders",
 ]
 SCOREBOARD = (
     "Each published claim beside our measurement and its 95% interval. A claim *holds* if the whole interval is on "

@@ -26,15 +26,27 @@ class Measurements(Protocol):
 
 
 class Report:
-    """With a `folder`, each table and figure is also saved in `folder/name`, and `close` lists them in its README."""
+    """With a `folder`, each table and figure is also saved in `folder/name`, and `close` lists them in its README.
 
-    def __init__(self, name: str, title: str, results: Measurements, folder: PathLike | None = None) -> None:
+    `others` are any further measurements behind the tables, such as timings beside a grid.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        title: str,
+        results: Measurements,
+        folder: PathLike | None = None,
+        others: Sequence[Measurements] = (),
+    ) -> None:
         self._title, self._results = title, results
+        self._notes = [note for part in (results, *others) for note in part.notes()]
+        self._records = [record for part in (results, *others) for record in part.records]
         self._page = Path(folder, name) if folder else None
         self._items: list[dict[str, str]] = []
         self._claims: list[dict[str, Any]] = []
         self._conclusion: list[str] = []
-        display(_paragraphs(results.notes()))
+        display(_paragraphs(self._notes))
 
     def table(self, name: str, frame: pd.DataFrame, caption: str) -> None:
         """Saved as CSV, Markdown and LaTeX."""
@@ -62,8 +74,8 @@ class Report:
     def close(self) -> None:
         """Write the README and the manifest. Then, if any run failed, say so with an error."""
         if self._page:
-            entry = {"title": self._title, "notes": self._results.notes(), "items": self._items}
-            enter_in_manifest(self._page, self._results.records, **entry, claims=self._claims, verdict=self._conclusion)
+            entry = {"title": self._title, "notes": self._notes, "items": self._items}
+            enter_in_manifest(self._page, self._records, **entry, claims=self._claims, verdict=self._conclusion)
             write_overview(self._page.parent)
         if failures := getattr(self._results, "failures", None):
             causes = "; ".join(f"{title}: {cause}" for title, cause in list(failures.items())[:3])
