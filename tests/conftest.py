@@ -39,7 +39,7 @@ def train(bank):
 
 @pytest.fixture(scope="session")
 def parser(bank):
-    return arcvae.train(*bank.split(), dev=bank.dev, preset="tiny", device="cpu", progress=False)
+    return arcvae.train(*bank.split(), dev=bank.dev, method="vae", preset="tiny", device="cpu", progress=False)
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """The VAE with a teacher's tree marginals as its prior over heads. docs/methods.md has the equations."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import torch
@@ -59,6 +60,10 @@ class TeacherVAE(VAE):
             elbo = (terms.reconstruction * hidden).sum() - settings.beta_z * terms.kl_z.sum()
             loss = loss - settings.reconstruction * elbo
         return loss
+
+    def concerns(self, diagnosis: Mapping[str, float]) -> list[str]:
+        """None: the teacher carries what the raw text teaches, whether or not z collapses."""
+        return []
 
     def tagged(self, batch: Batch) -> tuple[Batch, Tensor | None]:
         """The batch with the teacher's tags where it lacks any, and then the scores behind them."""

@@ -7,6 +7,7 @@ import torch
 
 from arcvae.data.checks import crossing_share
 from arcvae.data.sentence import Sentence
+from arcvae.data.splits import evenly_spaced
 from arcvae.data.text_vectors import automatic_size, learn_vectors
 from arcvae.data.vectors import Vectors, read_vectors
 from arcvae.data.vocabulary import RESERVED, Vocabulary, build_vocabulary, normalise
@@ -16,6 +17,8 @@ from arcvae.methods import Method, family
 from arcvae.model import hugging_face
 from arcvae.model.network import Network
 from arcvae.settings import Settings
+
+MAX_VECTOR_SENTENCES = 100_000  # the counts behind text vectors take memory in proportion to the text
 
 
 def resolve(settings: Settings, labelled: Sequence[Sentence], projective: bool = False) -> Settings:
@@ -72,6 +75,7 @@ def build(
 
 def _word_vectors(text: Sequence[Sentence], file: PathLike | None, settings: Settings) -> Vectors | None:
     if not file:
+        text = evenly_spaced(text, MAX_VECTOR_SENTENCES)
         size = automatic_size(text) if settings.text_vectors == "auto" else settings.text_vectors
         return learn_vectors(text, size) if size else None
     if settings.text_vectors not in (0, "auto"):

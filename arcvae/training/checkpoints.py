@@ -11,8 +11,8 @@ from torch import Tensor
 from arcvae import cores, storage
 from arcvae.data.vocabulary import Vocabulary
 from arcvae.errors import error_at, warn
-from arcvae.files import CHECKPOINT_FORMAT, PathLike
-from arcvae.methods import Method
+from arcvae.files import CHECKPOINT_FORMAT, MODEL_FORMAT, PathLike, read_json
+from arcvae.methods import METHODS, Method
 from arcvae.settings import Settings
 from arcvae.storage import CHECKPOINT, MODEL, Tensors, under
 from arcvae.training.history import History
@@ -22,6 +22,16 @@ from arcvae.training.optimiser import Optimiser
 def require_usable_folder(folder: PathLike, resume: bool) -> None:
     if not (resume and any(Path(folder, name).is_file() for name in (MODEL, CHECKPOINT))):
         storage.require_free_folder(folder)
+
+
+def method_so_far(folder: PathLike) -> str | None:
+    """The built-in method of the run in a folder, which may have been another release's default."""
+    path, description = Path(folder), {}
+    if (path / MODEL).is_file():
+        description = read_json(path / MODEL, MODEL_FORMAT)
+    elif (path / CHECKPOINT).is_file():
+        description = storage.read_checkpoint(path)[1].get("model", {})
+    return next((name for name in METHODS if isinstance(description, dict) and description.get("method") == name), None)
 
 
 class Checkpoints:

@@ -19,7 +19,7 @@ from arcvae.methods.schedule import TrainingData
 from arcvae.parser import Parser, load
 from arcvae.settings import NEED_TREES, PRESETS, Settings, method_changes, preset_settings
 from arcvae.training.building import build, resolve
-from arcvae.training.checkpoints import Checkpoints, require_usable_folder
+from arcvae.training.checkpoints import Checkpoints, method_so_far, require_usable_folder
 from arcvae.training.loop import fit
 from arcvae.training.material import Material, leaks, sort_out, tag_concerns
 from arcvae.training.progress import Progress
@@ -58,6 +58,7 @@ def train(
         raise ArcvaeError(f"the seed must be a whole number from 0 up, not {seed!r}")
     if out is not None:
         require_usable_folder(out, resume)
+        method = method or method_so_far(out)
     elif resume:
         raise ArcvaeError("resume needs out, the folder of the run to continue")
     started = time.perf_counter()

@@ -142,7 +142,7 @@ def test_a_runs_key_changes_with_what_it_learns_from(bank):
 
 def test_a_changed_default_comes_with_a_new_training_version():
     """Keys leave the defaults out. For a new setting, just update this hash."""
-    assert (TRAINING_VERSION, _digest(Settings().model_dump())) == (2, "90994b185d34")
+    assert (TRAINING_VERSION, _digest(Settings().model_dump())) == (2, "617dace06aef")
 
 
 def test_every_method_is_known_without_torch():

@@ -91,7 +91,7 @@ def test_each_input_is_optional(bank, train, inputs):
 
 def test_trees_without_tags_labels_or_some_heads_train(bank, train):
     parser = train([Sentence(s.words, heads=[None, *s.heads[1:]]) for s in bank.train[:60]])
-    assert parser.record["method"] == "vae" and parser.record["data"]["unlabelled"]["sentences"] == 60
+    assert parser.record["method"] == "teacher-vae" and parser.record["data"]["unlabelled"]["sentences"] == 60
     [parse] = parser.parse("The cook sees a box.")
     assert parser.settings.characters and parse.tags == [None] * 6 and set(parse.labels) == {"root", "dep"}
 
@@ -170,7 +170,7 @@ def test_the_papers_schedule_visits_each_sentence_once_per_phase(bank):
 
 def test_preset_paper_trains(bank, train):
     with warnings.catch_warnings(action="ignore"):
-        parser = train(bank.train[:20], bank.train[20:40], preset="paper", settings={"epochs": 1})
+        parser = train(bank.train[:20], bank.train[20:40], method="vae", preset="paper", settings={"epochs": 1})
     assert [point["phase"] for point in parser.record["curve"]] == ["supervised", "joint"]
     assert parser.settings.beta_y == parser.settings.beta_z == 1
 
@@ -188,7 +188,7 @@ def test_no_step_reads_a_value_from_the_device(bank, kind):
 def test_collapse_is_reported(bank, train):
     settings = {"beta_z": 100, "beta_y": 100, "alpha": 0.01, "warmup_epochs": 0, "epoch_steps": 40, "epochs": 3}
     with pytest.warns(ArcvaeWarning) as caught:
-        train(unlabelled=bank.train[60:200], settings=settings)
+        train(unlabelled=bank.train[60:200], method="vae", settings=settings)
     assert all(any(part in str(w.message) for w in caught) for part in ("over z has collapsed", "to uniform"))
 
 
@@ -200,7 +200,7 @@ def test_vectors_reach_encoder_and_decoder_and_are_saved(bank, train, file, tmp_
     row = method.decoder.output.weight[RESERVED + list(vocabulary.targets).index("box"), :size]
     assert torch.cosine_similarity(row, torch.tensor(table[0]), 0).item() == pytest.approx(1)
 
-    train(unlabelled=bank.dev, vectors=path).save(tmp_path / "model")
+    train(unlabelled=bank.dev, method="vae", vectors=path).save(tmp_path / "model")
     path.unlink()
     untrained = [Sentence(["a", word], ["DET", "NOUN"]) for word in ("yak", "gnu", "elk")]
     yak, gnu, elk = (parse.z for parse in arcvae.load(tmp_path / "model").parse(untrained))

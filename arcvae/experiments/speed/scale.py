@@ -68,7 +68,8 @@ class Bench:
     def train(self) -> None:
         bank = treebank("fr_sequoia")  # for its long sentences
         write(bank.split()[0], trees := self.folder / "trees.conllu")
-        command = ["train", "--train", trees, "--unlabelled", self.input, "--set", "epochs=2", "--device", "cpu"]
+        command = ["train", "--train", trees, "--unlabelled", self.input, "--device", "cpu"]
+        command += ["--set", "epochs=2", "--set", "warmup_epochs=1"]
         lines = islice(endless_text(bank.train), RAW_SENTENCES)
         self.measure("train", *command, "--out", self.folder / "model", lines=lines)
 
