@@ -3,9 +3,11 @@
 import sys
 
 from arcvae import storage
+from arcvae.confidence import calibrate
 from arcvae.cores import one_thread
 from arcvae.data.treebanks import Treebank, treebank
 from arcvae.evaluation.attachment import evaluate
+from arcvae.experiments.scoring import measure_calibration
 from arcvae.files import PathLike
 from arcvae.parser import Parser
 from arcvae.training.record import describe_sentences
@@ -50,9 +52,10 @@ def rebuild(folder: PathLike) -> None:
 
 
 def pack(parser: Parser, bank: Treebank, folder: PathLike) -> None:
-    """Round the weights to float16, and score those on bare words."""
+    """Round the weights to float16, and calibrate and score those on bare words."""
     for parameter in parser._method.parameters():
         parameter.data = parameter.data.half().float()
+    parser._method.temperatures = parser.record["temperatures"] = calibrate(parser, bank.dev)
     parses = parser.parse(bank.test, retag=True)
     pairs = [
         pair for gold, parse in zip(bank.test, parses, strict=True) for pair in zip(gold.tags, parse.tags, strict=True)
@@ -62,6 +65,7 @@ def pack(parser: Parser, bank: Treebank, folder: PathLike) -> None:
     record["test"] = evaluate(bank.test, parses).summary() | {
         "tag_accuracy": 100 * sum(a == b for a, b in pairs) / len(pairs)
     }
+    record["test_calibration"] = measure_calibration(parser, bank.test, parses)
     storage.save_model(folder, parser._method, parser._vocabulary, record, half=True)
     print(record["test"])
 

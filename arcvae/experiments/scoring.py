@@ -64,7 +64,7 @@ def train_on_treebank(
     scores = score(parses := parser.parse(test, retag=retag))
     record["test"] = scores.summary() | {"counts": scores.counts}
     record["test_other_punctuation"] = score(parses, not treebank.scores_punctuation).summary()
-    record["test_calibration"] = _calibration(parser, test, parses)
+    record["test_calibration"] = measure_calibration(parser, test, parses)
     if not given:
         record["test_branching"] = {name: score(chains).uas for name, chains in branching_trees(test).items()}
     if scores.tags == "gold" and parser.settings.tagger:
@@ -82,7 +82,7 @@ def train_on_treebank(
     return parser
 
 
-def _calibration(parser: Parser, gold: Sequence[Sentence], parses: Sequence[Parse]) -> dict[str, Any]:
+def measure_calibration(parser: Parser, gold: Sequence[Sentence], parses: Sequence[Parse]) -> dict[str, Any]:
     """The expected calibration error of the arcs' confidence, in percent, and its bins."""
     confidence = np.concatenate([belief.arcs for belief in beliefs(parser, parses)])
     truth, guesses = (np.array([h for s in part for h in s.heads], float) for part in (gold, parses))
