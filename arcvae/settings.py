@@ -200,6 +200,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
 }
 
+ATTENTION_LEARNING_RATE = 0.002  # it learns badly at the BiLSTM's
+
 # The presets' loss weights and warm-up are the VAE's. The rivals have their own, but never their own encoder.
 # `teacher-vae` also reads more, so its baselines must be given characters.
 METHOD_CHANGES: dict[str, dict[str, Any]] = {
@@ -225,4 +227,7 @@ def method_changes(preset: str, method: str) -> dict[str, Any]:
 def preset_settings(preset: str, changes: Mapping[str, Any] | None = None, method: str = "vae") -> Settings:
     if preset not in PRESETS:
         raise unknown("preset", preset, PRESETS)
-    return Settings(**PRESETS[preset] | method_changes(preset, method)).changed(changes or {})
+    own = PRESETS[preset] | method_changes(preset, method)
+    if (changes or {}).get("encoder") == "attention":
+        own["learning_rate"] = ATTENTION_LEARNING_RATE
+    return Settings(**own).changed(changes or {})

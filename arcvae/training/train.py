@@ -73,7 +73,7 @@ def train(
         chosen = continued_settings(earlier, family(kind))
     else:
         preset = preset or "fast"
-        chosen = preset_settings(preset, {}, family(kind))
+        chosen = preset_settings(preset, settings, family(kind))
     # Methods differ in these, but a trained network cannot change what it reads.
     inputs = earlier.settings.model_dump(include={"characters", "text_vectors"}) if earlier else {}
     chosen = chosen.changed({**inputs, **(settings or {})})

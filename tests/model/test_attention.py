@@ -28,7 +28,8 @@ def test_padding_changes_nothing_and_word_order_does():
 
 
 def test_it_learns_to_parse_and_is_saved(bank, train, tmp_path):
-    parser = train(settings={"encoder": "attention", "epoch_steps": 30}, out=tmp_path)
+    parser = train(settings={"encoder": "attention", "epoch_steps": 50}, out=tmp_path)
+    assert parser.settings.learning_rate == 0.002
     parses = arcvae.load(tmp_path, "cpu").parse(bank.test)
     assert arcvae.evaluate(bank.test, parses).uas > 75 and parses == parser.parse(bank.test)
 
