@@ -133,6 +133,8 @@ def load_model(folder: PathLike) -> tuple[Method, Vocabulary, dict[str, Any]]:
     try:
         vocabulary = Vocabulary(**{name: value for name, value in entries.items() if name != "format"})
         method = _assemble(description, vocabulary, weights)
+    except ArcvaeError as error:  # such as a missing extra, which is no damage
+        raise error_at(folder, None, str(error)) from None
     except (KeyError, TypeError, ValueError, AttributeError, RuntimeError) as error:
         raise misfit(folder, error) from None
     if not (folder / MODEL).exists():

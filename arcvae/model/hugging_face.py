@@ -53,7 +53,10 @@ def untrained(config: dict[str, Any]) -> Any:
     # These entries name code to fetch.
     own = {key: value for key, value in config.items() if key[0] != "_" and not key.endswith("_implementation")}
     own.pop("auto_map", None)
-    return _encoder_of(library.AutoModel.from_config(library.AutoConfig.for_model(**own), trust_remote_code=False))
+    try:
+        return _encoder_of(library.AutoModel.from_config(library.AutoConfig.for_model(**own), trust_remote_code=False))
+    except Exception as error:  # of many kinds
+        raise ValueError(f"the pretrained encoder: {error}") from None
 
 
 def _encoder_of(model: Any) -> nn.Module:

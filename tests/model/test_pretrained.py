@@ -138,10 +138,23 @@ def test_pickled_weights_and_a_models_own_code_are_refused(train, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_without_the_extra_the_message_says_how_to_install_it(train, encoder, monkeypatch):
+def test_without_the_extra_the_message_says_how_to_install_it(train, encoder, monkeypatch, tmp_path):
+    train(settings={"pretrained_encoder": encoder, "epochs": 1}, out=tmp_path)
     monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(ArcvaeError, match=r"^[^(]*needs an extra"):
+        arcvae.load(tmp_path)
     with pytest.raises(ArcvaeError, match=r"arcvae\[transformers\]"):
         train(settings={"pretrained_encoder": encoder})
+
+
+@pytest.mark.parametrize("damage", [{"config": {"model_type": "bert", "hidden_size": "x"}}, {"tokenizer": "{"}])
+def test_a_damaged_description_is_refused(train, encoder, tmp_path, damage):
+    train(settings={"pretrained_encoder": encoder, "epochs": 1}, out=tmp_path)
+    entries = json.loads((stored := tmp_path / "vocabulary.json").read_bytes())
+    entries["pretrained_encoder"] = json.dumps(json.loads(entries["pretrained_encoder"]) | damage)
+    stored.write_text(json.dumps(entries))
+    with pytest.raises(ArcvaeError, match="damaged"):
+        arcvae.load(tmp_path)
 
 
 def test_there_must_be_an_encoder_to_fine_tune(train):
