@@ -6,6 +6,7 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
 ifneq ($(wildcard ../shared/treebanks),)
 export ARCVAE_DATA ?= $(abspath ../shared/treebanks)
 endif
+GLOVE ?= $(firstword $(abspath $(wildcard ../shared/vectors/glove.6B.50d.subset.txt)) glove.6B.50d.subset.txt)
 
 .PHONY: demo test lint unit notebooks reports lab
 
@@ -34,7 +35,7 @@ notebooks: .venv/installed
 
 # Trains whatever reports/runs lacks, which from nothing takes a night, and redraws reports/. TRAIN=false only redraws.
 reports: .venv/installed
-	$(BIN)/arcvae run all -p runs_dir reports/runs -p report_dir reports -p train $(TRAIN)
+	$(BIN)/arcvae run all -p runs_dir reports/runs -p report_dir reports -p train $(TRAIN) -p english_vectors $(GLOVE)
 
 lab: .venv/installed
 	$(BIN)/arcvae lab notebooks

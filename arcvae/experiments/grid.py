@@ -63,7 +63,7 @@ def run_grid(
         labelled_split([], share, raw_tags=raw_tags)  # refuses bad values before any work
     if min(numbers) < 0:
         raise ArcvaeError(f"a seed must be a whole number from 0 up, not {min(numbers)}")
-    vectors_hash = records.vectors_hash(vectors)
+    vectors_hash = records.vectors_hash(vectors, required=train)
 
     def plan(data: DataKey) -> dict[str, tuple[Variant, Run]]:
         """Each run by its title."""

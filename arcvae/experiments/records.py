@@ -54,11 +54,11 @@ class Records:
                     raise error_at(folder.parent / MANIFEST, None, f"damaged: the entry of {treebank}") from None
         return None
 
-    def vectors_hash(self, file: PathLike | None) -> str | None:
+    def vectors_hash(self, file: PathLike | None, required: bool) -> str | None:
         """If there is no such file, a manifest may know the hash of one of that name."""
         manifests = [read_manifest(folder.parent) for folder in self._folders if file and not Path(file).exists()]
         known = (manifest["vectors"].get(str(file)) for manifest in manifests)
-        return next(filter(None, known), None) or file_hash(file)
+        return next(filter(None, known), None) or (file_hash(file) if required or not manifests else "unknown")
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:

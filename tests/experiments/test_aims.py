@@ -55,6 +55,7 @@ def test_a_preset_is_taken_without_the_profiles_changes(tmp_path):
 
 def test_a_manifest_stands_in_for_a_vector_file_only_to_redraw(file, tmp_path):
     vectors, options = file("the 1 2\ncook 3 1\n", "mine.txt"), BRIEF | {"runs_dir": tmp_path / "runs"}
+    assert len(run_grid("smoke", vectors="mine.txt", train=False, **options).untrained) == 1
     first = run_grid("smoke", vectors=vectors, **options)
     enter_in_manifest(tmp_path / "page", first.records)
     assert run_grid("smoke", vectors="mine.txt", **options).records == first.records
