@@ -13,6 +13,7 @@ from arcvae.data.batches import MISSING, Corpus
 from arcvae.data.conllu import with_notes
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import evenly_spaced
+from arcvae.evaluation.changes import Calibration, calibration
 from arcvae.parse import Parse
 from arcvae.trees.chart import tempered
 
@@ -60,6 +61,13 @@ def beliefs(parser: "Parser", parses: Sequence[Parse]) -> list[Belief]:
         for index, arcs, tree in zip(indices, _at_heads(marginals, heads).numpy(), whole.tolist(), strict=True):
             found.setdefault(index, Belief(arcs[1 : len(parses[index]) + 1], tree))
     return [found[index] for index in range(len(parses))]
+
+
+def reliability(parser: "Parser", gold: Sequence[Sentence], parses: Sequence[Parse]) -> Calibration:
+    """How often the arcs of each confidence are right."""
+    arcs = np.concatenate([belief.arcs for belief in beliefs(parser, parses)])
+    truth, guesses = (np.array([head for s in part for head in s.heads], float) for part in (gold, parses))
+    return calibration(arcs[~np.isnan(truth)], (truth == guesses)[~np.isnan(truth)])
 
 
 def calibrate(parser: "Parser", dev: Sequence[Sentence]) -> dict[str, float]:

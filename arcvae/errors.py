@@ -20,6 +20,10 @@ class SentenceError(ArcvaeError):
         return str(self.args[0])
 
 
+class AllMalformedError(ArcvaeError):
+    """A file has sentences, but each of them has been reported as a fault."""
+
+
 class ArcvaeWarning(UserWarning):
     """Something that the user should know, but that does not stop the work."""
 

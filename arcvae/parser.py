@@ -101,7 +101,7 @@ class Parser:
         """Tags, heads and labels, each [batch, word]."""
         network = self._method.network
         with mixed_precision(self._device, self.settings.precision):
-            batch = replace(batch, tags=network.complete_tags(batch), lacks_tags=False)
+            batch, _ = network.tagged(batch)
             states, scores = self._encode(batch)
             heads = self._decode(scores, batch.lengths, **self._kind_of_tree)
             labels = network.labels.best(states, heads)

@@ -10,6 +10,7 @@ from arcvae.errors import ArcvaeError, unknown
 # Known without loading torch.
 METHOD_NAMES = ("supervised", "vae", "self-training", "crf-ae", "perturb-parse", "teacher-vae")
 NEED_TREES = ("supervised", "self-training", "teacher-vae")
+NEED_NO_TREES = tuple(name for name in METHOD_NAMES if name not in NEED_TREES)
 
 Size = Annotated[int, Field(ge=1)]
 Count = Annotated[int, Field(ge=0)]
@@ -205,24 +206,26 @@ ATTENTION_LEARNING_RATE = 0.002  # it learns badly at the BiLSTM's
 
 # The presets' loss weights and warm-up are the VAE's. The rivals have their own, but never their own encoder.
 # `teacher-vae` also reads more, so its baselines must be given characters.
-METHOD_CHANGES: dict[str, dict[str, Any]] = {
+_OURS: dict[str, dict[str, Any]] = {
     "self-training": {"alpha": 0.8},
     "crf-ae": {"alpha": 0.95, "evidence": 0.1, "minimum_risk": True},
     "perturb-parse": {"labelled_elbo": 1.0, "messages": "after"},
     "teacher-vae": {"characters": True, "text_vectors": "auto"},
 }
-FAST_METHOD_CHANGES: dict[str, dict[str, Any]] = {"teacher-vae": {"warmup_epochs": 3, "epochs": 14, "patience": 8}}
-PAPER_METHOD_CHANGES: dict[str, dict[str, Any]] = {
-    "self-training": {"warmup_epochs": 75},
-    "teacher-vae": {"warmup_epochs": 10, "beta_z": 0.01, "labelled_elbo": 0},
-    "perturb-parse": {"alpha": 0.5, "beta_z": 0.01, "latent_size": 100, "warmup_epochs": 6, "epochs": 30},
+METHOD_CHANGES: dict[str, dict[str, dict[str, Any]]] = {  # by preset, then by method
+    "tiny": _OURS,
+    "fast": _OURS | {"teacher-vae": _OURS["teacher-vae"] | {"warmup_epochs": 3, "epochs": 14, "patience": 8}},
+    "best": _OURS,
+    "paper": {
+        "self-training": {"warmup_epochs": 75},
+        "teacher-vae": {"warmup_epochs": 10, "beta_z": 0.01, "labelled_elbo": 0},
+        "perturb-parse": {"alpha": 0.5, "beta_z": 0.01, "latent_size": 100, "warmup_epochs": 6, "epochs": 30},
+    },
 }
 
 
 def method_changes(preset: str, method: str) -> dict[str, Any]:
-    if preset == "paper":
-        return PAPER_METHOD_CHANGES.get(method, {})
-    return METHOD_CHANGES.get(method, {}) | (FAST_METHOD_CHANGES.get(method, {}) if preset == "fast" else {})
+    return METHOD_CHANGES[preset].get(method, {})
 
 
 def preset_settings(preset: str, changes: Mapping[str, Any] | None = None, method: str = "vae") -> Settings:

@@ -94,18 +94,18 @@ def write_tensors(file: Path, tensors: Mapping[str, Tensor], header: Mapping[str
         scratch.write_bytes(safetensors.torch.save(own, metadata))
 
 
-def read_tensors(file: Path) -> tuple[Tensors, str]:
+def read_tensors(file: Path, header_only: bool = False) -> tuple[Tensors, str]:
     """With the header. They are copies: Windows cannot replace a file that is still mapped."""
     try:
         with safetensors.safe_open(file, "pt") as stored:
-            tensors = {name: stored.get_tensor(name).clone() for name in stored.keys()}  # noqa: SIM118
+            tensors = {name: stored.get_tensor(name).clone() for name in (() if header_only else stored.keys())}
             return tensors, (stored.metadata() or {}).get("arcvae", "{}")
     except (OSError, safetensors.SafetensorError) as error:
         raise error_at(file, None, f"missing, damaged or cut short ({error}); copy it again") from None
 
 
-def read_checkpoint(folder: Path) -> tuple[Tensors, dict[str, Any]]:
-    tensors, header = read_tensors(folder / CHECKPOINT)
+def read_checkpoint(folder: Path, header_only: bool = False) -> tuple[Tensors, dict[str, Any]]:
+    tensors, header = read_tensors(folder / CHECKPOINT, header_only)
     return tensors, files.parse_json(header, folder / CHECKPOINT, CHECKPOINT_FORMAT)
 
 

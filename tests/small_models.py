@@ -6,7 +6,8 @@ import torch
 from arcvae import Sentence
 from arcvae.data.batches import Corpus, Indexer
 from arcvae.settings import preset_settings
-from arcvae.training.building import build, resolve
+from arcvae.training.building import build
+from arcvae.training.choosing import resolve
 
 SENTENCES = [
     Sentence(["owls", "see", "small", "voles"], ["N", "V", "A", "N"], [2, 0, 4, 2], ["s", "root", "m", "o"]),

@@ -10,11 +10,10 @@ from pathlib import Path
 from arcvae.data.conllu import format_conllu, read_conllu
 from arcvae.data.sentence import Sentence
 from arcvae.data.text import read_text
-from arcvae.errors import ArcvaeError, OnFault, error_at, skipping, unknown
+from arcvae.errors import AllMalformedError, ArcvaeError, OnFault, error_at, skipping, unknown
 from arcvae.files import PathLike, atomically, display_name, numbered_lines
 
 CHUNK_WORDS = 50_000  # parsed at a time
-ALL_MALFORMED = "all are malformed, as `arcvae check` lists"
 FORMATS = ("auto", "conllu", "text", "tokens", "prose")
 _CONLL_NAME = re.compile(r"\.conll\w*(\.gz)?$", re.IGNORECASE)
 _CONLL_LINE = re.compile(r"1(-\d+)?(\t[^\t]*){6,}$|1(-\d+)? +\S.* _ .*_|# *(sent_id|global\.columns) *=")
@@ -52,9 +51,10 @@ def sentences_of(path: PathLike, format: str, on_fault: OnFault) -> Iterator[Sen
 
     sentences = read_conllu(lines, name, count) if format == "conllu" else read_text(lines, name, format, count)
     first = next(sentences, None)
+    if first is None and faults:
+        raise AllMalformedError(f"{name}: no sentences: all are malformed, as `arcvae check` lists")
     if first is None:
-        cause = ALL_MALFORMED if faults else "the file is empty or holds only comments"
-        raise error_at(name, None, f"no sentences: {cause}")
+        raise error_at(name, None, "no sentences: the file is empty or holds only comments")
     yield first
     yield from sentences
 

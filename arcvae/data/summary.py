@@ -4,8 +4,8 @@ from collections import Counter
 from typing import Any
 
 from arcvae.data.checks import crossing_arcs, tree_fault
-from arcvae.data.reading import ALL_MALFORMED, sentences_of
-from arcvae.errors import ArcvaeError, SentenceError
+from arcvae.data.reading import sentences_of
+from arcvae.errors import AllMalformedError, ArcvaeError, SentenceError
 from arcvae.files import PathLike
 
 
@@ -31,7 +31,7 @@ def check(path: PathLike, format: str = "auto") -> dict[str, Any]:
                 counts["trees" if arcs == len(sentence) else "partial"] += 1
     except ArcvaeError as fault:  # of the whole file
         is_whole = False
-        if not str(fault).endswith(ALL_MALFORMED):  # which only repeats the problems
+        if not isinstance(fault, AllMalformedError):  # which only repeats the problems
             problems.append(str(fault))
 
     fit_for = "training" if counts["arcs"] and not problems else "unlabelled text"

@@ -1,6 +1,7 @@
 """Word vectors from the training text itself: the simplest use of unlabelled sentences."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -14,19 +15,19 @@ CONTEXT_SMOOTHING = 0.75
 AUTOMATIC_SIZE = 50
 
 
-def automatic_size(text: Sequence[Sentence]) -> int:
-    """0 if the text is too short to learn from."""
-    recurring = sum(count > 1 for count in count_words(text).values())
-    return AUTOMATIC_SIZE if recurring > 2 * AUTOMATIC_SIZE else 0
+def learn_vectors(text: Sequence[Sentence], size: int | Literal["auto"]) -> Vectors | None:
+    """For words seen twice: a truncated SVD of their positive PMI with their neighbours (Levy et al. 2015).
 
-
-def learn_vectors(text: Sequence[Sentence], size: int) -> Vectors:
-    """For words seen twice: a truncated SVD of their positive PMI with their neighbours (Levy et al. 2015)."""
+    With "auto", a text that is too short to learn from gives none.
+    """
     from scipy.sparse import coo_array  # slow to import, and seldom needed
     from scipy.sparse.linalg import svds
 
-    counts = count_words(text)
-    words = [word for word, count in counts.most_common() if count > 1]
+    words = [word for word, count in count_words(text).most_common() if count > 1]
+    if size == "auto":
+        if len(words) <= 2 * AUTOMATIC_SIZE:
+            return None
+        size = AUTOMATIC_SIZE
     if len(words) <= size:
         raise ArcvaeError(f"text_vectors={size} needs more than {size} words that occur twice; there are {len(words)}")
     index, rare, edge = rows(words, start=0), len(words), len(words) + 1

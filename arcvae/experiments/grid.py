@@ -8,7 +8,7 @@ from typing import Any
 from arcvae.data.registry import RELEASES
 from arcvae.data.splits import labelled_split
 from arcvae.data.treebanks import Treebank, find_local, treebank
-from arcvae.errors import ArcvaeError, warn
+from arcvae.errors import ArcvaeError, error_at, warn
 from arcvae.experiments.dispatch import dispatch, say
 from arcvae.experiments.jobs import Job, without_sources
 from arcvae.experiments.profiles import Profile, as_flag, as_list, as_number, choose_profile, language_of
@@ -16,8 +16,8 @@ from arcvae.experiments.records import Records
 from arcvae.experiments.results import Results
 from arcvae.experiments.runs import DataKey, Run
 from arcvae.experiments.variants import Variant, as_variant, lineage
-from arcvae.files import PathLike, file_hash
-from arcvae.settings import NEED_TREES, preset_settings
+from arcvae.files import PathLike
+from arcvae.settings import NEED_NO_TREES, NEED_TREES, preset_settings
 
 
 def run_grid(
@@ -96,7 +96,7 @@ def run_grid(
         planned |= plan(data)
 
     if not planned:
-        raise ArcvaeError("with labelled=0, choose a method that needs no trees: vae, crf-ae or perturb-parse")
+        raise ArcvaeError(f"with labelled=0, choose a method that needs no trees: {', '.join(NEED_NO_TREES)}")
 
     # Two variants may be one run.
     distinct = {run.file_name: (title, run) for title, (_, run) in planned.items()}
@@ -105,7 +105,8 @@ def run_grid(
         say(f"{len(distinct)} runs: {len(distinct) - len(missing)} on record, {len(missing)} to train")
     failures = {}
     if missing and train:
-        file_hash(vectors)  # a manifest cannot stand in for the file now
+        if vectors and not Path(vectors).is_file():  # a manifest cannot stand in for it now
+            raise error_at(vectors, None, "no such file, and runs that need it are not on record")
         light = {data: without_sources(banks[data]) for data in {run.data for run in missing.values()}}
         file = Path(vectors).resolve() if vectors else None
         jobs = {title: Job(run, light[run.data], file, device) for title, run in missing.items()}

@@ -56,9 +56,12 @@ class Records:
 
     def vectors_hash(self, file: PathLike | None, required: bool) -> str | None:
         """If there is no such file, a manifest may know the hash of one of that name."""
-        manifests = [read_manifest(folder.parent) for folder in self._folders if file and not Path(file).exists()]
-        known = (manifest["vectors"].get(str(file)) for manifest in manifests)
-        return next(filter(None, known), None) or (file_hash(file) if required or not manifests else "unknown")
+        if not file or Path(file).exists():
+            return file_hash(file)
+        for folder in self._folders:
+            if known := read_manifest(folder.parent)["vectors"].get(str(file)):
+                return str(known)
+        return file_hash(file) if required else "unknown"  # the former refuses the missing file
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:

@@ -6,16 +6,13 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from arcvae.confidence import beliefs
+from arcvae.confidence import reliability
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import labelled_split
 from arcvae.data.treebanks import Treebank
 from arcvae.errors import ArcvaeError, warn
 from arcvae.evaluation.attachment import Scores, evaluate
 from arcvae.evaluation.branching import branching_trees
-from arcvae.evaluation.changes import calibration
 from arcvae.evaluation.lengths import BUCKETS, TESTED_BUCKETS, count_by_length
 from arcvae.files import write_json
 from arcvae.methods import Method
@@ -71,11 +68,11 @@ def train_on_treebank(
         record["test_untagged"] = score(parser.parse(test, retag=True)).summary()
     if type(parser._method).decoding_scores is not Method.decoding_scores:
         encoder = parser._decoding(single_root=parser.settings.single_root, encoder_alone=True)
-        record["test_encoder_alone"] = score(encoder.parse(test)).summary()
+        record["test_encoder_alone"] = score(encoder.parse(test, retag=retag)).summary()
     if by_length:
         record["test_by_length"] = {
-            "single_root": _by_length(parser._decoding(single_root=True), treebank),
-            "multi_root": _by_length(parser._decoding(single_root=False), treebank),
+            "single_root": _by_length(parser._decoding(single_root=True), test, retag),
+            "multi_root": _by_length(parser._decoding(single_root=False), test, retag),
         }
     if options.get("out"):
         write_json(Path(options["out"], RECORD), record)
@@ -84,12 +81,10 @@ def train_on_treebank(
 
 def measure_calibration(parser: Parser, gold: Sequence[Sentence], parses: Sequence[Parse]) -> dict[str, Any]:
     """The expected calibration error of the arcs' confidence, in percent, and its bins."""
-    confidence = np.concatenate([belief.arcs for belief in beliefs(parser, parses)])
-    truth, guesses = (np.array([h for s in part for h in s.heads], float) for part in (gold, parses))
-    bins = calibration(confidence[~np.isnan(truth)], (truth == guesses)[~np.isnan(truth)])
+    bins = reliability(parser, gold, parses)
     return {"error": 100 * bins.error} | {name: values.round(4).tolist() for name, values in bins._asdict().items()}
 
 
-def _by_length(parser: Parser, treebank: Treebank) -> dict[str, list[list[int]]]:
-    counts = zip(BUCKETS, count_by_length(treebank.test, parser.parse(treebank.test)), strict=True)
+def _by_length(parser: Parser, test: Sequence[Sentence], retag: bool) -> dict[str, list[list[int]]]:
+    counts = zip(BUCKETS, count_by_length(test, parser.parse(test, retag=retag)), strict=True)
     return {name: (rows if name in TESTED_BUCKETS else rows.sum(1, keepdims=True)).tolist() for name, rows in counts}

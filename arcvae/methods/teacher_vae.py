@@ -1,7 +1,6 @@
 """The VAE with a teacher's tree marginals as its prior over heads. docs/methods.md has the equations."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
@@ -34,7 +33,7 @@ class TeacherVAE(VAE):
         """The teacher's heads, relations and tags, and whatever was hidden, all from the corrupted sentence."""
         settings, student, (teacher,) = self.settings, self.network, self._teacher
         with torch.no_grad():
-            clean, teachers_tags = self.tagged(batch)
+            clean, teachers_tags = teacher.tagged(batch)
             teachers_states, teachers_scores = teacher(clean)
             prior = self.prior(teachers_scores, batch)
             heads = prior.argmax(-1)
@@ -64,15 +63,6 @@ class TeacherVAE(VAE):
     def concerns(self, diagnosis: Mapping[str, float]) -> list[str]:
         """None: the teacher carries what the raw text teaches, whether or not z collapses."""
         return []
-
-    def tagged(self, batch: Batch) -> tuple[Batch, Tensor | None]:
-        """The batch with the teacher's tags where it lacks any, and then the scores behind them."""
-        (teacher,) = self._teacher
-        if not (batch.lacks_tags and teacher.tagger):
-            return batch, None
-        scores = teacher.tagger(batch, teacher.inputs.vectors)
-        tags = torch.where(batch.tags == MISSING, scores.argmax(-1) + RESERVED, batch.tags)
-        return replace(batch, tags=tags, lacks_tags=False), scores
 
     def prior(self, scores: Tensor, batch: Batch) -> Tensor:
         """p̄, as [batch, dependent, head]."""

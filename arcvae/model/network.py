@@ -1,5 +1,7 @@
 """The parser's network, which every method trains."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor, nn
 
@@ -41,12 +43,13 @@ class Network(nn.Module):
 
     def embed(self, batch: Batch) -> Tensor:
         """What the encoder reads, as [batch, position, feature]."""
-        return self.inputs(batch, self.complete_tags(batch) if self.inputs.tags else batch.tags)
+        return self.inputs(batch, self.tagged(batch)[0].tags if self.inputs.tags else batch.tags)
 
     @torch.no_grad()
-    def complete_tags(self, batch: Batch) -> Tensor:
-        """The batch's tags, predicted where they are missing."""
+    def tagged(self, batch: Batch) -> tuple[Batch, Tensor | None]:
+        """The batch with tags predicted where it lacks them, and the tagger's scores if it ran."""
         if not batch.lacks_tags:
-            return batch.tags
-        predicted = self.tagger(batch, self.inputs.vectors).argmax(-1) + RESERVED if self.tagger else UNKNOWN
-        return torch.where(batch.tags == MISSING, predicted, batch.tags)
+            return batch, None
+        scores = self.tagger(batch, self.inputs.vectors) if self.tagger else None
+        predicted = UNKNOWN if scores is None else scores.argmax(-1) + RESERVED
+        return replace(batch, tags=torch.where(batch.tags == MISSING, predicted, batch.tags), lacks_tags=False), scores

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 import torch
 
-from arcvae.data.checks import crossing_share
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import evenly_spaced
-from arcvae.data.text_vectors import automatic_size, learn_vectors
+from arcvae.data.text_vectors import learn_vectors
 from arcvae.data.vectors import Vectors, read_vectors
 from arcvae.data.vocabulary import RESERVED, Vocabulary, build_vocabulary, normalise
 from arcvae.errors import ArcvaeError, warn
@@ -19,23 +18,6 @@ from arcvae.model.network import Network
 from arcvae.settings import Settings
 
 MAX_VECTOR_SENTENCES = 100_000  # the counts behind text vectors take memory in proportion to the text
-
-
-def resolve(settings: Settings, labelled: Sequence[Sentence], projective: bool = False) -> Settings:
-    """Settle the settings that depend on the trees."""
-    has_tags = any(any(sentence.tags) for sentence in labelled)
-    tags = settings.tags and has_tags
-    characters = not tags if settings.characters == "auto" else settings.characters
-    if not (settings.words or tags or characters or settings.pretrained_encoder):
-        raise ArcvaeError("the model has no input: turn on words, characters, or tags if the trees have any")
-    if settings.fine_tune and not settings.pretrained_encoder:
-        raise ArcvaeError("fine_tune needs a pretrained_encoder to tune")
-    tree = settings.tree
-    if tree == "auto":
-        tree = "mst" if not projective and crossing_share(labelled) > settings.max_crossing else "eisner"
-    return settings.changed(
-        {"tags": tags, "tagger": settings.tagger and has_tags, "characters": characters, "tree": tree}
-    )
 
 
 def build(
@@ -75,9 +57,8 @@ def build(
 
 def _word_vectors(text: Sequence[Sentence], file: PathLike | None, settings: Settings) -> Vectors | None:
     if not file:
-        text = evenly_spaced(text, MAX_VECTOR_SENTENCES)
-        size = automatic_size(text) if settings.text_vectors == "auto" else settings.text_vectors
-        return learn_vectors(text, size) if size else None
+        size = settings.text_vectors
+        return learn_vectors(evenly_spaced(text, MAX_VECTOR_SENTENCES), size) if size else None
     if settings.text_vectors not in (0, "auto"):
         raise ArcvaeError("give either a file of word vectors or the setting text_vectors, not both")
     forms = {word for sentence in text for word in sentence.words}

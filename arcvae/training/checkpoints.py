@@ -30,7 +30,7 @@ def method_so_far(folder: PathLike) -> str | None:
     if (path / MODEL).is_file():
         description = read_json(path / MODEL, MODEL_FORMAT)
     elif (path / CHECKPOINT).is_file():
-        description = storage.read_checkpoint(path)[1].get("model", {})
+        description = storage.read_checkpoint(path, header_only=True)[1].get("model", {})
     return next((name for name in METHODS if isinstance(description, dict) and description.get("method") == name), None)
 
 

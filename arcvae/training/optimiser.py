@@ -12,7 +12,6 @@ from arcvae.methods import METHODS, Method
 from arcvae.methods.schedule import Loss, Step, TrainingData
 from arcvae.model.layers import copy_parameters
 
-PRETRAINED = "network.inputs.pretrained.transformer."
 MIN_SHARD_WORDS = 200  # below this, Python's overhead outweighs a second core
 
 
@@ -26,12 +25,14 @@ class Optimiser:
         # Frozen weights are shared with the average, and need no update.
         pairs = zip(method.named_parameters(), self.averaged.parameters(), strict=True)
         own = {name: (parameter, average) for (name, parameter), average in pairs if parameter is not average}
-        self._names = sorted(own, key=lambda name: name.startswith(PRETRAINED))  # in the order of Adam's groups
+        pretrained = method.network.inputs.pretrained
+        tuned = set(pretrained.transformer.parameters()) if pretrained else set()
+        self._names = sorted(own, key=lambda name: own[name][0] in tuned)  # in the order of Adam's groups
         self._parameters: list[Tensor] = [own[name][0] for name in self._names]
         self._averages: list[Tensor] = [own[name][1] for name in self._names]
         self.device, settings = self._parameters[0].device, method.settings
         betas = (settings.adam_beta1, settings.adam_beta2)
-        fresh = sum(not name.startswith(PRETRAINED) for name in self._names)
+        fresh = sum(parameter not in tuned for parameter in self._parameters)
         groups: list[dict[str, Any]] = [
             {"params": self._parameters[:fresh]},
             {"params": self._parameters[fresh:], "lr": settings.fine_tuning_rate},

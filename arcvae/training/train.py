@@ -17,9 +17,10 @@ from arcvae.files import RECORD_FORMAT, PathLike
 from arcvae.methods import Method, family, method_class, method_name
 from arcvae.methods.schedule import TrainingData
 from arcvae.parser import Parser, load
-from arcvae.settings import NEED_TREES, PRESETS, Settings, method_changes, preset_settings
-from arcvae.training.building import build, resolve
+from arcvae.settings import NEED_NO_TREES, NEED_TREES
+from arcvae.training.building import build
 from arcvae.training.checkpoints import Checkpoints, method_so_far, require_usable_folder
+from arcvae.training.choosing import choose_settings
 from arcvae.training.loop import fit
 from arcvae.training.material import Material, leaks, sort_out, tag_concerns
 from arcvae.training.progress import Progress
@@ -67,20 +68,10 @@ def train(
     kind = method_class(method or ("supervised" if not raw else "teacher-vae" if trees else "vae"))
     name = method_name(kind)
     if not trees and family(kind) in NEED_TREES:
-        raise ArcvaeError(f"{name} needs trees; without any, choose vae, crf-ae or perturb-parse")
+        raise ArcvaeError(f"{name} needs trees; without any, choose from {', '.join(NEED_NO_TREES)}")
 
-    if earlier and not preset:
-        chosen = continued_settings(earlier, family(kind))
-    else:
-        preset = preset or "fast"
-        chosen = preset_settings(preset, settings, family(kind))
-    # Methods differ in these, but a trained network cannot change what it reads.
-    inputs = earlier.settings.model_dump(include={"characters", "text_vectors"}) if earlier else {}
-    chosen = chosen.changed({**inputs, **(settings or {})})
-    if not trees:
-        chosen = chosen.changed({"warmup_epochs": 0} | ({} if earlier else {"tagger": False}))
-    if trees or not earlier:
-        chosen = resolve(chosen, trees or raw, kind.projective)
+    preset = preset or (None if earlier else "fast")
+    chosen = choose_settings(kind, preset, settings or {}, earlier, trees, raw)
     if kind.uses_unlabelled and not raw:
         report.warn(f"{name} was given no unlabelled text, so it uses the words of the labelled sentences")
         raw = [sentence.unlabelled() for sentence in trees]
@@ -142,13 +133,3 @@ def train(
     if checkpoints:
         checkpoints.finish(model, vocabulary, record)
     return parser
-
-
-def continued_settings(earlier: Parser, method: str) -> Settings:
-    """A model's settings, but for the loss weights that another method has of its own."""
-    before, preset = family(type(earlier._method)), earlier.record.get("preset")
-    if before == method:
-        return earlier.settings
-    preset = preset if preset in PRESETS else "fast"
-    own, defaults = method_changes(preset, before) | method_changes(preset, method), preset_settings(preset, {}, method)
-    return earlier.settings.changed({name: getattr(defaults, name) for name in own})

@@ -23,3 +23,4 @@ def test_the_supervised_control_knows_words_that_only_the_raw_text_has(bank, tra
 def test_too_little_text_is_refused(bank):
     with pytest.raises(ArcvaeError, match="occur twice"):
         learn_vectors(bank.train[:2], 32)
+    assert learn_vectors(bank.train[:2], "auto") is None

@@ -29,11 +29,14 @@ def test_runs_without_a_measure_are_left_out_of_its_mean():
 
 
 def test_so_many_trees_are_all_there_are_and_the_test_input_is_bare(bank, tmp_path):
-    results = run_grid("smoke", trees=30, raw_tags="none", runs_dir=tmp_path, **BRIEF | {"methods": "vae"})
+    options = BRIEF | {"methods": "vae", "by_length": True}
+    results = run_grid("smoke", trees=30, raw_tags="none", runs_dir=tmp_path, **options)
     [record] = results.records
     sizes = {part: record["data"][part]["sentences"] for part in ("labelled", "dev", "unlabelled")}
     assert sizes == {"labelled": 27, "dev": 3, "unlabelled": len(bank.train) - 30}
     assert record["test"]["tags"] == "predicted"
+    right_by_length = sum(sum(right) for _, _, right in record["test_by_length"]["single_root"].values())
+    assert right_by_length == sum(heads for _, heads, _ in record["test"]["counts"])
 
     [level] = results.level("vae").itertuples()
     assert level.low < level.ours < level.high and level.ours == pytest.approx(record["test"]["uas"])

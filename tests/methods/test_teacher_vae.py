@@ -9,7 +9,8 @@ from arcvae.methods import TeacherVAE
 from arcvae.methods.schedule import TrainingData
 from arcvae.model.layers import copy_parameters
 from arcvae.settings import preset_settings
-from arcvae.training.building import build, resolve
+from arcvae.training.building import build
+from arcvae.training.choosing import resolve
 
 TEXT = [Sentence(["The", "cook", "sees", "boxes"], ["DET", "NOUN", "VERB", "NOUN"]), Sentence(["Go", "!"])]
 HEADS_ALONE = {"reconstruction": 0, "teach_relations": 0, "teach_tagger": 0, "guess_tags": 0}

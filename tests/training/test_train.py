@@ -14,7 +14,8 @@ from arcvae.methods import METHODS, VAE, PerturbParse, Supervised
 from arcvae.methods.schedule import TrainingData
 from arcvae.model import noise
 from arcvae.settings import preset_settings
-from arcvae.training.building import build, resolve
+from arcvae.training.building import build
+from arcvae.training.choosing import resolve
 from arcvae.training.optimiser import Optimiser
 
 pytestmark = pytest.mark.filterwarnings("ignore:the best epoch came before")

@@ -14,7 +14,8 @@ from arcvae.methods import method_class
 from arcvae.methods.schedule import TrainingData
 from arcvae.parser import Parser
 from arcvae.settings import Settings
-from arcvae.training.building import build, resolve
+from arcvae.training.building import build
+from arcvae.training.choosing import resolve
 from arcvae.training.optimiser import Optimiser
 
 

@@ -21,7 +21,8 @@ from arcvae.methods import VAE, Method, PerturbParse, method_class
 from arcvae.methods.schedule import Step, TrainingData
 from arcvae.model.decoder import sample_with_kl
 from arcvae.settings import Settings
-from arcvae.training.building import build, resolve
+from arcvae.training.building import build
+from arcvae.training.choosing import resolve
 from arcvae.training.optimiser import Optimiser
 from arcvae.training.record import describe_machine
 

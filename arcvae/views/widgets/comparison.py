@@ -4,14 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
-from arcvae.confidence import beliefs
+from arcvae.confidence import reliability
 from arcvae.data.coercion import as_sentences
 from arcvae.errors import ArcvaeError
 from arcvae.evaluation.attachment import evaluate
-from arcvae.evaluation.changes import BREAKDOWNS, Calibration, calibration, changes
-from arcvae.parse import Parse
+from arcvae.evaluation.changes import BREAKDOWNS, changes
 from arcvae.parser import Parser
 from arcvae.views.draw.arcs import Arc, draw_arcs
 from arcvae.views.draw.charts import Series, legend, line_chart, opposed_bars
@@ -37,15 +34,9 @@ class Comparison(View):
         self._gold = as_sentences(gold)
         self._parses = [parser.parse(self._gold) for parser in parsers]
         self._scores = [evaluate(self._gold, parses) for parses in self._parses]
-        self._calibrations = [self._calibration(*pair) for pair in zip(parsers, self._parses, strict=True)]
+        self._calibrations = [reliability(p, self._gold, own) for p, own in zip(parsers, self._parses, strict=True)]
         self._changes = changes(self._gold, self._parses[0], self._parses[1], parsers[0]._vocabulary.words)
         self.set(all=None)
-
-    def _calibration(self, parser: Parser, parses: Sequence[Parse]) -> Calibration:
-        truth, guess = (np.array([h for s in part for h in s.heads], dtype=float) for part in (self._gold, parses))
-        scored = ~np.isnan(truth)
-        arcs = np.concatenate([belief.arcs for belief in beliefs(parser, parses)])
-        return calibration(arcs[scored], (truth == guess)[scored])
 
     def _set_all(self, _: Any) -> None:
         self._choose(None)

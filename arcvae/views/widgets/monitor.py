@@ -10,8 +10,9 @@ from arcvae.errors import ArcvaeError
 from arcvae.methods import family
 from arcvae.parser import Parser
 from arcvae.settings import METHOD_NAMES, Settings, preset_settings
+from arcvae.training.choosing import continued_settings
 from arcvae.training.progress import Progress
-from arcvae.training.train import continued_settings, train
+from arcvae.training.train import train
 from arcvae.views.draw.arcs import draw_arcs, posterior_arcs, word_tips
 from arcvae.views.draw.charts import Series, legend, line_chart
 from arcvae.views.draw.markup import Drawing, above, beside
