@@ -15,14 +15,15 @@ from arcvae.data.sentence import Sentence
 from arcvae.data.splits import evenly_spaced
 from arcvae.evaluation.changes import Calibration, calibration
 from arcvae.parse import Parse
-from arcvae.trees.chart import tempered
+from arcvae.trees.chart import FORBIDDEN, tempered
 
 if TYPE_CHECKING:
     from arcvae.parser import Parser
 
 BATCH_SIZE = 1000
 MIN_WORDS, MAX_SENTENCES = 100, 500  # of development data: fewer tell too little, and more add only time
-TEMPERATURES = (0.5, 8.0)
+TEMPERATURES = (0.2, 8.0)
+TAIL = 3.0  # in nats; chosen on the development data of English, Spanish and Swedish
 SENTENCE_COST = 5  # taking up a sentence costs an annotator about as much as this many words; a guess
 
 
@@ -32,12 +33,26 @@ class Belief(NamedTuple):
 
 
 class _Scored(NamedTuple):
-    """A batch of parses, before any temperature."""
+    """A batch of parses, before calibration."""
 
     indices: list[int]
     scores: Tensor
     lengths: Tensor
     heads: Tensor
+
+
+def calibrated(scores: Tensor, temperature: float | Tensor, tail: float | None) -> Tensor:
+    """Divide by the temperature, and shrink each head's gap g from the word's best to tail · log(1 + g / tail).
+
+    Heads far behind are right more often than a softmax allows. A temperature high enough for them would leave
+    the parser too unsure of close calls. Earlier models have no tail.
+    """
+    scores = tempered(scores, temperature)
+    if tail is None:
+        return scores
+    is_self = torch.eye(scores.shape[-1], dtype=torch.bool, device=scores.device)
+    gaps = (scores.masked_fill(is_self, FORBIDDEN).amax(-1, keepdim=True) - scores).clamp(min=0)
+    return torch.where(scores > FORBIDDEN / 2, scores + gaps - tail * (gaps / tail).log1p(), scores)
 
 
 def _scored(parser: "Parser", parses: Sequence[Parse]) -> Iterator[_Scored]:
@@ -55,7 +70,8 @@ def beliefs(parser: "Parser", parses: Sequence[Parse]) -> list[Belief]:
     """Each parse's `confidence` and `probability`, in batches."""
     found = {i: Belief(np.array(p.confidence), p.probability) for i, p in enumerate(parses) if p.pinned or p.forbidden}
     for indices, scores, lengths, heads in _scored(parser, parses):
-        scores = tempered(scores, torch.tensor([parser._temperature(parses[i]) for i in indices])[:, None, None])
+        temperatures = torch.tensor([parser._temperature(parses[i]) for i in indices])
+        scores = calibrated(scores, temperatures[:, None, None], parser._method.tail)
         log_z, marginals = trees.sums.partition_and_marginals(scores, lengths, **parser._kind_of_tree)
         whole = (_at_heads(scores, heads).sum(1) - log_z).exp().clamp(max=1)
         for index, arcs, tree in zip(indices, _at_heads(marginals, heads).numpy(), whole.tolist(), strict=True):
@@ -70,14 +86,15 @@ def reliability(parser: "Parser", gold: Sequence[Sentence], parses: Sequence[Par
     return calibration(arcs[~np.isnan(truth)], (truth == guesses)[~np.isnan(truth)])
 
 
-def calibrate(parser: "Parser", dev: Sequence[Sentence]) -> dict[str, float]:
-    """A temperature for the arc scores (Guo et al. 2017), and another for sentences whose tags are predicted."""
+def calibrate(parser: "Parser", dev: Sequence[Sentence]) -> None:
+    """Give it a temperature for the arc scores (Guo et al. 2017), and another for sentences whose tags it predicts."""
     sample, found = evenly_spaced(dev, MAX_SENTENCES), {}
     if sum(len(sentence) - sentence.heads.count(None) for sentence in sample) >= MIN_WORDS:
         found["given"] = _best_temperature(parser, sample, parser.parse(sample))
         if parser.settings.tags and parser.settings.tagger:
             found["predicted"] = _best_temperature(parser, sample, parser.parse(sample, retag=True))
-    return found
+    parser._method.temperatures = parser.record["temperatures"] = found
+    parser._method.tail = parser.record["tail"] = TAIL if found else None
 
 
 def _best_temperature(parser: "Parser", gold: Sequence[Sentence], parses: Sequence[Parse]) -> float:
@@ -92,7 +109,8 @@ def _best_temperature(parser: "Parser", gold: Sequence[Sentence], parses: Sequen
     def log_loss(log_temperature: float) -> float:
         arcs = []
         for _, scores, lengths, heads in batches:
-            marginals = trees.marginals(tempered(scores, np.exp(log_temperature)), lengths, **parser._kind_of_tree)
+            scores = calibrated(scores, np.exp(log_temperature), TAIL)
+            marginals = trees.marginals(scores, lengths, **parser._kind_of_tree)
             arcs.append(_at_heads(marginals, heads)[heads != MISSING].numpy())
         confidence = np.concatenate(arcs).clip(1e-4, 1 - 1e-4)
         return -np.log(np.where(is_right, confidence, 1 - confidence))[is_scored].mean()

@@ -32,7 +32,7 @@ def word_evidence(parse: Parse) -> np.ndarray | None:
 @torch.no_grad()
 def heads_after_evidence(parse: Parse) -> np.ndarray | None:
     """Tree marginals of s + r, where r[m, h] is how well head h generates word m. None without such a decoder."""
-    batch, states, scores, _ = parse._encoded
+    batch, states, scores, *_ = parse._encoded
     evidence = parse._parser._method.evidence(batch, states)
     return None if evidence is None else parse._marginals_of(scores + evidence)
 

@@ -15,19 +15,19 @@ from arcvae.data.batches import Batch
 from arcvae.data.sentence import Sentence
 from arcvae.errors import ArcvaeError
 from arcvae.trees import alternatives
-from arcvae.trees.chart import tempered
 
 if TYPE_CHECKING:
     from arcvae.parser import Parser
 
 
 class Encoded(NamedTuple):
-    """What the network makes of one sentence, as a batch of one. The scores are calibrated."""
+    """What the network makes of one sentence, as a batch of one."""
 
     batch: Batch
     states: Tensor
-    encoder_scores: Tensor
-    decoding_scores: Tensor
+    encoder_scores: Tensor  # calibrated
+    decoding_scores: Tensor  # calibrated
+    raw_scores: Tensor  # from which the parse was decoded
 
 
 @dataclass
@@ -74,7 +74,7 @@ class Parse(Sentence):
         pinned = self._sharing(
             "_encoded", pinned={**self.pinned, **pins}, forbidden=self.forbidden | {*map(tuple, bans)}
         )
-        scores = tempered(pinned._scores, 1 / self._parser._temperature(self))  # calibration moves no tree
+        scores = pinned._constrained(self._encoded.raw_scores)  # calibration moves no tree
         best = self._parser._decode(scores[None], torch.tensor([len(self)]), **pinned._kind_of_tree)
         return pinned._with_trees(best)[0]
 

@@ -22,7 +22,7 @@ from arcvae.errors import ArcvaeError, warn
 from arcvae.files import PathLike
 from arcvae.methods import Method, Supervised
 from arcvae.parse import Encoded, Parse
-from arcvae.trees.chart import FORBIDDEN, tempered
+from arcvae.trees.chart import FORBIDDEN
 
 CPU_BATCH_SIZE, GPU_BATCH_SIZE = 1000, 20_000
 
@@ -133,7 +133,8 @@ class Parser:
         batch = Corpus([parse], self._indexer).batch(np.array([0]), self._device)
         states, scores = self._method.network(batch)
         both = scores, self._method.decoding_scores(batch, states, scores)
-        return Encoded(batch, states, *(tempered(each, self._temperature(parse)) for each in both))
+        encoder, decoding = (confidence.calibrated(each, self._temperature(parse), self._method.tail) for each in both)
+        return Encoded(batch, states, encoder, decoding, raw_scores=both[1])
 
     def _decode(self, scores: Tensor, lengths: Tensor, **kind_of_tree: bool) -> Tensor:
         if self.settings.minimum_risk:  # the tree with the most right arcs in expectation, not the likeliest

@@ -62,6 +62,7 @@ def describe_model(method: Method) -> dict[str, Any]:
         "method": method_name(type(method)),
         "settings": method.settings.model_dump(),
         "temperatures": method.temperatures,
+        "tail": method.tail,
     }
 
 
@@ -149,4 +150,5 @@ def _assemble(description: Mapping[str, Any], vocabulary: Vocabulary, weights: T
         method = (kind or Supervised)(Network(vocabulary, settings), vocabulary, settings)
     method.load_state_dict({name: tensor for name, tensor in weights.items() if kind or name.startswith("network.")})
     method.temperatures = {tags: float(value) for tags, value in description.get("temperatures", {}).items()}
+    method.tail = None if description.get("tail") is None else float(description["tail"])
     return method

@@ -3,11 +3,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from samples import PLAIN, PLUS, UNUSUAL
 
 import arcvae
 from arcvae import ArcvaeError, Sentence, confidence
 from arcvae.data.conllu import format_conllu
+from arcvae.trees.chart import FORBIDDEN
 
 
 @pytest.fixture(scope="module")
@@ -28,21 +30,31 @@ def test_calibration_finds_the_temperature_that_the_trees_were_drawn_at(unsure, 
     parser = copy.deepcopy(unsure)
     parser._method.temperatures = {"given": truth}
     drawn = [parse.sample(1, seed)[0] for seed, parse in enumerate(parser.parse(bank.test))]
-    parser._method.temperatures = {}
-    assert confidence.calibrate(parser, drawn)["given"] == pytest.approx(truth, rel=0.15)
+    confidence.calibrate(parser, drawn)
+    assert parser.record["temperatures"]["given"] == pytest.approx(truth, rel=0.15)
 
 
 def test_temperatures_are_saved_and_change_no_tree(unsure, bank, tmp_path):
     unsure.save(tmp_path)
     loaded, raw = arcvae.load(tmp_path, "cpu"), arcvae.load(tmp_path, "cpu")
-    raw._method.temperatures = {}
+    raw._method.temperatures, raw._method.tail = {}, None
     ours, again, plain = (parser.parse(bank.test[:20]) for parser in (unsure, loaded, raw))
     assert set(loaded._method.temperatures) == {"given", "predicted"} and ours == again == plain
     assert ours[0].confidence == again[0].confidence != plain[0].confidence
+    assert [parse.pin({1: 0}) for parse in ours] == [parse.pin({1: 0}) for parse in plain]
+
+
+def test_the_tail_shrinks_gaps_from_the_best_other_word():
+    scores = torch.tensor([[0.0, 0, 0, 0], [4, 50, -2, FORBIDDEN], [0, 0, 0, 0], [0, 0, 0, 0]])[None]
+    assert confidence.calibrated(scores, 2, None)[0, 1].tolist() == [2, 25, -1, FORBIDDEN]
+    assert confidence.calibrated(scores, 2, 3)[0, 1].tolist() == pytest.approx(
+        [2, 25, 2 - 3 * np.log(2), FORBIDDEN], abs=1e-6
+    )
 
 
 def test_a_few_development_words_leave_a_parser_uncalibrated(unsure, bank):
-    assert confidence.calibrate(unsure, bank.dev[:2]) == {}
+    confidence.calibrate(parser := copy.deepcopy(unsure), bank.dev[:2])
+    assert parser._method.temperatures == {} and parser._method.tail is None
 
 
 def test_probabilities_join_misc_and_the_comments_once(unsure, file):

@@ -55,7 +55,7 @@ def pack(parser: Parser, bank: Treebank, folder: PathLike) -> None:
     """Round the weights to float16, and calibrate and score those on bare words."""
     for parameter in parser._method.parameters():
         parameter.data = parameter.data.half().float()
-    parser._method.temperatures = parser.record["temperatures"] = calibrate(parser, bank.dev)
+    calibrate(parser, bank.dev)
     parses = parser.parse(bank.test, retag=True)
     pairs = [
         pair for gold, parse in zip(bank.test, parses, strict=True) for pair in zip(gold.tags, parse.tags, strict=True)

@@ -25,7 +25,8 @@ class Method(nn.Module):
     def __init__(self, network: Network, vocabulary: Vocabulary, settings: Settings) -> None:
         super().__init__()
         self.network, self.settings = network, settings
-        self.temperatures: dict[str, float] = {}  # that calibrate its confidence, once it is trained
+        self.temperatures: dict[str, float] = {}  # these two calibrate its confidence, once it is trained
+        self.tail: float | None = None
         self._logged: dict[str, list[tuple[Tensor, int]]] = {}
 
     def labelled_loss(self, batch: Batch) -> Tensor:

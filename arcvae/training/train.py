@@ -128,7 +128,7 @@ def train(
     record |= {"seconds": preparation + history.seconds, "best": best, "curve": history.curve}
     parser = Parser(model, vocabulary, record)
     if held_out:
-        model.temperatures = record["temperatures"] = calibrate(parser, held_out)
+        calibrate(parser, held_out)
         record["dev"] = evaluate(held_out, parser.parse(held_out)).summary()
     if checkpoints:
         checkpoints.finish(model, vocabulary, record)
