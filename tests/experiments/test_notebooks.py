@@ -62,8 +62,7 @@ def test_each_page_says_that_it_was_redrawn_and_needs_no_network(redrawn):
         has_records = bool(json.loads((redrawn / "manifest.json").read_bytes())["pages"][notebook.stem]["records"])
         assert re.search(r"Redrawn from \d+ record.* Made by arcvae \d" if has_records else "INCOMPLETE", page)
         assert not re.search(r"""(src|href)=["']?https?:|import\(["']https?:""", page)
-        # A page that lacks runs may have nothing to compare.
-        assert notebook.stem == "speed" or ("<math" in page and ('src="data:image/png' in page or "INCOMPLETE" in page))
+        assert notebook.stem == "speed" or ("<math" in page and ('src="data:image/png' in page) == has_records)
 
 
 def test_experiment_notebooks_share_their_parameters():
