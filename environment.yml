@@ -15,6 +15,8 @@ dependencies:
   - psutil>=5.9
   - distributed>=2024.8
   - cloudpickle>=3
+  - loky>=3.5
+  - lazy-loader>=0.4
   - scipy>=1.12
   - pandas>=2.2
   - matplotlib-base>=3.8

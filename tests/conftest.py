@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import settings
 
 import arcvae
@@ -61,7 +62,7 @@ def cli():
 
 @pytest.fixture
 def fixed_noise(monkeypatch):
-    monkeypatch.setattr("arcvae.model.noise.normal", lambda x: x.new_full(x.shape, 0.7))
+    monkeypatch.setattr("torch.randn", lambda shape, **options: torch.full(shape, 0.7, **options))
 
 
 @pytest.fixture

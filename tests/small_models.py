@@ -4,8 +4,11 @@ import numpy as np
 import torch
 
 from arcvae import Sentence
-from arcvae.data.batches import Corpus, Indexer
-from arcvae.settings import preset_settings
+from arcvae.data.batches import Corpus
+from arcvae.methods import VAE
+from arcvae.methods.identity import is_built_in
+from arcvae.methods.presets import preset_settings
+from arcvae.methods.schedule import TrainingData
 from arcvae.training.building import build
 from arcvae.training.choosing import resolve
 
@@ -19,9 +22,23 @@ def small_method(kind, sentences=SENTENCES, **changes):
     """A float64 method with random weights and no dropout, and a function that makes its batches."""
     torch.manual_seed(0)
     plain = {"min_target_count": 1, "latent_size": 3, "characters": True, "head_gradient": 1}
-    settings = resolve(preset_settings("tiny", plain | changes), sentences, kind.projective)
-    method, vocabulary = build(kind, settings, sentences, [])
+    settings = resolve(
+        preset_settings("tiny", plain | changes, "vae" if is_built_in(kind) else kind), sentences, kind.projective
+    )
+    method = (model := build(kind, settings, sentences, [])).method
     for parameter in method.parameters():
         torch.nn.init.normal_(parameter, std=0.25)
-    corpus = Corpus(sentences, Indexer(vocabulary), with_trees=True)
+    corpus = Corpus(sentences, model.indexer, with_trees=True)
     return method.double().eval(), lambda *indices: corpus.batch(np.array(indices), torch.device("cpu"))
+
+
+def same_weights(a, b):
+    a, b = a.model.method.state_dict(), b.model.method.state_dict()
+    return a.keys() == b.keys() and all(torch.equal(a[name], b[name]) for name in a)
+
+
+def prepare(bank, kind=VAE, **changes):
+    labelled, raw = bank.train[:60], [sentence.unlabelled(keep_tags=False) for sentence in bank.train[60:200]]
+    settings = resolve(preset_settings("tiny", changes), labelled)
+    indexer = (model := build(kind, settings, labelled, raw)).indexer
+    return model.method, TrainingData(Corpus(labelled, indexer, True), Corpus(raw, indexer), settings, seed=1)

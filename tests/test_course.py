@@ -4,9 +4,9 @@ from pathlib import Path
 import nbformat
 import pytest
 
+from arcvae.cli.notebooks import find_notebooks
 from arcvae.course import check
 from arcvae.course.exercises import EXERCISES
-from arcvae.experiments.notebooks import find_notebooks
 
 PAGE = (Path(__file__).parents[1] / "docs" / "solutions.md").read_text(encoding="utf-8")
 SOLUTIONS = dict(re.findall(r"^## (\S+)\n.*?```python\n(.*?)```", PAGE, re.DOTALL | re.MULTILINE))

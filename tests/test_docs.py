@@ -4,7 +4,7 @@ from pathlib import Path
 
 import arcvae
 from arcvae.experiments.variants import VARIANTS
-from arcvae.settings import Settings
+from arcvae.methods.presets import Settings
 
 ROOT = Path(__file__).parents[1]
 

@@ -8,9 +8,10 @@ import pytest
 from samples import PLAIN
 
 import arcvae
-from arcvae import ArcvaeError, ArcvaeWarning, storage
+from arcvae import ArcvaeError, ArcvaeWarning
 from arcvae.experiments.records import Records
 from arcvae.experiments.results import Results
+from arcvae.parsing import storage
 
 STORED = Path(__file__).parent / "stored"
 

@@ -8,9 +8,8 @@ import torch
 from IPython.display import Markdown
 from torch import Tensor
 
-from arcvae import inspection
-from arcvae.errors import ArcvaeError
-from arcvae.parse import Parse
+from arcvae.parsing.parse import Parse
+from arcvae.runtime.errors import ArcvaeError
 from arcvae.views.draw.markup import Drawing, box, join, label, line, tag
 from arcvae.views.pictures import Picture
 
@@ -22,16 +21,16 @@ def source(thing: Any) -> Markdown:
 
 
 def arc_scores(parse: Parse) -> Tensor:
-    """The encoder's s, as [dependent, head] with the root at 0."""
-    return parse._encoded.encoder_scores[0].cpu().clone()
+    """The encoder's s, as [dependent, head] with the root at 0. Its softmax is q: nothing is calibrated."""
+    return torch.tensor(parse.encoding.scores)
 
 
 def arc_evidence(parse: Parse) -> Tensor:
     """The decoder's r at the mean of z, as [dependent, head] with the root at 0."""
-    evidence = inspection.word_evidence(parse)
+    evidence = parse.encoding.evidence
     if evidence is None:
         raise ArcvaeError("this model has no decoder that generates each word from its head")
-    return torch.nn.functional.pad(torch.from_numpy(evidence), (0, 0, 1, 0))
+    return torch.nn.functional.pad(torch.tensor(evidence[1:]), (0, 0, 1, 0))
 
 
 def graphical_model() -> Picture:

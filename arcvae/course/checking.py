@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from arcvae.course.exercises import EXERCISES
-from arcvae.errors import unknown
+from arcvae.runtime.errors import unknown
 from arcvae.views.draw.markup import tag
 
 _COLOURS = {"Right": "#009e73", "Not yet": "#d55e00", "Your turn": "#888"}

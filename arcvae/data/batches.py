@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import chain, repeat
 from typing import Any
 
@@ -12,6 +11,7 @@ from torch import Tensor
 
 from arcvae.data.sentence import Sentence
 from arcvae.data.vocabulary import RESERVED, ROOT, UNKNOWN, Vocabulary, normalise, rows
+from arcvae.runtime.devices import upload
 
 MISSING = -1  # a tag, head or label that is not given
 MAX_PADDING = 0.15  # of a full batch; it ends a batch early where lengths are far apart
@@ -29,25 +29,18 @@ class Batch:
     heads: Tensor
     labels: Tensor
     forms: Tensor  # rows of `spellings`
-    spellings: Tensor  # [distinct forms, character]
+    spellings: Tensor  # [form, character]
     lengths: Tensor  # [batch]: words, without the root
-    word_count: int  # plain Python values, so that reading them never waits for a GPU
+    host_lengths: Tensor  # the same on the CPU. Reading this and the next three never waits for a GPU
+    word_count: int
     lacks_tags: bool
     sentences: Sequence[list[str]] = ()  # as written, for a pretrained encoder
     hidden: Tensor | None = None  # the words that `hiding` hid
 
-    @cached_property
-    def positions(self) -> Tensor:
-        return torch.arange(self.words.shape[1], device=self.words.device)
-
-    @cached_property
-    def is_position(self) -> Tensor:
-        """True for the root and the words, false for padding."""
-        return self.positions <= self.lengths[:, None]
-
-    @cached_property
-    def is_word(self) -> Tensor:
-        return self.is_position & (self.positions > 0)
+    def __post_init__(self) -> None:
+        self.positions = torch.arange(self.words.shape[1], device=self.words.device)  # [position]
+        self.is_position = self.positions <= self.lengths[:, None]  # the root and the words, but not padding
+        self.is_word = self.is_position & (self.positions > 0)
 
     def hiding(self, words: Tensor, tags: Tensor) -> "Batch":
         """The same sentences with those words, spellings included, and those tags unknown. The targets stay."""
@@ -86,55 +79,54 @@ class Indexer:
 
 
 class Corpus:
-    """Sentences as flat arrays, from which any batch is one gather. Each distinct form is looked up once."""
+    """Sentences as flat tables, which stay on the device: a batch is one upload of its places, and gathers."""
 
     def __init__(self, sentences: Sequence[Sentence], indexer: Indexer, with_trees: bool = False) -> None:
         self.lengths = np.array([len(sentence) for sentence in sentences], dtype=np.int64)
         self._words = [sentence.words for sentence in sentences]
-        self._starts = np.cumsum(self.lengths) - self.lengths
-        forms: dict[str, int] = {}
-        self._forms = _flat(forms.setdefault(w, len(forms) + RESERVED) for s in sentences for w in s.words)
-        self._rows = np.array([(UNKNOWN,) * 3, (ROOT,) * 3, *map(indexer.word_rows, forms)])
-        self._spellings = indexer.spellings(["", "", *forms])
-        self._tags = _look_up(indexer.tags, (s.tags for s in sentences), UNKNOWN)
+        self._starts = RESERVED + np.cumsum(self.lengths) - self.lengths
+        forms: dict[str, int] = {}  # each distinct one is looked up once
+        columns = [
+            _flat(forms.setdefault(word, len(forms) + RESERVED) for words in self._words for word in words),
+            _look_up(indexer.tags, (s.tags for s in sentences), UNKNOWN),
+        ]
         if with_trees:
-            self._heads = _flat(MISSING if head is None else head for s in sentences for head in s.heads)
-            self._labels = _look_up(indexer.labels, (s.labels for s in sentences), MISSING)
-        else:
-            self._heads = self._labels = np.broadcast_to(MISSING, self._forms.shape)
+            columns.append(_flat(MISSING if head is None else head for s in sentences for head in s.heads))
+            columns.append(_look_up(indexer.labels, (s.labels for s in sentences), MISSING))
+        self._lacks_tags = np.array([None in sentence.tags for sentence in sentences])
+        # The first two tokens stand for padding and the root.
+        tokens = np.empty((len(columns), RESERVED + len(columns[0])), np.int32)
+        tokens[:2, :RESERVED], tokens[2:, :RESERVED] = (UNKNOWN, ROOT), MISSING
+        np.stack(columns, out=tokens[:, RESERVED:])
+        form_rows = np.array([(UNKNOWN,) * 3, (ROOT,) * 3, *map(indexer.word_rows, forms)], np.int32).T
+        self._tables = list(map(torch.from_numpy, (tokens, form_rows, indexer.spellings(["", "", *forms]))))
 
     def __len__(self) -> int:
         return len(self.lengths)
 
     def batch(self, indices: np.ndarray, device: torch.device) -> Batch:
+        tokens, form_rows, spellings = self._tables = [table.to(device) for table in self._tables]
         lengths = self.lengths[indices]
-        positions = np.arange(lengths.max() + 1)
-        is_word = (positions > 0) & (positions <= lengths[:, None])
-        flat = (self._starts[indices, None] + positions - 1)[is_word]
+        offsets = np.arange(-1, lengths.max())
+        grid = np.where(offsets < lengths[:, None], self._starts[indices, None] + offsets, UNKNOWN)
+        grid[:, 0] = ROOT
+        places = upload(torch.from_numpy(grid), device)
 
-        def padded(values: np.ndarray, root: int, padding: int) -> np.ndarray:
-            grid = np.full(is_word.shape, padding, dtype=np.int64)
-            grid[:, 0], grid[is_word] = root, values[flat]
-            return grid
-
-        forms = padded(self._forms, ROOT, UNKNOWN)
-        distinct, form_rows = np.unique(forms, return_inverse=True)
-        words, pretrained, targets = np.moveaxis(self._rows[forms], -1, 0)
-        tags = padded(self._tags, ROOT, UNKNOWN)
-        arrays = {
-            "words": words,
-            "pretrained": pretrained,
-            "targets": targets,
-            "tags": tags,
-            "heads": padded(self._heads, MISSING, MISSING),
-            "labels": padded(self._labels, MISSING, MISSING),
-            "forms": form_rows.reshape(forms.shape),
-            "spellings": self._spellings[distinct],
-            "lengths": lengths,
-        }
-        tensors = {name: _to_device(array, device) for name, array in arrays.items()}
-        sentences = [self._words[index] for index in indices]
-        return Batch(**tensors, word_count=len(flat), lacks_tags=bool((tags == MISSING).any()), sentences=sentences)
+        forms, tags, *tree = tokens[:, places].long()
+        heads, labels = tree or forms.new_full((2, *forms.shape), MISSING)
+        words, pretrained, targets = form_rows[:, forms].long()
+        if device.type == "cpu":
+            spelt, spelling_rows = forms.unique(return_inverse=True)
+        else:  # counting the distinct forms would make the host wait
+            spelt, spelling_rows = forms.flatten(), torch.arange(forms.numel(), device=device).view_as(forms)
+        return Batch(
+            *(words, pretrained, targets, tags, heads, labels, spelling_rows, spellings[spelt].long()),
+            lengths=(places >= RESERVED).sum(1),
+            host_lengths=torch.from_numpy(lengths),
+            word_count=int(lengths.sum()),
+            lacks_tags=bool(self._lacks_tags[indices].any()),
+            sentences=[self._words[index] for index in indices],
+        )
 
     def group(
         self, padded_size: int, max_sentences: int | None = None, rng: np.random.Generator | None = None
@@ -164,8 +156,3 @@ def _flat(values: Iterator[int]) -> np.ndarray:
 
 def _look_up(table: dict[Any, int], groups: Iterable[Iterable[Any]], default: int) -> np.ndarray:
     return _flat(map(table.get, chain.from_iterable(groups), repeat(default)))
-
-
-def _to_device(array: np.ndarray, device: torch.device) -> Tensor:
-    tensor = torch.from_numpy(np.ascontiguousarray(array, dtype=np.int64))
-    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)

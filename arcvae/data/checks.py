@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from arcvae.data.sentence import Sentence
-from arcvae.errors import ArcvaeError, skipping
+from arcvae.runtime.errors import ArcvaeError, skipping
 
 
 def tree_fault(sentence: Sentence) -> ArcvaeError | None:

@@ -4,9 +4,9 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from arcvae.data.plain_text import read_text, sentence_from_text
 from arcvae.data.sentence import Sentence
-from arcvae.data.text import read_text, sentence_from_text
-from arcvae.errors import ArcvaeError
+from arcvae.runtime.errors import ArcvaeError
 
 
 def as_sentences(items: Iterable[Any]) -> list[Sentence]:

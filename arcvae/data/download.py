@@ -7,8 +7,8 @@ from pathlib import Path
 import pooch
 
 from arcvae.data.registry import Release
-from arcvae.errors import ArcvaeError
-from arcvae.files import atomically
+from arcvae.runtime.errors import ArcvaeError
+from arcvae.runtime.files import atomically
 
 BASE_URL = "https://raw.githubusercontent.com/UniversalDependencies"
 

@@ -8,10 +8,10 @@ from itertools import chain, islice
 from pathlib import Path
 
 from arcvae.data.conllu import format_conllu, read_conllu
+from arcvae.data.plain_text import read_text
 from arcvae.data.sentence import Sentence
-from arcvae.data.text import read_text
-from arcvae.errors import AllMalformedError, ArcvaeError, OnFault, error_at, skipping, unknown
-from arcvae.files import PathLike, atomically, display_name, numbered_lines
+from arcvae.runtime.errors import AllMalformedError, ArcvaeError, OnFault, error_at, skipping, unknown
+from arcvae.runtime.files import PathLike, atomically, display_name, numbered_lines
 
 CHUNK_WORDS = 50_000  # parsed at a time
 FORMATS = ("auto", "conllu", "text", "tokens", "prose")

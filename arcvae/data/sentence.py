@@ -1,34 +1,17 @@
 """A sentence: its words, what is known of them, and the lines that it came from."""
 
+import re
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from arcvae.errors import ArcvaeError, error_at
+from arcvae.data.source import Source, read_lines
+from arcvae.runtime.errors import ArcvaeError, error_at
 
 if TYPE_CHECKING:
     from conllu import TokenList
 
-COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 PENN_PUNCTUATION = frozenset({"``", "''", ":", ",", "."})  # brackets, $ and # count as words
 MAX_WORDS = 1000  # decoding is cubic in the length
-
-
-@lru_cache(maxsize=2**15)
-def shared(word: str) -> str:
-    """One string for all uses of a common word. Unlike sys.intern, it keeps no word for ever."""
-    return word
-
-
-@dataclass(frozen=True, slots=True)
-class Source:
-    """Where a sentence was read, and its CoNLL-U lines, which are written back as they were."""
-
-    file: str
-    line: int  # of the first word
-    text: str
-    columns: tuple[str, ...] = COLUMNS
-    line_per_word: bool = True  # false for plain text, whose CoNLL-U lines we made
 
 
 @dataclass
@@ -80,12 +63,24 @@ class Sentence:
         return error_at(source.file, source.line + rows[ids.index(str(word))] - rows[ids.index("1")], cause)
 
     def to_tokenlist(self) -> "TokenList":
-        from arcvae.data.tokenlists import to_tokenlist
+        from arcvae.data.tokenlists import to_tokenlist  # the conllu package is slow to import
 
-        return to_tokenlist(self)
+        source = source_of(self)
+        return to_tokenlist(source.filled((self.words, self.tags, self.heads, self.labels)), source.columns)
 
     @staticmethod
     def from_tokenlist(tokens: "TokenList") -> "Sentence":
-        from arcvae.data.tokenlists import from_tokenlist
+        from arcvae.data.tokenlists import to_lines
 
-        return from_tokenlist(tokens)
+        values, source = read_lines(*to_lines(tokens), "TokenList")
+        return Sentence(*values, source=source)
+
+
+def source_of(sentence: Sentence) -> Source:
+    """Its own lines, or else empty ones."""
+    if sentence.source:
+        return sentence.source
+    for word in sentence.words:
+        if not word or re.search("[\t\r\n\0\ud800-\udfff]", word):
+            raise sentence.error(f"CoNLL-U cannot hold the word {word!r}")
+    return Source("", 0, "\n".join(str(i + 1) + "\t_" * 9 for i in range(len(sentence))))

@@ -6,7 +6,7 @@ from fractions import Fraction
 from math import ceil
 
 from arcvae.data.sentence import Sentence
-from arcvae.errors import ArcvaeError, unknown
+from arcvae.runtime.errors import ArcvaeError, unknown
 
 Split = tuple[list[Sentence], list[Sentence]]
 HELD_OUT_EVERY = 10

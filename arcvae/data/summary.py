@@ -5,8 +5,8 @@ from typing import Any
 
 from arcvae.data.checks import crossing_arcs, tree_fault
 from arcvae.data.reading import sentences_of
-from arcvae.errors import AllMalformedError, ArcvaeError, SentenceError
-from arcvae.files import PathLike
+from arcvae.runtime.errors import AllMalformedError, ArcvaeError, SentenceError
+from arcvae.runtime.files import PathLike
 
 
 def check(path: PathLike, format: str = "auto") -> dict[str, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 from arcvae.data.sentence import Sentence
 from arcvae.data.vectors import Vectors
 from arcvae.data.vocabulary import count_words, normalise, rows
-from arcvae.errors import ArcvaeError
+from arcvae.runtime.errors import ArcvaeError
 
 OFFSETS = (-2, -1, 1, 2)  # a narrow window, with its sides kept apart, gives syntactic neighbours
 CONTEXT_SMOOTHING = 0.75

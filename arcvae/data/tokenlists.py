@@ -1,4 +1,4 @@
-"""Conversion to and from the `conllu` package's sentences."""
+"""Between a sentence's CoNLL-U lines and the `conllu` package's sentences."""
 
 from typing import Any
 
@@ -6,16 +6,17 @@ from conllu import Metadata, Token, TokenList
 from conllu.parser import DEFAULT_FIELD_PARSERS, parse_comment_line
 from conllu.serializer import serialize_field
 
-from arcvae.data.conllu import format_conllu, read_conllu
-from arcvae.data.sentence import COLUMNS, Sentence
-from arcvae.errors import ArcvaeError
+from arcvae.data.source import COLUMNS
+from arcvae.runtime.errors import ArcvaeError
 
 
-def to_tokenlist(sentence: Sentence) -> TokenList:
+def to_tokenlist(text: str, columns: tuple[str, ...]) -> TokenList:
     # Cell by cell, because conllu.parse would split a form that holds two spaces.
-    fields = [name.lower() for name in (sentence.source.columns if sentence.source else COLUMNS)]
+    fields = [name.lower() for name in columns]
     tokens, metadata = [], Metadata()
-    for line in next(format_conllu([sentence])).rstrip("\n").split("\n"):
+    if columns != COLUMNS:
+        metadata["global.columns"] = " ".join(columns)
+    for line in text.split("\n"):
         if line[0] == "#":
             metadata.update(parse_comment_line(line) or [(line[1:].strip(), None)])
         else:
@@ -29,7 +30,8 @@ def _parse_cell(name: str, cells: list[str], index: int) -> Any:
     return parse(cells, index) if parse else cells[index]
 
 
-def from_tokenlist(tokens: TokenList) -> Sentence:
+def to_lines(tokens: TokenList) -> tuple[list[tuple[int, str]], tuple[str, ...]]:
+    """Its CoNLL-U lines, numbered, and their columns."""
     if not tokens:
         raise ArcvaeError("a TokenList has no words")
     standard = [name.lower() for name in COLUMNS]
@@ -39,5 +41,4 @@ def from_tokenlist(tokens: TokenList) -> Sentence:
     if fields != standard:
         lines.insert(0, f"# global.columns = {' '.join(fields).upper()}")
     lines += ["\t".join(serialize_field(token.get(name)) for name in fields) for token in tokens]
-    [sentence] = read_conllu(enumerate(lines, 1), "TokenList")
-    return sentence
+    return list(enumerate(lines, 1)), tuple(name.upper() for name in fields)

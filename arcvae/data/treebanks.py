@@ -14,8 +14,8 @@ from arcvae.data.reading import read
 from arcvae.data.registry import RELEASES
 from arcvae.data.sentence import PENN_PUNCTUATION, Sentence
 from arcvae.data.splits import Split, hold_out, labelled_split
-from arcvae.errors import error_at, unknown
-from arcvae.files import PathLike, numbered_lines
+from arcvae.runtime.errors import error_at, unknown
+from arcvae.runtime.files import PathLike, numbered_lines
 
 SYNTHETIC = "synthetic"
 PARTS = ("train", "dev", "test")

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arcvae.errors import error_at, warn
-from arcvae.files import PathLike, numbered_lines
+from arcvae.runtime.errors import error_at, warn
+from arcvae.runtime.files import PathLike, numbered_lines
 
 _HEADER = re.compile(r"([0-9]{1,12})[ \t]+([0-9]{1,6})")
 

@@ -66,15 +66,16 @@ def build_vocabulary(
     text = words + count_words(unlabelled)
     targets = {word: count for word, count in text.most_common(max_targets) if count >= min_target_count}
     characters = Counter(c for sentence in labelled for word in sentence.words for c in word)
-    arcs = {(h == 0, label) for s in labelled for h, label in zip(s.heads, s.labels, strict=True) if label}
-    root_labels = sorted(label for from_root, label in arcs if from_root) or ["root"]
-    word_labels = sorted(label for from_root, label in arcs if not from_root) or ["dep"]
+    arcs = {(head, label) for s in labelled for head, label in zip(s.heads, s.labels, strict=True) if label}
+    # A relation without a head says nothing of where it may stand.
+    root_labels = sorted({label for head, label in arcs if head == 0}) or ["root"]
+    word_labels = sorted({label for head, label in arcs if head}) or ["dep"]
     return Vocabulary(
         words={word: count for word, count in words.most_common() if count >= min_word_count},
         # Characters seen once stand in for unseen ones.
         characters=sorted(character for character, count in characters.items() if count > 1),
         tags=sorted({tag for sentence in labelled for tag in sentence.tags if tag}),
-        labels=sorted({*root_labels, *word_labels}),
+        labels=sorted({*root_labels, *word_labels, *(label for _, label in arcs)}),
         root_labels=root_labels,
         word_labels=word_labels,
         targets=targets,

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from arcvae.data.coercion import as_sentences
-from arcvae.errors import unknown
 from arcvae.evaluation.attachment import evaluate
+from arcvae.runtime.errors import unknown
 
 LEVEL = 0.95
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arcvae.errors import unknown
 from arcvae.evaluation.lengths import TESTED_BUCKETS
 from arcvae.evaluation.paired import Interval, crossed_interval, mean_interval, sentence_values
 from arcvae.experiments.profiles import language_of
 from arcvae.experiments.records import Record, system_of
+from arcvae.runtime.errors import unknown
 
 Place = tuple[str, float]  # a treebank, and the share of it that is labelled
 CLAIM_COLUMNS = ["claim", "data", "source", "published", "ours", "low", "high", "verdict"]

@@ -8,16 +8,17 @@ from typing import Any
 from arcvae.data.registry import RELEASES
 from arcvae.data.splits import labelled_split
 from arcvae.data.treebanks import Treebank, find_local, treebank
-from arcvae.errors import ArcvaeError, error_at, warn
-from arcvae.experiments.dispatch import dispatch, say
-from arcvae.experiments.jobs import Job, without_sources
+from arcvae.experiments.execution.dispatch import dispatch, say
+from arcvae.experiments.execution.jobs import Job, without_sources
 from arcvae.experiments.profiles import Profile, as_flag, as_list, as_number, choose_profile, language_of
 from arcvae.experiments.records import Records
 from arcvae.experiments.results import Results
 from arcvae.experiments.runs import DataKey, Run
-from arcvae.experiments.variants import Variant, as_variant, lineage
-from arcvae.files import PathLike
-from arcvae.settings import NEED_NO_TREES, NEED_TREES, preset_settings
+from arcvae.experiments.variants import Variant, as_variant
+from arcvae.methods import NEED_NO_TREES, family, method_class
+from arcvae.methods.presets import ignored, preset_settings, settings_class
+from arcvae.runtime.errors import ArcvaeError, error_at, warn
+from arcvae.runtime.files import PathLike
 
 
 def run_grid(
@@ -56,6 +57,7 @@ def run_grid(
     if retrain and not train:
         raise ArcvaeError("retrain=true and train=false contradict each other")
     variants = _variants(methods)
+    asked = _settings_asked(variants, settings or {}, size.preset)
     numbers = dict.fromkeys(as_number("a seed", seed, int) for seed in as_list(seeds) or size.seeds)
     shares = dict.fromkeys(as_number("labelled", share, float) for share in as_list(labelled) or [labelled])
     shares = {1.0: None} if trees else shares
@@ -69,12 +71,12 @@ def run_grid(
         """Each run by its title."""
         runs = {}
         for share, seed, variant in product(shares, numbers, variants):
-            family = lineage(variant.method)[1]
-            if not share and family in NEED_TREES:
+            if not share and method_class(variant.method).needs_trees:
                 continue
-            changes = size.changes(family, language_of(data.name), 0 if trees else share * data.training_words)
+            words, kind = 0 if trees else share * data.training_words, method_class(variant.method)
+            changes = size.changes(family(kind), language_of(data.name), words)
             changes |= {"tagger": True} if raw_tags == "none" else {}
-            chosen = preset_settings(size.preset, {**changes, **(settings or {}), **variant.settings}, family)
+            chosen = preset_settings(size.preset, asked[variant.name], kind, changes)
             run = Run(data, share, raw_tags, variant.method, size.preset, chosen, vectors_hash, seed, by_length, trees)
             title = f"{data.name}{f' {100 * share:g}%' * (len(shares) > 1)} {variant.name} seed {seed}"
             runs[title] = variant, run
@@ -96,7 +98,7 @@ def run_grid(
         planned |= plan(data)
 
     if not planned:
-        raise ArcvaeError(f"with labelled=0, choose a method that needs no trees: {', '.join(NEED_NO_TREES)}")
+        raise ArcvaeError(f"with labelled=0, choose a method that needs no trees: {NEED_NO_TREES}")
 
     # Two variants may be one run.
     distinct = {run.file_name: (title, run) for title, (_, run) in planned.items()}
@@ -122,6 +124,24 @@ def _variants(methods: Any) -> list[Variant]:
     if not variants:
         raise ArcvaeError("a grid needs at least one method")
     return list(variants.values())
+
+
+def _settings_asked(variants: list[Variant], shared: Mapping[str, Any], preset: str) -> dict[str, dict[str, Any]]:
+    """By variant. A setting for the whole grid need only mean something to one of its methods."""
+    kinds = {variant.name: method_class(variant.method) for variant in variants}
+    declared = {name for kind in kinds.values() for name in settings_class(kind).model_fields}
+    asked, unread = {}, list(shared)
+    for variant in variants:
+        kind = kinds[variant.name]
+        of_others = declared - settings_class(kind).model_fields.keys()
+        asked[variant.name] = {name: shared[name] for name in shared.keys() - of_others} | dict(variant.settings)
+        chosen = preset_settings(preset, asked[variant.name], kind)
+        unread = ignored(kind, chosen, unread)
+        if idle := ignored(kind, chosen, variant.settings):
+            warn(f"{variant.name} ignores its setting of {', '.join(idle)}")
+    if unread:
+        warn(f"every method of this grid ignores the setting of {', '.join(unread)}")
+    return asked
 
 
 def _collect(

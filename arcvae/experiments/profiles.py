@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from arcvae.errors import ArcvaeError, unknown, warn
+from arcvae.runtime.errors import ArcvaeError, unknown, warn
 
 LARGE_LABELLED_WORDS = 10_000
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from arcvae.errors import error_at
 from arcvae.experiments.profiles import as_flag
 from arcvae.experiments.runs import DataKey
-from arcvae.files import RECORD_FORMAT, PathLike, file_hash, read_json, write_json
+from arcvae.runtime.errors import error_at
+from arcvae.runtime.files import RECORD_FORMAT, PathLike, file_hash, read_json, write_json
 
 MANIFEST, MANIFEST_FORMAT = "manifest.json", 1
 Record = dict[str, Any]

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 from typing import Any
 
 import pandas as pd
 
-from arcvae.errors import ArcvaeError
 from arcvae.experiments import claims
 from arcvae.experiments.records import Record, provenance, system_of
+from arcvae.experiments.variants import VARIANTS
+from arcvae.runtime.errors import ArcvaeError, unknown, warn
 
 KEYS = ["treebank", "labelled", "method"]
 _HEALTH = ["reconstruction", "unigram", "kl_z", "kl_y", "head_entropy", "active_units"]
@@ -69,6 +71,7 @@ class Results:
 
         The 95% interval covers both the seeds and the test sentences.
         """
+        self._check_names(baseline)
         return self._tidy(claims.gains(self.records, baseline, metric))
 
     def claim(
@@ -79,16 +82,19 @@ class Results:
         `metric` is "UAS", "LAS" or, after `by_length=True`, one such as "root precision" or "over 7 recall",
         with ", multi-root" after it for that decoding.
         """
+        self._check_names(better, worse)
         return claims.beats(self.records, better, worse, published, metric)
 
     def claim_shrinks(
         self, better: str, worse: str, shares: tuple[float, float], published: pd.DataFrame | None = None
     ) -> pd.DataFrame:
         """Is the gain in UAS larger with the first share labelled than with the second?"""
+        self._check_names(better, worse)
         return claims.shrinks(self.records, better, worse, shares, published)
 
     def level(self, method: str, metric: str = "UAS") -> pd.DataFrame:
         """A method's own test score with its 95% interval, which with one seed covers only the sentences."""
+        self._check_names(method)
         return claims.levels(self.records, method, metric)
 
     def by_length(self, multi_root: bool = False) -> pd.DataFrame:
@@ -151,6 +157,16 @@ class Results:
             total = len(self.untrained) + len(self.records)
             notes.append(f"INCOMPLETE: {len(self.untrained)} of the {total} runs have not been trained.")
         return list(dict.fromkeys(notes))
+
+    def _check_names(self, *names: str) -> None:
+        """A slip of the pen is refused. Any other name may be a row that this grid was told to leave out."""
+        known, absent = list(dict.fromkeys(map(system_of, self.records))), [*self.untrained, *self.failures]
+        for name in names:
+            if known and name not in known and not any(f" {name} seed " in title for title in absent):
+                alike = [other for other in known if abs(len(other) - len(name)) <= 1]
+                if name.partition(" ")[0] not in VARIANTS and get_close_matches(name, alike):
+                    raise unknown("method", name, alike)
+                warn(f"this grid has no method {name!r}, so its table is empty; it has {', '.join(known)}")
 
     def _runs(self) -> pd.DataFrame:
         rows = [_identity(record) | _measures(record) for record in self.records]

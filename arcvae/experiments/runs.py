@@ -1,8 +1,5 @@
-"""A run before it is trained: what decides its result, and so what its record is called. Nothing here loads torch."""
+"""A run before it is trained: what decides its result, and so what its record is called."""
 
-import hashlib
-import inspect
-import json
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,8 +7,9 @@ from typing import Any
 
 from arcvae.data.splits import fingerprint
 from arcvae.data.treebanks import Treebank
-from arcvae.experiments.variants import lineage
-from arcvae.settings import Settings
+from arcvae.methods import method_class, method_name
+from arcvae.methods.identity import describe_class, digest
+from arcvae.methods.presets import Settings
 
 # Raise it when a change to the code, or to a default of Settings, alters what a run learns beyond rounding.
 TRAINING_VERSION = 2
@@ -28,7 +26,7 @@ class DataKey:
     @staticmethod
     def of(bank: Treebank) -> "DataKey":
         parts = [fingerprint(part) for part in (bank.train, bank.dev, bank.test)]
-        return DataKey(bank.name, _digest(parts), sum(map(len, bank.train)))
+        return DataKey(bank.name, digest(parts), sum(map(len, bank.train)))
 
 
 @dataclass(frozen=True)
@@ -50,50 +48,18 @@ class Run:
             "version": TRAINING_VERSION,
             "method": method_key(self.method),
             # Without the defaults, so that a new setting leaves the keys of earlier runs alone.
-            "settings": self.settings.model_dump(exclude_defaults=True),
+            "settings": self.settings.model_dump(exclude_defaults=True, mode="json"),
             "data": [self.data.hash, self.labelled, self.raw_tags, self.vectors_hash],
             "seed": self.seed,
             "by_length": self.by_length,
             **({"trees": self.trees} if self.trees else {}),
         }
-        return record_name(f"{self.data.name} {lineage(self.method)[0]} seed {self.seed}", identity)
+        return record_name(f"{self.data.name} {method_name(method_class(self.method))} seed {self.seed}", identity)
 
 
 def record_name(title: str, identity: Any) -> str:
-    return re.sub(r"\W+", "-", f"{title} {_digest(identity)}") + ".json"
-
-
-def _digest(content: Any) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]
+    return re.sub(r"\W+", "-", f"{title} {digest(identity)}") + ".json"
 
 
 def method_key(method: Any) -> Any:
-    """A name, or a class's source. A class in a notebook cell has no source file, but its functions have source."""
-    if isinstance(method, str):
-        return method
-    kinds = [kind for kind in method.__mro__ if not kind.__module__.startswith(("torch.", "builtins"))]
-    own = [kind for kind in kinds if not kind.__module__.startswith("arcvae.")]
-    members = [(name, value) for kind in own for name, value in vars(kind).items()]
-    sources = [(name, _source(value)) for name, value in members if name[:2] != "__" or callable(value)]
-    return [[kind.__name__ for kind in kinds], sources]
-
-
-def _source(member: Any) -> Any:
-    """A function's source, and what is loaded: its file may have been edited since, and its constants set elsewhere."""
-    function = inspect.unwrap(getattr(member, "fget", None) or getattr(member, "__func__", member))
-    if not inspect.isfunction(function):
-        return repr(member)
-    try:
-        source = inspect.getsource(function)
-    except OSError:
-        source = ""
-    outside = inspect.getclosurevars(function)
-    values: dict[Any, Any] = {**outside.globals, **outside.nonlocals, **dict(enumerate(function.__defaults__ or ()))}
-    constants = sorted(repr(item) for item in values.items() if isinstance(item[1], int | float | str))
-    return [source, _compiled(function.__code__), constants]
-
-
-def _compiled(code: Any) -> Any:
-    if not inspect.iscode(code):
-        return sorted(map(repr, code)) if isinstance(code, frozenset) else repr(code)
-    return [code.co_code.hex(), code.co_names, list(map(_compiled, code.co_consts))]
+    return method if isinstance(method, str) else describe_class(method)

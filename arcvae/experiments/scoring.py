@@ -6,19 +6,19 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from arcvae.confidence import reliability
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import labelled_split
 from arcvae.data.treebanks import Treebank
-from arcvae.errors import ArcvaeError, warn
 from arcvae.evaluation.attachment import Scores, evaluate
 from arcvae.evaluation.branching import branching_trees
 from arcvae.evaluation.lengths import BUCKETS, TESTED_BUCKETS, count_by_length
-from arcvae.files import write_json
 from arcvae.methods import Method
-from arcvae.parse import Parse
-from arcvae.parser import Parser
-from arcvae.storage import RECORD
+from arcvae.parsing.confidence import reliability
+from arcvae.parsing.parse import Parse
+from arcvae.parsing.parser import Parser
+from arcvae.parsing.storage import RECORD
+from arcvae.runtime.errors import ArcvaeError, warn
+from arcvae.runtime.files import write_json
 from arcvae.training.material import Material, leaks
 from arcvae.training.record import describe_sentences
 from arcvae.training.train import train
@@ -61,30 +61,37 @@ def train_on_treebank(
     scores = score(parses := parser.parse(test, retag=retag))
     record["test"] = scores.summary() | {"counts": scores.counts}
     record["test_other_punctuation"] = score(parses, not treebank.scores_punctuation).summary()
-    record["test_calibration"] = measure_calibration(parser, test, parses)
+    record["test_calibration"] = measure_calibration(test, parses)
     if not given:
         record["test_branching"] = {name: score(chains).uas for name, chains in branching_trees(test).items()}
     if scores.tags == "gold" and parser.settings.tagger:
         record["test_untagged"] = score(parser.parse(test, retag=True)).summary()
-    if type(parser._method).decoding_scores is not Method.decoding_scores:
-        encoder = parser._decoding(single_root=parser.settings.single_root, encoder_alone=True)
-        record["test_encoder_alone"] = score(encoder.parse(test, retag=retag)).summary()
+    if type(parser.model.method).decoding_scores is not Method.decoding_scores:
+        record["test_encoder_alone"] = score([_decoded_again(parse, encoder_alone=True) for parse in parses]).summary()
     if by_length:
         record["test_by_length"] = {
-            "single_root": _by_length(parser._decoding(single_root=True), test, retag),
-            "multi_root": _by_length(parser._decoding(single_root=False), test, retag),
+            name: _by_length(test, [_decoded_again(parse, single_root=name == "single_root") for parse in parses])
+            for name in ("single_root", "multi_root")
         }
     if options.get("out"):
         write_json(Path(options["out"], RECORD), record)
     return parser
 
 
-def measure_calibration(parser: Parser, gold: Sequence[Sentence], parses: Sequence[Parse]) -> dict[str, Any]:
+def measure_calibration(gold: Sequence[Sentence], parses: Sequence[Parse]) -> dict[str, Any]:
     """The expected calibration error of the arcs' confidence, in percent, and its bins."""
-    bins = reliability(parser, gold, parses)
+    bins = reliability(gold, parses)
     return {"error": 100 * bins.error} | {name: values.round(4).tolist() for name, values in bins._asdict().items()}
 
 
-def _by_length(parser: Parser, test: Sequence[Sentence], retag: bool) -> dict[str, list[list[int]]]:
-    counts = zip(BUCKETS, count_by_length(test, parser.parse(test, retag=retag)), strict=True)
+def _decoded_again(parse: Parse, encoder_alone: bool = False, **decoding: Any) -> Parse:
+    own = parse.encoding
+    scores = own.scores if encoder_alone else own.decoding_scores
+    return replace(
+        parse, encoding=replace(own, decoding=replace(own.decoding, **decoding), decoding_scores=scores)
+    ).pin()
+
+
+def _by_length(test: Sequence[Sentence], parses: Sequence[Parse]) -> dict[str, list[list[int]]]:
+    counts = zip(BUCKETS, count_by_length(test, parses), strict=True)
     return {name: (rows if name in TESTED_BUCKETS else rows.sum(1, keepdims=True)).tolist() for name, rows in counts}

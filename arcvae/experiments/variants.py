@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from arcvae.errors import unknown
-from arcvae.settings import METHOD_NAMES
+from arcvae.methods import METHODS, method_class, method_name
+from arcvae.runtime.errors import unknown
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ PRINTED_LOSS = {"alpha": 0.2, "beta_z": 1, "beta_y": 1, "labelled_elbo": 1, "hea
 VARIANTS = {
     variant.name: variant
     for variant in [
-        *(Variant(name, name) for name in METHOD_NAMES),
+        *(Variant(name, name) for name in METHODS),
         Variant("crf-ae-hard", "crf-ae", {"hard_em": True}),
         Variant("weak-supervised", "supervised", WEAKENED),
         Variant("weak-vae", "vae", WEAKENED),
@@ -43,21 +43,10 @@ def as_variant(given: Any) -> Variant:
         base = as_variant(given.method)
         return Variant(given.name, base.method, {**base.settings, **given.settings})
     if not isinstance(given, str):
-        from arcvae.methods import method_class, method_name  # a class has loaded torch already
-
         name = method_name(method_class(given))
-        return Variant(name, name) if name in METHOD_NAMES else Variant(given.__name__, given)
+        return Variant(name, name) if name in METHODS else Variant(given.__name__, given)
     name, *changes = given.split() or [given]
     if name not in VARIANTS or not all("=" in change for change in changes):
         raise unknown("method", given, VARIANTS)
     base = VARIANTS[name]
     return Variant(given, base.method, {**base.settings, **dict(change.split("=", 1) for change in changes)})
-
-
-def lineage(method: Any) -> tuple[str, str]:
-    """A method's own name, and that of the built-in method whose settings it has."""
-    if isinstance(method, str):
-        return method, method
-    from arcvae.methods import family, method_name
-
-    return method_name(method), family(method)

@@ -1,15 +1,27 @@
 """Training objectives, one to a file."""
 
-from arcvae.errors import unknown
 from arcvae.methods.base import Method
 from arcvae.methods.crf_autoencoder import CRFAutoencoder
 from arcvae.methods.perturb_parse import PerturbParse
 from arcvae.methods.self_training import SelfTraining
 from arcvae.methods.supervised import Supervised
-from arcvae.methods.teacher_vae import TeacherVAE
+from arcvae.methods.teacher_vae import TeacherPrior, TeacherVAE
 from arcvae.methods.vae import VAE
+from arcvae.model.decoder import HeadPrior, WordDecoder
+from arcvae.runtime.errors import unknown
 
-__all__ = ["VAE", "CRFAutoencoder", "Method", "PerturbParse", "SelfTraining", "Supervised", "TeacherVAE"]
+__all__ = [
+    "VAE",
+    "CRFAutoencoder",
+    "HeadPrior",
+    "Method",
+    "PerturbParse",
+    "SelfTraining",
+    "Supervised",
+    "TeacherPrior",
+    "TeacherVAE",
+    "WordDecoder",
+]
 
 METHODS: dict[str, type[Method]] = {
     "supervised": Supervised,
@@ -37,3 +49,6 @@ def method_name(method: type[Method]) -> str:
 def family(method: type[Method]) -> str:
     """The nearest built-in method among its ancestors, whose settings it inherits."""
     return next((method_name(kind) for kind in method.__mro__ if kind in METHODS.values()), "vae")
+
+
+NEED_NO_TREES = ", ".join(name for name, kind in METHODS.items() if not kind.needs_trees)

@@ -1,33 +1,41 @@
-"""What the training loop asks of a method."""
+"""The losses that all methods share, and the order in which an epoch takes them."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import ClassVar
+from collections.abc import Iterator
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
 
 from arcvae.data.batches import MISSING, Batch
 from arcvae.data.vocabulary import RESERVED, Vocabulary
-from arcvae.methods.schedule import Phase, TrainingData
+from arcvae.methods.hooks import Hooks
+from arcvae.methods.schedule import Phase, ScheduleSettings, TrainingData
 from arcvae.model.network import Network
-from arcvae.settings import Settings
+from arcvae.model.settings import NetworkSettings
+from arcvae.runtime.settings import Weight
 
 
-class Method(nn.Module):
-    """Subclass this: add any modules in `__init__`, and write `unlabelled_loss`.
+class Method(Hooks):
+    """Subclass this, and write `unlabelled_loss`. Losses are sums over words; docs/new-method.md has the rest."""
 
-    Losses are sums over words. The loop divides them all by one constant, the words in a mean labelled batch.
-    """
+    class Settings(NetworkSettings, ScheduleSettings):
+        parse_loss: Literal["log", "probability"] = "log"
+        label_weight: Weight = 1.0
 
-    uses_unlabelled: ClassVar[bool] = True
-    projective: ClassVar[bool] = False  # whether its scores mean something only among projective trees
+    running_average: Network  # of the weights in training. It is what is scored and kept, and makes a teacher
 
-    def __init__(self, network: Network, vocabulary: Vocabulary, settings: Settings) -> None:
+    def __init__(self, network: Network, vocabulary: Vocabulary, settings: Any) -> None:
         super().__init__()
         self.network, self.settings = network, settings
-        self.temperatures: dict[str, float] = {}  # these two calibrate its confidence, once it is trained
-        self.tail: float | None = None
+        vars(self)["running_average"] = network  # not as a submodule, which would be trained and saved
         self._logged: dict[str, list[tuple[Tensor, int]]] = {}
+
+    def joint_loss(self, labelled: Batch | None, unlabelled: Batch | None) -> Tensor:
+        """α × the labelled loss + (1 − α) × the unlabelled loss."""
+        alpha = self.settings.alpha
+        terms = [alpha * self.labelled_loss(labelled)] if labelled else []
+        terms += [(1 - alpha) * self.unlabelled_loss(unlabelled)] if unlabelled else []
+        return sum(terms[1:], terms[0])
 
     def labelled_loss(self, batch: Batch) -> Tensor:
         return self.parsing_loss(batch, *self.network(batch))
@@ -36,8 +44,7 @@ class Method(nn.Module):
         raise NotImplementedError(f"{type(self).__name__} needs an unlabelled_loss, or uses_unlabelled = False")
 
     def parsing_loss(self, batch: Batch, states: Tensor, scores: Tensor) -> Tensor:
-        arcs = self.arc_loss(batch, scores)
-        self.log(batch, arc_loss=arcs)
+        self.log(batch, arc_loss=(arcs := self.arc_loss(batch, scores)))
         return arcs + self.naming_loss(batch, states)
 
     def arc_loss(self, batch: Batch, scores: Tensor) -> Tensor:
@@ -46,21 +53,17 @@ class Method(nn.Module):
         return -((log_q if self.settings.parse_loss == "log" else log_q.exp()) * (batch.heads != MISSING)).sum()
 
     def label_loss(self, batch: Batch, states: Tensor) -> Tensor:
-        """The cross-entropy of the gold arcs' relations."""
         gold = batch.labels.masked_fill(batch.heads == MISSING, MISSING)
         return cross_entropy(self.network.labels(states, batch.heads.clamp(min=0)), gold)
 
     def naming_loss(self, batch: Batch, states: Tensor) -> Tensor:
         """What a tree teaches besides its arcs: relations, and tags for the tagger."""
-        network, labels = self.network, self.label_loss(batch, states)
-        self.log(batch, label_loss=labels)
-        loss = self.settings.label_weight * labels
-        if network.tagger:
-            gold = (batch.tags - RESERVED).clamp(min=MISSING)
-            tags = cross_entropy(network.tagger(batch, network.inputs.vectors), gold)
-            self.log(batch, tag_loss=tags)
-            loss = loss + tags
-        return loss
+        self.log(batch, label_loss=(labels := self.label_loss(batch, states)))
+        if not self.network.tagger:
+            return self.settings.label_weight * labels
+        tags = cross_entropy(self.network.tagger(batch, self.network.inputs.vectors), batch.tags - RESERVED)
+        self.log(batch, tag_loss=tags)
+        return self.settings.label_weight * labels + tags
 
     def phases(self, epoch: int, data: TrainingData) -> Iterator[Phase]:
         """An epoch, counted from 1. In Wang & Tu's schedule a supervised pass comes before each joint one."""
@@ -81,43 +84,6 @@ class Method(nn.Module):
         assert labelled is not None
         return self.labelled_loss(labelled)
 
-    def joint_loss(self, labelled: Batch | None, unlabelled: Batch | None) -> Tensor:
-        """α × the labelled loss + (1 − α) × the unlabelled loss."""
-        alpha = self.settings.alpha
-        terms = [alpha * self.labelled_loss(labelled)] if labelled else []
-        terms += [(1 - alpha) * self.unlabelled_loss(unlabelled)] if unlabelled else []
-        return sum(terms[1:], terms[0])
-
-    def before_epoch(self, epoch: int, data: TrainingData) -> None:
-        """A hook, for instance to choose a new teacher: `data.averaged` is the network that is scored and kept."""
-
-    def after_step(self) -> None:
-        """A hook, for instance to update a teacher."""
-
-    def decoding_scores(self, batch: Batch, states: Tensor, scores: Tensor) -> Tensor:
-        """The arc scores from which trees are decoded."""
-        return scores
-
-    def evidence(self, batch: Batch, states: Tensor) -> Tensor | None:
-        """r[m, h] = log p(x_m | head h), without noise, if the method generates each word from its head."""
-        return None
-
-    def latent_context(self, batch: Batch, states: Tensor) -> Tensor:
-        """The states that `latent_means` reads."""
-        return states
-
-    def latent_means(self, states: Tensor) -> Tensor | None:
-        """[batch, position, latent], if the method has a latent vector."""
-        return None
-
-    def diagnose(self, batches: Iterable[Batch]) -> dict[str, float]:
-        """Measurements on development sentences, for the learning curve."""
-        return {}
-
-    def concerns(self, diagnosis: Mapping[str, float]) -> list[str]:
-        """What the user should be warned of, given `diagnose`'s result."""
-        return []
-
     def log(self, batch: Batch, **sums: Tensor) -> None:
         """Add sums over the batch's words to the learning curve. They stay on the device until it is read."""
         for name, value in sums.items():
@@ -131,4 +97,6 @@ class Method(nn.Module):
 
 
 def cross_entropy(scores: Tensor, gold: Tensor) -> Tensor:
-    return nn.functional.cross_entropy(scores.flatten(0, 1), gold.flatten(), ignore_index=MISSING, reduction="sum")
+    """Summed over the positions whose gold class is not negative."""
+    gold = gold.clamp(min=MISSING).flatten()
+    return nn.functional.cross_entropy(scores.flatten(0, 1), gold, ignore_index=MISSING, reduction="sum")

@@ -2,35 +2,49 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
 from torch import Tensor
 
 from arcvae import trees
 from arcvae.data.batches import Batch
 from arcvae.data.vocabulary import Vocabulary
+from arcvae.methods import readings
 from arcvae.methods.base import Method
 from arcvae.methods.schedule import Phase, TrainingData
-from arcvae.model import noise
-from arcvae.model.decoder import GaussianPosterior, sample_with_kl
-from arcvae.model.language_model import TreeLanguageModel
-from arcvae.model.layers import RightwardLSTM, select
+from arcvae.model.decoder import sample_with_kl
+from arcvae.model.encoder import select
+from arcvae.model.language_model import LanguageModelSettings, RightwardLSTM, TreeLanguageModel
 from arcvae.model.network import Network
-from arcvae.settings import Settings
+from arcvae.model.settings import LatentSettings
+from arcvae.model.weights import start_from_vectors
+from arcvae.runtime.settings import Positive
+from arcvae.trees.relaxed import gumbel
 
 
 class PerturbParse(Method):
     """A sentence is generated from a whole tree and, with `sentence_latent`, one Gaussian vector z."""
 
+    class Settings(Method.Settings, LanguageModelSettings, LatentSettings):
+        sentence_latent: bool = True
+        temperature: Positive = 1.0
+
     projective = True
+
+    @classmethod
+    def preset_changes(cls, preset: str) -> dict[str, Any]:
+        published = {"alpha": 0.5, "beta_z": 0.01, "latent_size": 100, "warmup_epochs": 6, "epochs": 30}
+        return published if preset == "paper" else {"labelled_elbo": 1.0, "messages": "after"}
 
     def __init__(self, network: Network, vocabulary: Vocabulary, settings: Settings) -> None:
         super().__init__(network, vocabulary, settings)
         size, has_z = settings.language_model_size, settings.sentence_latent
         self.generator = TreeLanguageModel(vocabulary, settings, settings.latent_size if has_z else 0)
-        self.generator.start_from(network.inputs.vectors, vocabulary)
+        start_from_vectors(self.generator.decoder.output.weight, network.inputs.vectors, vocabulary)
+        start_from_vectors(self.generator.words.weight, network.inputs.vectors, vocabulary, is_output=False)
         if has_z:
             self.summary = RightwardLSTM(self.generator.words.embedding_dim, size)
-            self.posterior = GaussianPosterior(size, settings)
+            self.posterior = readings.gaussian(size, settings)
 
     def labelled_loss(self, batch: Batch) -> Tensor:
         loss = self.parsing_loss(batch, *self.network(batch))
@@ -45,7 +59,7 @@ class PerturbParse(Method):
     def sample_tree(self, batch: Batch) -> Tensor:
         """Perturb each arc's score, in training only, and parse softly."""
         _, scores = self.network(batch)
-        perturbed = scores + noise.gumbel(scores) if self.training else scores
+        perturbed = scores + gumbel(scores) if self.training else scores
         return trees.soft_tree(perturbed, batch.lengths, temperature=self.settings.temperature)
 
     def autoencoding_loss(self, batch: Batch, tree: Tensor) -> Tensor:

@@ -4,19 +4,38 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor
 
 from arcvae.data.batches import Batch, Corpus
 from arcvae.model.network import Network
-from arcvae.settings import Settings
+from arcvae.runtime.settings import Checked, Count, Positive, Rate, Size
 
 # The sentence numbers of a step's labelled and unlabelled batch. Either may be absent.
 Step = tuple[np.ndarray | None, np.ndarray | None]
 Loss = Callable[[Batch | None, Batch | None], Tensor]
+
+
+class ScheduleSettings(Checked):
+    alpha: Annotated[float, Field(gt=0, le=1)] = 0.5
+    schedule: Literal["mixed", "paper"] = "mixed"
+    epochs: Size = 10
+    epoch_steps: Size = 150
+    warmup_epochs: Count = 1
+    patience: Size = 4
+    batch_size: Size = 600
+    unlabelled_batch_size: Size = 600
+    batch_sentences: Size | None = None
+    learning_rate: Positive = 0.008
+    adam_beta1: Rate = 0.9
+    adam_beta2: Rate = 0.98
+    clip: Positive = 5.0
+    averaging: Rate = 0.995
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
 
 
 @dataclass(frozen=True)
@@ -47,10 +66,10 @@ class Stream:
 class TrainingData:
     """Each stream has its own generator, so that with one seed all methods see the same labelled batches."""
 
-    averaged: Network  # the loop sets it
+    averaged: Network  # the method's `running_average`, for hooks that read it here
     continued = False  # whether training starts from a trained model
 
-    def __init__(self, labelled: Corpus, unlabelled: Corpus, settings: Settings, seed: int) -> None:
+    def __init__(self, labelled: Corpus, unlabelled: Corpus, settings: ScheduleSettings, seed: int) -> None:
         labelled_rng, unlabelled_rng, self._rng = np.random.default_rng(seed).spawn(3)
         self.settings = settings
         self.labelled = Stream(labelled, settings.batch_size, settings.batch_sentences, labelled_rng)
@@ -76,19 +95,6 @@ class TrainingData:
     def batches(self, step: Step, device: torch.device) -> list[Batch | None]:
         sides = zip((self.labelled, self.unlabelled), step, strict=True)
         return [None if indices is None else stream.corpus.batch(indices, device) for stream, indices in sides]
-
-    def split(self, step: Step, count: int, min_words: int) -> list[Step]:
-        """About `count` smaller steps, each of one kind of sentence, that together make up `step`."""
-        share = max(1, count // sum(indices is not None for indices in step))
-
-        def parts(stream: Stream, indices: np.ndarray | None) -> list[np.ndarray]:
-            if indices is None:
-                return []
-            pieces = max(1, min(share, len(indices), stream.corpus.lengths[indices].sum() // min_words))
-            return [indices[first::pieces] for first in range(pieces)]
-
-        labelled, unlabelled = parts(self.labelled, step[0]), parts(self.unlabelled, step[1])
-        return [*((part, None) for part in labelled), *((None, part) for part in unlabelled)]
 
     def state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
         """The generators' states, and the batches that wait: each stream's sentence numbers, and where to cut them."""

@@ -1,25 +1,22 @@
 """The arc-factored variational autoencoder of Wang & Tu (2020). docs/methods.md has the equations."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
-import torch
 from torch import Tensor
 
 from arcvae.data.batches import Batch
 from arcvae.data.vocabulary import Vocabulary
+from arcvae.methods import collapse, readings
 from arcvae.methods.base import Method
-from arcvae.model.decoder import GaussianPosterior, WordDecoder, sample_with_kl
-from arcvae.model.layers import RightwardLSTM
+from arcvae.model.decoder import HeadPrior, WordDecoder, sample_with_kl
 from arcvae.model.network import Network
-from arcvae.settings import Settings
+from arcvae.model.settings import DecoderSettings
+from arcvae.model.weights import start_from_vectors
+from arcvae.runtime.settings import Weight
 
-ACTIVE_VARIANCE = 0.01  # a unit is active if its mean varies this much over words (Burda et al. 2016)
 
-
-class Terms(NamedTuple):
-    """The parts of the ELBO, each [batch, position] and zero in padding."""
-
+class Terms(NamedTuple):  # each is [batch, position], and zero in padding
     reconstruction: Tensor
     kl_z: Tensor
     kl_y: Tensor
@@ -27,21 +24,30 @@ class Terms(NamedTuple):
 
 
 class VAE(Method):
+    class Settings(Method.Settings, DecoderSettings, readings.ReadingSettings):
+        beta_y: Weight = 0.0
+        head_gradient: Weight = 0.3
+
+    prior_class: ClassVar[type[HeadPrior]] = HeadPrior
+    decoder_class: ClassVar[type[WordDecoder]] = WordDecoder
+
+    @classmethod
+    def preset_changes(cls, preset: str) -> dict[str, Any]:
+        return {} if cls.prior_class is HeadPrior else {"beta_y": 1.0}  # or a new prior would count for nothing
+
     def __init__(self, network: Network, vocabulary: Vocabulary, settings: Settings) -> None:
         super().__init__(network, vocabulary, settings)
-        context = settings.context
-        self.left_context = RightwardLSTM(network.inputs.size, network.state_size) if context == "partial" else None
-        self.posterior = GaussianPosterior(network.state_size, settings) if context != "none" else None
-        z_size = settings.latent_size if self.posterior else network.inputs.require_word_size("context=none")
-        self.decoder = WordDecoder(z_size, vocabulary, settings)
-        self.decoder.start_from(network.inputs.vectors, vocabulary)
+        self.left_context, self.posterior, z_size = readings.latent_modules(network, settings)
+        self.decoder = self.decoder_class(z_size, vocabulary, settings)
+        self.head_prior = self.prior_class(vocabulary, settings)
+        self._other_reading = readings.other_reading(settings)
+        start_from_vectors(self.decoder.output.weight, network.inputs.vectors, vocabulary)
 
     def labelled_loss(self, batch: Batch) -> Tensor:
+        """The parsing loss − λ ELBO. That ELBO ignores the gold tree, as in the paper."""
         states, scores = self.network(batch)
-        loss = self.parsing_loss(batch, states, scores)
-        if self.settings.labelled_elbo:  # it ignores the gold tree, as in the paper
-            loss = loss - self.settings.labelled_elbo * self.elbo(batch, states, scores)
-        return loss
+        loss, weight = self.parsing_loss(batch, states, scores), self.settings.labelled_elbo
+        return loss - weight * self.elbo(batch, states, scores) if weight else loss
 
     def unlabelled_loss(self, batch: Batch) -> Tensor:
         return -self.elbo(batch, *self.network(batch))
@@ -53,52 +59,43 @@ class VAE(Method):
 
     def terms(self, batch: Batch, states: Tensor, scores: Tensor) -> Terms:
         """One sample of z; the sum over heads is exact, because each word chooses its head alone."""
-        settings = self.settings
         log_q = scores.log_softmax(-1)  # [batch, dependent, head]
         q = log_q.exp() * batch.is_word[..., None]
-        context = self.latent_context(batch, states)
-        if self.posterior:
-            z, k = sample_with_kl(*self.posterior(context))  # [batch, position, latent] and [batch, position]
-        else:
-            z, k = context, torch.zeros_like(q[..., 0])
-        if not settings.root_latent:  # the root then generates its dependent from the prior's mean
-            z, k = z * batch.is_word[..., None], k * batch.is_word
-        r = self.decoder(z, batch.targets)  # [batch, dependent, head]
+        damped_q = q.detach().lerp(q, self.settings.head_gradient)  # q's value, with a share of its gradient
+        log_prior = self.log_head_prior(batch)
+        z, kl_z = self.sample_latents(batch, self.latent_context(batch, states), q)  # one z for each head
+        reconstruction = (damped_q * self.log_p_word(batch, z)).sum(-1)
+        kl_y = (q * (log_q - log_prior)).sum(-1)
+        return Terms(reconstruction, kl_z, kl_y, head_entropy=-(q * log_q).sum(-1))
 
-        # The value of q, with a share of its gradient.
-        damped_q = q.detach().lerp(q, settings.head_gradient)
-        reconstruction = (damped_q * r).sum(-1)
-        kl_z = k * batch.is_position if settings.kl_z_per == "position" else (q * k[:, None]).sum(-1)
-        entropy = -(q * log_q).sum(-1)
-        candidates = (batch.lengths[:, None] + int(settings.self_attachment)).to(q.dtype)
-        return Terms(reconstruction, kl_z, candidates.log() * batch.is_word - entropy, entropy)
+    def sample_latents(self, batch: Batch, context: Tensor, q: Tensor) -> tuple[Tensor, Tensor]:
+        if self._other_reading:
+            return self._other_reading.sample(self.posterior, batch, context, q)
+        z, kl_z = sample_with_kl(*self.posterior(context))
+        return z, kl_z * batch.is_position
 
-    def evidence(self, batch: Batch, states: Tensor) -> Tensor:
-        return self.decoder(self.latent_means(self.latent_context(batch, states)), batch.targets)
+    def log_p_word(self, batch: Batch, z: Tensor) -> Tensor:
+        return self.decoder(z, batch.targets)
+
+    def log_head_prior(self, batch: Batch) -> Tensor:
+        return self.head_prior(batch, self.network.may_be_head(batch), lambda: self.running_average(batch)[1])
 
     def latent_context(self, batch: Batch, states: Tensor) -> Tensor:
-        """What z_h knows of the sentence: all of it, the words up to h, or only word h."""
-        if self.left_context:
-            return self.left_context(self.network.embed(batch))
-        return states if self.posterior else self.network.inputs.word_vectors(batch)
+        other = self._other_reading
+        return other.context(self.network, self.left_context, batch, states) if other else states
 
     def latent_means(self, states: Tensor) -> Tensor:
         return self.posterior(states)[0] if self.posterior else states
 
+    def evidence(self, batch: Batch, states: Tensor) -> Tensor:
+        return self.log_p_word(batch, self.latent_means(self.latent_context(batch, states)))
+
+    def cautions(self) -> list[str]:
+        is_idle = type(self.head_prior) is not HeadPrior and not self.settings.beta_y
+        return ["with beta_y=0, the prior over heads has no effect"] * is_idle
+
     def diagnose(self, batches: Iterable[Batch]) -> dict[str, float]:
-        means = []
-        for batch in batches:
-            states, scores = self.network(batch)
-            sums = {name: term.sum() for name, term in self.terms(batch, states, scores)._asdict().items()}
-            self.log(batch, **sums, unigram=self.decoder.unigram[batch.targets][batch.is_word].sum())
-            means.append(self.latent_means(self.latent_context(batch, states))[batch.is_word])
-        active = torch.cat(means).var(0, correction=0) > ACTIVE_VARIANCE
-        return self.take_log() | {"active_units": int(active.sum())}
+        return collapse.diagnose(self, batches)
 
     def concerns(self, diagnosis: Mapping[str, float]) -> list[str]:
-        found = []
-        if self.posterior and (diagnosis["active_units"] == 0 or diagnosis["kl_z"] < 0.01):
-            found.append("the posterior over z has collapsed to its prior; try a lower beta_z")
-        if diagnosis["kl_y"] < 0.1 * (diagnosis["kl_y"] + diagnosis["head_entropy"]):
-            found.append("the posterior over heads has collapsed to uniform; try a lower beta_y")
-        return found
+        return collapse.concerns(diagnosis, has_z=bool(self.posterior), is_uniform=type(self.head_prior) is HeadPrior)

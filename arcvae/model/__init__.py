@@ -1,1 +1,1 @@
-"""The networks: inputs, encoder, scorers, tagger and word decoder."""
+"""The networks: the encoder, the scorers and the tagger, and the decoders that the methods add."""

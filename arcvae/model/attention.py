@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from arcvae.errors import ArcvaeError
-from arcvae.model.layers import SharedDropout
+from arcvae.model.encoder import SharedDropout
+from arcvae.runtime.errors import ArcvaeError
 
 MAX_OFFSET = 16  # words further apart share one bias, so any length of sentence works
 
@@ -12,7 +12,7 @@ MAX_OFFSET = 16  # words further apart share one bias, so any length of sentence
 class AttentionLayer(nn.Module):
     """A pre-norm transformer layer. Word order enters as a bias for each head and signed offset.
 
-    Torch's own layer has no such bias, and its dropout would not repeat among threads.
+    Torch's own layer has no such bias.
     """
 
     def __init__(self, size: int, heads: int, dropout: float) -> None:
@@ -36,15 +36,16 @@ class AttentionLayer(nn.Module):
 
 
 class SelfAttention(nn.Module):
-    def __init__(self, in_size: int, size: int, layers: int, heads: int, dropout: float) -> None:
+    def __init__(self, in_size: int, half_size: int, layers: int, dropout: float, heads: int) -> None:
         super().__init__()
+        size = 2 * half_size  # as wide as the BiLSTM
         if size % heads:
             raise ArcvaeError(f"attention_heads={heads} must divide the encoder's width, 2 × lstm_size = {size}")
         self.widen = nn.Linear(in_size, size)
         self.layers = nn.ModuleList(AttentionLayer(size, heads, dropout) for _ in range(layers))
         self.output = nn.Sequential(nn.LayerNorm(size), SharedDropout(dropout))
 
-    def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
+    def forward(self, x: Tensor, lengths: Tensor, host_lengths: Tensor | None = None) -> Tensor:
         positions = torch.arange(x.shape[1], device=x.device)
         offsets = (positions - positions[:, None]).clamp(-MAX_OFFSET, MAX_OFFSET) + MAX_OFFSET
         x = self.widen(x)

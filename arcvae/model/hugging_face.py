@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from arcvae.errors import ArcvaeError
+from arcvae.runtime.errors import ArcvaeError
 
 MAX_WINDOW = 512  # pieces
 

@@ -1,12 +1,32 @@
 """Corro & Titov's (2019) decoder: a left-to-right language model that a tree informs."""
 
+from typing import Literal
+
 import torch
 from torch import Tensor, nn
 
-from arcvae.data.vocabulary import RESERVED, Vocabulary, rows
+from arcvae.data.vocabulary import RESERVED, Vocabulary
 from arcvae.model.decoder import WordDecoder
-from arcvae.model.layers import RightwardLSTM, SharedDropout
-from arcvae.settings import Settings
+from arcvae.model.encoder import SharedDropout, lstm_precision, orthogonal_lstm
+from arcvae.model.settings import DecoderSettings, NetworkSettings
+from arcvae.runtime.settings import Size
+
+
+class LanguageModelSettings(NetworkSettings, DecoderSettings):
+    language_model_size: Size = 64
+    messages: Literal["before", "after"] = "before"
+
+
+class RightwardLSTM(nn.Module):
+    """One layer, whose state at a position has read nothing after it."""
+
+    def __init__(self, in_size: int, size: int) -> None:
+        super().__init__()
+        self.lstm = orthogonal_lstm(in_size, size)
+
+    def forward(self, x: Tensor) -> Tensor:
+        with lstm_precision(x):
+            return self.lstm(x.to(next(self.parameters()).dtype))[0]
 
 
 class TreeLanguageModel(nn.Module):
@@ -15,7 +35,7 @@ class TreeLanguageModel(nn.Module):
     g_m = tanh(A o_m + Σ_{h<m} T[m, h] B o_h + Σ_{d<m} T[d, m] C o_d), where o_m has read the words before m.
     """
 
-    def __init__(self, vocabulary: Vocabulary, settings: Settings, z_size: int) -> None:
+    def __init__(self, vocabulary: Vocabulary, settings: LanguageModelSettings, z_size: int) -> None:
         super().__init__()
         size, self.messages = settings.language_model_size, settings.messages
         self.words = nn.Embedding(RESERVED + len(vocabulary.targets), max(size, vocabulary.pretrained_size))
@@ -24,13 +44,6 @@ class TreeLanguageModel(nn.Module):
         self.dropout = SharedDropout(settings.dropout)
         self.own, self.from_head, self.from_dependent = (nn.Linear(size, size) for _ in range(3))
         self.decoder = WordDecoder(size, vocabulary, settings)
-
-    def start_from(self, vectors: Tensor, vocabulary: Vocabulary) -> None:
-        self.decoder.start_from(vectors, vocabulary)
-        pretrained = rows(vocabulary.pretrained)
-        for row, word in enumerate(vocabulary.targets, RESERVED):
-            if word in pretrained:
-                self.words.weight.data[row, : vectors.shape[1]] = vectors[pretrained[word]]
 
     def forward(self, targets: Tensor, tree: Tensor, z: Tensor) -> Tensor:
         """log p(· | earlier words, tree, z), as [batch, position, vocabulary].

@@ -1,48 +1,41 @@
-"""The parser's network, which every method trains."""
+"""The parser's network, which every method trains: scores for arcs, relations and tags."""
 
-from dataclasses import replace
+from copy import copy
 
 import torch
 from torch import Tensor, nn
 
 from arcvae.data.batches import MISSING, Batch
 from arcvae.data.vocabulary import RESERVED, UNKNOWN, Vocabulary
+from arcvae.model.additive import AdditiveArcScorer
 from arcvae.model.attention import SelfAttention
-from arcvae.model.inputs import Inputs
-from arcvae.model.layers import BiLSTM
-from arcvae.model.scorers import AdditiveArcScorer, ArcScorer, LabelScorer
-from arcvae.model.tagger import Tagger
-from arcvae.settings import Settings
+from arcvae.model.encoder import BiLSTM, CharacterEncoder, Inputs, SharedDropout, WordEmbedding, full_precision, select
+from arcvae.model.settings import NetworkSettings
 from arcvae.trees.chart import FORBIDDEN
 
 
 class Network(nn.Module):
-    def __init__(self, vocabulary: Vocabulary, settings: Settings) -> None:
+    def __init__(self, vocabulary: Vocabulary, settings: NetworkSettings) -> None:
         super().__init__()
-        self.state_size = 2 * settings.lstm_size
-        self.self_attachment = settings.self_attachment
+        self.state_size, self.self_attachment = 2 * settings.lstm_size, settings.self_attachment
         self.inputs = Inputs(vocabulary, settings)
-        self.encoder = (
-            BiLSTM(self.inputs.size, settings.lstm_size, settings.layers, settings.dropout)
-            if settings.encoder == "bilstm"
-            else SelfAttention(
-                self.inputs.size, self.state_size, settings.layers, settings.attention_heads, settings.dropout
-            )
-        )
+        sizes = self.inputs.size, settings.lstm_size, settings.layers, settings.dropout
+        is_lstm = settings.encoder == "bilstm"
+        self.encoder = BiLSTM(*sizes) if is_lstm else SelfAttention(*sizes, settings.attention_heads)
         self.arcs = (ArcScorer if settings.scorer == "biaffine" else AdditiveArcScorer)(self.state_size, settings)
         self.labels = LabelScorer(self.state_size, vocabulary, settings)
         self.tagger = Tagger(vocabulary, settings) if settings.tagger else None
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """States [batch, position, feature] and arc scores [batch, dependent, head]."""
-        states = self.encoder(self.embed(batch), batch.lengths)
-        is_head = batch.is_position[:, None]
-        if not self.self_attachment:
-            is_head = is_head & (batch.positions[:, None] != batch.positions)
-        return states, self.arcs(states).masked_fill(~is_head, FORBIDDEN)
+        states = self.encoder(self.embed(batch), batch.lengths, batch.host_lengths)
+        return states, self.arcs(states).masked_fill(~self.may_be_head(batch), FORBIDDEN)
+
+    def may_be_head(self, batch: Batch) -> Tensor:
+        """[batch, dependent, head]: the root, and every other word."""
+        return batch.is_position[:, None] & ((batch.positions[:, None] != batch.positions) | self.self_attachment)
 
     def embed(self, batch: Batch) -> Tensor:
-        """What the encoder reads, as [batch, position, feature]."""
         return self.inputs(batch, self.tagged(batch)[0].tags if self.inputs.tags else batch.tags)
 
     @torch.no_grad()
@@ -52,4 +45,75 @@ class Network(nn.Module):
             return batch, None
         scores = self.tagger(batch, self.inputs.vectors) if self.tagger else None
         predicted = UNKNOWN if scores is None else scores.argmax(-1) + RESERVED
-        return replace(batch, tags=torch.where(batch.tags == MISSING, predicted, batch.tags), lacks_tags=False), scores
+        tagged = copy(batch)
+        tagged.tags, tagged.lacks_tags = torch.where(batch.tags == MISSING, predicted, batch.tags), False
+        return tagged, scores
+
+
+def projection(in_size: int, out_size: int, dropout: float = 0.0) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(in_size, out_size), nn.LeakyReLU(0.1, inplace=True), SharedDropout(dropout))
+
+
+def zeroed(layer: nn.Linear) -> nn.Linear:
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
+    return layer
+
+
+class ArcScorer(nn.Module):
+    """s[m, h] = MLP_head(v_h)ᵀ (W MLP_dep(v_m) + w) (Dozat & Manning 2017). A scalar bias would cancel."""
+
+    def __init__(self, in_size: int, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.dependent = projection(in_size, settings.arc_size, settings.dropout)
+        self.head = projection(in_size, settings.arc_size, settings.dropout)
+        self.bilinear = zeroed(nn.Linear(settings.arc_size, settings.arc_size, bias=settings.arc_bias == "head"))
+
+    def forward(self, states: Tensor) -> Tensor:
+        """[batch, dependent, head]"""
+        dependents, heads = self.bilinear(self.dependent(states)), self.head(states)
+        dtype = self.bilinear.weight.dtype
+        with full_precision(states):  # small differences between scores matter
+            return dependents.to(dtype) @ heads.to(dtype).mT
+
+
+class LabelScorer(nn.Module):
+    """Scores the relations of one given arc per word, not of all n² arcs."""
+
+    def __init__(self, in_size: int, vocabulary: Vocabulary, settings: NetworkSettings) -> None:
+        super().__init__()
+        size, labels = settings.label_size, vocabulary.labels
+        self.dependent = projection(in_size, size, settings.dropout)
+        self.head = projection(in_size, size, settings.dropout)
+        self.bilinear = zeroed(nn.Linear(size, len(labels) * size))  # one product; nn.Bilinear loops over the labels
+        self.linear = zeroed(nn.Linear(size, len(labels)))
+        allowed = [[label in seen for label in labels] for seen in (vocabulary.root_labels, vocabulary.word_labels)]
+        self.allowed = nn.Buffer(torch.tensor(allowed), persistent=False)
+
+    def forward(self, states: Tensor, heads: Tensor) -> Tensor:
+        """[batch, dependent, label]"""
+        dependent, head = self.dependent(states), select(self.head(states), heads)
+        per_label = self.bilinear(dependent).unflatten(-1, (-1, head.shape[-1]))
+        return (per_label * head[:, :, None]).sum(-1) + self.linear(dependent)
+
+    def best(self, states: Tensor, heads: Tensor) -> Tensor:
+        """Among the labels that training saw on such an arc: "root" never labels an arc between words."""
+        return self(states, heads).masked_fill(~self.allowed[heads.clamp(max=1)], -torch.inf).argmax(-1)
+
+
+class Tagger(nn.Module):
+    """For text without tags. It shares no weights with the parser, whose encoder reads those very tags."""
+
+    def __init__(self, vocabulary: Vocabulary, settings: NetworkSettings) -> None:
+        super().__init__()
+        size = settings.tagger_size
+        self.words = WordEmbedding(vocabulary, size // 2 + 1, settings.rare_word_dropout)
+        self.characters = CharacterEncoder(vocabulary, size)
+        self.dropout = SharedDropout(settings.input_dropout)
+        self.encoder = BiLSTM(size // 2 + 1 + size + vocabulary.pretrained_size, size, 1, settings.dropout)
+        self.output = nn.Linear(2 * size, len(vocabulary.tags))
+
+    def forward(self, batch: Batch, vectors: Tensor) -> Tensor:
+        """[batch, position, tag]"""
+        inputs = torch.cat([self.words(batch.words), self.characters(batch), vectors[batch.pretrained]], -1)
+        return self.output(self.encoder(self.dropout(inputs), batch.lengths, batch.host_lengths))

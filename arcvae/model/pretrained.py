@@ -12,6 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from arcvae.data.batches import Batch
 from arcvae.model import hugging_face
+from arcvae.runtime.devices import upload
 
 MAX_REMEMBERED = 2**28  # numbers: 1 GB
 
@@ -79,15 +80,15 @@ class PretrainedEncoder(nn.Module):
             for start, own in cutter.windows(len(pieces)):
                 kept += [(len(rows), len(cutter.opening) + piece - start) for piece in own]
                 rows.append(torch.tensor(cutter.opening + pieces[start : start + cutter.room] + cutter.closing))
-        ids = pad_sequence(rows, batch_first=True, padding_value=-1).to(device)
+        ids = upload(pad_sequence(rows, batch_first=True, padding_value=-1), device)
         padding = getattr(self.transformer.config, "pad_token_id", None) or 0
         output = self.transformer(
             input_ids=ids.masked_fill(ids < 0, padding), attention_mask=(ids >= 0).long(), output_hidden_states=True
         )
         layers = [nn.functional.layer_norm(layer, layer.shape[-1:]) for layer in output.hidden_states]
-        states = (sum(layers[1:], layers[0]) / len(layers))[tuple(torch.tensor(kept, device=device).T)].float()
+        states = (sum(layers[1:], layers[0]) / len(layers))[tuple(upload(torch.tensor(kept), device).T)].float()
 
-        counts = torch.tensor([len(word) for sentence in words for word in sentence], device=device)
-        owners = torch.arange(len(counts), device=device).repeat_interleave(counts)
+        counts = upload(torch.tensor([len(word) for sentence in words for word in sentence]), device)
+        owners = torch.arange(len(counts), device=device).repeat_interleave(counts, output_size=len(kept))
         means = states.new_zeros(len(counts), states.shape[1]).index_add(0, owners, states) / counts[:, None]
         return list(means.split(list(map(len, sentences))))

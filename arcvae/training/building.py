@@ -1,4 +1,4 @@
-"""From sentences and settings to an untrained method."""
+"""From sentences and settings to an untrained model."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,13 +9,14 @@ from arcvae.data.sentence import Sentence
 from arcvae.data.splits import evenly_spaced
 from arcvae.data.text_vectors import learn_vectors
 from arcvae.data.vectors import Vectors, read_vectors
-from arcvae.data.vocabulary import RESERVED, Vocabulary, build_vocabulary, normalise
-from arcvae.errors import ArcvaeError, warn
-from arcvae.files import PathLike
+from arcvae.data.vocabulary import RESERVED, build_vocabulary, normalise
 from arcvae.methods import Method, family
+from arcvae.methods.presets import Settings
 from arcvae.model import hugging_face
 from arcvae.model.network import Network
-from arcvae.settings import Settings
+from arcvae.parsing.model import Model
+from arcvae.runtime.errors import ArcvaeError, warn
+from arcvae.runtime.files import PathLike
 
 MAX_VECTOR_SENTENCES = 100_000  # the counts behind text vectors take memory in proportion to the text
 
@@ -26,18 +27,18 @@ def build(
     labelled: Sequence[Sentence],
     unlabelled: Sequence[Sentence],
     vectors: PathLike | None = None,
-    init: tuple[Method, Vocabulary] | None = None,
-) -> tuple[Method, Vocabulary]:
+    init: Model | None = None,
+) -> Model:
     parts = (labelled, unlabelled) if labelled else (unlabelled, [])  # without trees, raw text trains the inputs
     vocabulary = build_vocabulary(*parts, settings.min_target_count, settings.max_targets, settings.min_word_count)
     table = transformer = None
     if init:
         if vectors:
             raise ArcvaeError("a model to continue from brings its own word vectors; give one or the other")
-        if settings.pretrained_encoder != init[0].settings.pretrained_encoder:
+        if settings.pretrained_encoder != init.method.settings.pretrained_encoder:
             raise ArcvaeError("a model to continue from keeps its own pretrained_encoder, or its lack of one")
-        vocabulary = vocabulary.after(init[1]) if labelled else init[1]
-        table = init[0].network.inputs.vectors[RESERVED:]
+        vocabulary = vocabulary.after(init.vocabulary) if labelled else init.vocabulary
+        table = init.method.network.inputs.vectors[RESERVED:]
     elif found := _word_vectors([*labelled, *unlabelled], vectors, settings):
         vocabulary = replace(vocabulary, pretrained=found.words, pretrained_size=found.table.shape[1])
         table = torch.from_numpy(found.table / (found.table.std() or 1))
@@ -51,8 +52,8 @@ def build(
         network.inputs.vectors[RESERVED:] = table
     method = kind(network, vocabulary, settings)
     if init:
-        _copy_weights(init[0], method)
-    return method, vocabulary
+        _copy_weights(init.method, method)
+    return Model(method, vocabulary)
 
 
 def _word_vectors(text: Sequence[Sentence], file: PathLike | None, settings: Settings) -> Vectors | None:

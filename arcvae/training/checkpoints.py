@@ -8,30 +8,21 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from arcvae import cores, storage
-from arcvae.data.vocabulary import Vocabulary
-from arcvae.errors import error_at, warn
-from arcvae.files import CHECKPOINT_FORMAT, MODEL_FORMAT, PathLike, read_json
-from arcvae.methods import METHODS, Method
-from arcvae.settings import Settings
-from arcvae.storage import CHECKPOINT, MODEL, Tensors, under
+from arcvae.methods import Method
+from arcvae.methods.presets import Settings
+from arcvae.methods.schedule import TrainingData
+from arcvae.parsing import storage
+from arcvae.parsing.model import Model
+from arcvae.parsing.storage import CHECKPOINT, MODEL, Tensors, under
+from arcvae.runtime.errors import error_at, warn
+from arcvae.runtime.files import CHECKPOINT_FORMAT, PathLike
 from arcvae.training.history import History
-from arcvae.training.optimiser import Optimiser
+from arcvae.training.step import Optimiser
 
 
 def require_usable_folder(folder: PathLike, resume: bool) -> None:
     if not (resume and any(Path(folder, name).is_file() for name in (MODEL, CHECKPOINT))):
         storage.require_free_folder(folder)
-
-
-def method_so_far(folder: PathLike) -> str | None:
-    """The built-in method of the run in a folder, which may have been another release's default."""
-    path, description = Path(folder), {}
-    if (path / MODEL).is_file():
-        description = read_json(path / MODEL, MODEL_FORMAT)
-    elif (path / CHECKPOINT).is_file():
-        description = storage.read_checkpoint(path, header_only=True)[1].get("model", {})
-    return next((name for name in METHODS if isinstance(description, dict) and description.get("method") == name), None)
 
 
 class Checkpoints:
@@ -41,30 +32,30 @@ class Checkpoints:
         self.folder, self.record = Path(folder), record
         self.exists = False
 
-    def finished_model(self) -> tuple[Method, Vocabulary, dict[str, Any]] | None:
+    def finished_model(self, kind: type[Method]) -> Model | None:
         if not (self.folder / MODEL).exists():
             return None
-        method, vocabulary, record = storage.load_model(self.folder)
-        self._require_same_run(record)
+        self._require_same_run(storage.stored_run(self.folder))
+        model = storage.load_model(self.folder, kind)
         (self.folder / CHECKPOINT).unlink(missing_ok=True)
-        return method, vocabulary, record
+        return model
 
-    def save(self, optimiser: Optimiser, history: History, vocabulary: Vocabulary) -> None:
+    def save(self, model: Model, optimiser: Optimiser, data: TrainingData, history: History) -> None:
         if not self.exists:  # another run may have taken the folder since this one began
             storage.require_free_folder(self.folder)
-        streams, waiting = optimiser.data.state()
+        streams, waiting = data.state()
         parts = {
             "best": history.best_weights,
             "current": _unlike(history.best_weights, optimiser.method),
             "averaged": _unlike(history.best_weights, optimiser.averaged),
-            "adam": optimiser.moments(),
+            "adam": _moments(optimiser),
             "random": {name: generator.get_state() for name, generator in _generators(optimiser.device).items()},
             "waiting": waiting,
         }
         header = {
             "format": CHECKPOINT_FORMAT,
-            "model": storage.describe_model(optimiser.method),
-            "vocabulary": asdict(vocabulary),
+            "model": storage.describe_model(model),
+            "vocabulary": asdict(model.vocabulary),
             "record": self.record | {"best": history.best, "curve": history.curve},
             "steps": optimiser.steps,
             "streams": streams,
@@ -74,7 +65,7 @@ class Checkpoints:
         storage.write_tensors(self.folder / CHECKPOINT, tensors, header)
         self.exists = True
 
-    def restore(self, optimiser: Optimiser) -> History:
+    def restore(self, optimiser: Optimiser, data: TrainingData) -> History:
         """An empty history, if the run was stopped before its first checkpoint."""
         if not (self.folder / CHECKPOINT).exists():
             return History()
@@ -84,8 +75,9 @@ class Checkpoints:
         try:
             optimiser.method.load_state_dict(best | under("current/", tensors))
             optimiser.averaged.load_state_dict(best | under("averaged/", tensors))
-            optimiser.restore(header["steps"], under("adam/", tensors))
-            optimiser.data.restore(header["streams"], under("waiting/", tensors))
+            optimiser.steps = header["steps"]
+            _restore_moments(optimiser, under("adam/", tensors))
+            data.restore(header["streams"], under("waiting/", tensors))
             for name, generator in _generators(optimiser.device).items():
                 generator.set_state(tensors.get(f"random/{name}", generator.get_state()))
             history, machine = History(record["curve"], record["best"], best), record["machine"]
@@ -97,16 +89,19 @@ class Checkpoints:
         self.exists = True
         return history
 
-    def finish(self, method: Method, vocabulary: Vocabulary, record: dict[str, Any]) -> None:
+    def finish(self, model: Model) -> None:
         storage.remove_scraps(self.folder)
-        storage.write_model(self.folder, method, vocabulary, record)
+        storage.write_model(self.folder, model)
         (self.folder / CHECKPOINT).unlink(missing_ok=True)
 
     def _require_same_run(self, stored: Mapping[str, Any]) -> None:
-        then, now = _identity(stored), _identity(self.record)
+        # A record without "class" cannot say which version of a user's class began it.
+        then, now = _identity({"class": self.record["class"], **stored}), _identity(self.record)
         for name in now:
             if then.get(name) != now[name]:
-                change = "differs" if name.endswith(("data", "model")) else f"was {then.get(name)}, not {now[name]}"
+                change = (
+                    "differs" if name.endswith(("data", "model", "code")) else f"was {then.get(name)}, not {now[name]}"
+                )
                 remedy = "resume with the same files and options, or choose a new folder"
                 raise error_at(self.folder, None, f"holds another run: its {name} {change}; {remedy}")
 
@@ -116,11 +111,24 @@ def _identity(record: Mapping[str, Any]) -> dict[str, Any]:
     settings = Settings().model_dump() | record.get("settings", {})
     return {
         "method": record.get("method"),
+        "class's code": record["class"],
         "seed": record.get("seed"),
         "starting model": record.get("init"),
         **{f"{name} data": part for name, part in record.get("data", {}).items()},
         **{f"setting {name}": value for name, value in settings.items()},
     }
+
+
+def _moments(optimiser: Optimiser) -> Tensors:
+    """Adam's state, by the names of the parameters."""
+    named, state = optimiser.method.named_parameters(), optimiser.adam.state
+    return {f"{name}/{key}": value for name, weight in named for key, value in state.get(weight, {}).items()}
+
+
+def _restore_moments(optimiser: Optimiser, moments: Tensors) -> None:
+    adam, names = optimiser.adam, {weight: name for name, weight in optimiser.method.named_parameters()}
+    ordered = [under(f"{names[weight]}/", moments) for group in adam.param_groups for weight in group["params"]]
+    adam.load_state_dict(adam.state_dict() | {"state": {number: own for number, own in enumerate(ordered) if own}})
 
 
 def _unlike(best: Mapping[str, Tensor], method: Method) -> Tensors:
@@ -130,7 +138,7 @@ def _unlike(best: Mapping[str, Tensor], method: Method) -> Tensors:
 
 
 def _generators(device: torch.device) -> dict[str, torch.Generator]:
-    found = {"cpu": cores.generator() or torch.default_generator}
+    found = {"cpu": torch.default_generator}
     if device.type == "cuda":
         found["cuda"] = torch.cuda.default_generators[device.index or 0]
     return found

@@ -1,44 +1,53 @@
-"""A run's settings, from its preset or an earlier model, the user's changes and the trees."""
+"""A run's settings, from its preset, any model to continue from, the user's changes and the trees."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from arcvae.data.checks import crossing_share
 from arcvae.data.sentence import Sentence
-from arcvae.errors import ArcvaeError
 from arcvae.methods import Method, family
-from arcvae.parser import Parser
-from arcvae.settings import PRESETS, Settings, method_changes, preset_settings
+from arcvae.methods.presets import PRESETS, Settings, preset_settings, settings_class
+from arcvae.methods.schedule import ScheduleSettings
+from arcvae.parsing.model import Model
+from arcvae.runtime.errors import ArcvaeError
+
+
+def preset_of(earlier: Model | None) -> str:
+    """The default: a model goes on under the preset that suits its size."""
+    preset = earlier.record.get("preset") if earlier else None
+    return preset if preset in PRESETS else "fast"
+
+
+def architecture(earlier: Model | None, kind: type[Method]) -> dict[str, Any]:
+    """The settings that a model hands on: its sizes and choices, but not its schedule, nor any weight or rate."""
+    if not earlier:
+        return {}
+    before, left = type(earlier.method), set(ScheduleSettings.model_fields)
+    if family(before) != family(kind):  # each method has choices of its own, but a network cannot change what it reads
+        own = before.preset_changes(preset_of(earlier)) | kind.preset_changes(preset_of(earlier))
+        left |= own.keys() - {"characters", "text_vectors"}
+    kept, values = settings_class(kind).model_fields.keys() - left, earlier.method.settings.model_dump()
+    return {name: value for name, value in values.items() if name in kept and not isinstance(value, float)}
+
+
+def as_begun(stored: Mapping[str, Any], preset: str) -> dict[str, Any]:
+    """A run whose record has no "class" chose some settings by other rules, and resumes with those that it has."""
+    differs = stored.get("continued") or (stored.get("preset"), stored.get("method")) == ("paper", "teacher-vae")
+    return stored["settings"] if differs and "class" not in stored and stored["preset"] in (None, preset) else {}
 
 
 def choose_settings(
     kind: type[Method],
-    preset: str | None,
+    preset: str,
     changes: Mapping[str, Any],
-    earlier: Parser | None,
+    earlier: Model | None,
     trees: Sequence[Sentence],
     raw: Sequence[Sentence],
 ) -> Settings:
-    """Without a preset, they start from those of the `earlier` model."""
-    if earlier:  # methods differ in these, but a trained network cannot change what it reads
-        changes = earlier.settings.model_dump(include={"characters", "text_vectors"}) | dict(changes)
-    if earlier and not preset:
-        chosen = continued_settings(earlier, family(kind)).changed(changes)
-    else:
-        chosen = preset_settings(preset or "fast", changes, family(kind))
+    chosen = preset_settings(preset, architecture(earlier, kind) | dict(changes), kind)
     if not trees:
         chosen = chosen.changed({"warmup_epochs": 0} | ({} if earlier else {"tagger": False}))
     return resolve(chosen, trees or raw, kind.projective) if trees or not earlier else chosen
-
-
-def continued_settings(earlier: Parser, method: str) -> Settings:
-    """A model's settings, but for the loss weights that another method has of its own."""
-    before, preset = family(type(earlier._method)), earlier.record.get("preset")
-    if before == method:
-        return earlier.settings
-    preset = preset if preset in PRESETS else "fast"
-    own, defaults = method_changes(preset, before) | method_changes(preset, method), preset_settings(preset, {}, method)
-    return earlier.settings.changed({name: getattr(defaults, name) for name in own})
 
 
 def resolve(settings: Settings, labelled: Sequence[Sentence], projective: bool = False) -> Settings:

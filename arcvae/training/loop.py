@@ -5,38 +5,40 @@ import time
 from collections.abc import Sequence
 
 import torch
+from torch import Tensor
 
-from arcvae.data.batches import Corpus, Indexer
+from arcvae.data.batches import Corpus
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import evenly_spaced
-from arcvae.data.vocabulary import Vocabulary
-from arcvae.errors import ArcvaeError
 from arcvae.evaluation.attachment import evaluate
 from arcvae.methods import Method
 from arcvae.methods.schedule import TrainingData
-from arcvae.parser import Parser
+from arcvae.parsing.model import Model
+from arcvae.parsing.parser import Parser
+from arcvae.runtime.errors import ArcvaeError
 from arcvae.training.checkpoints import Checkpoints
 from arcvae.training.history import History, Point
-from arcvae.training.optimiser import Optimiser
 from arcvae.training.progress import Progress
+from arcvae.training.sharing import take_step
+from arcvae.training.step import Optimiser
 
 DIAGNOSIS_SENTENCES = 500
 
 
 def fit(
-    method: Method,
-    vocabulary: Vocabulary,
+    model: Model,
     data: TrainingData,
     dev: Sequence[Sentence],
     progress: Progress,
     checkpoints: Checkpoints | None = None,
-) -> tuple[Method, History]:
+) -> tuple[Parser, History]:
     """The averaged weights that scored best on `dev`, and how the run got there."""
-    settings, optimiser = method.settings, Optimiser(method.train(), data)
-    averaged = optimiser.averaged
-    parser, data.averaged = Parser(averaged, vocabulary), averaged.network
-    sample = Corpus(evenly_spaced(dev, DIAGNOSIS_SENTENCES), Indexer(vocabulary))
-    history = checkpoints.restore(optimiser) if checkpoints else History()
+    method, settings = model.method.train(), model.method.settings
+    optimiser = Optimiser(method, data.words_per_batch)
+    averaged, data.averaged = optimiser.averaged, method.running_average
+    parser = Parser(Model(averaged, model.vocabulary, model.record))
+    sample = Corpus(evenly_spaced(dev, DIAGNOSIS_SENTENCES), model.indexer)
+    history = checkpoints.restore(optimiser, data) if checkpoints else History()
     started = time.perf_counter() - history.seconds
     warned: set[str] = set()
     if history.epochs:
@@ -46,11 +48,11 @@ def fit(
         epoch = history.epochs + 1
         method.before_epoch(epoch, data)
         for phase in method.phases(epoch, data):
-            for step in progress.bar(phase.steps, f"epoch {epoch}/{settings.epochs}"):
-                optimiser.step(phase.loss, step)
+            steps = progress.bar(phase.steps, f"epoch {epoch}/{settings.epochs}")
+            losses = [take_step(optimiser, data, phase.loss, step) for step in steps]
 
             point: Point = {"epoch": epoch, "phase": phase.name, "step": optimiser.steps, **method.take_log()}
-            _require_finite(optimiser, point, checkpoints)
+            _require_finite(optimiser, losses, point, checkpoints)
             if dev:
                 scores = evaluate(dev, parser.parse(dev))
                 point |= {"dev_uas": scores.uas, "dev_las": scores.las, "tags": scores.tags}
@@ -65,10 +67,10 @@ def fit(
         if history.epochs < epoch:
             raise ArcvaeError(f"{type(method).__name__}.phases gave no phase for epoch {epoch}")
         if checkpoints:
-            checkpoints.save(optimiser, history, vocabulary)
+            checkpoints.save(model, optimiser, data, history)
 
     averaged.load_state_dict(history.best_weights)
-    return averaged, history
+    return parser, history
 
 
 @torch.no_grad()
@@ -76,9 +78,11 @@ def _diagnose(method: Method, sample: Corpus, device: torch.device) -> dict[str,
     return method.diagnose(sample.batch(indices, device) for indices in sample.group(method.settings.batch_size))
 
 
-def _require_finite(optimiser: Optimiser, point: Point, checkpoints: Checkpoints | None) -> None:
+def _require_finite(
+    optimiser: Optimiser, on_device: list[Tensor], point: Point, checkpoints: Checkpoints | None
+) -> None:
     """Once a phase, because reading a loss makes a GPU wait."""
-    losses = optimiser.take_losses()
+    losses = torch.stack(on_device).tolist() if on_device else []
     steps = [step for step, loss in enumerate(losses, optimiser.steps - len(losses) + 1) if not math.isfinite(loss)]
     terms = [name for name, value in point.items() if isinstance(value, float) and not math.isfinite(value)]
     weights = [name for name, parameter in optimiser.method.named_parameters() if not parameter.isfinite().all()]

@@ -11,7 +11,7 @@ from arcvae.data.checks import require_trees, without_broken_trees
 from arcvae.data.coercion import each_sentence
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import hold_out
-from arcvae.errors import ArcvaeError
+from arcvae.runtime.errors import ArcvaeError
 from arcvae.training.progress import Progress
 
 MIN_TELLING_WORDS = 4  # shorter sentences, such as "Thank you.", recur by chance

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from tqdm.auto import tqdm
 
-from arcvae.errors import warn
+from arcvae.runtime.errors import warn
 
 T = TypeVar("T")
 

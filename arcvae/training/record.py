@@ -9,11 +9,11 @@ from typing import Any
 
 import torch
 
-import arcvae
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import fingerprint
-from arcvae.devices import uses_bfloat16
-from arcvae.files import PathLike, file_hash
+from arcvae.runtime import VERSION
+from arcvae.runtime.devices import uses_bfloat16
+from arcvae.runtime.files import PathLike, file_hash
 
 
 def describe_sentences(sentences: Sequence[Sentence]) -> dict[str, Any]:
@@ -36,7 +36,7 @@ def weights_hash(module: torch.nn.Module) -> str:
 
 def describe_machine(device: torch.device, precision: str) -> dict[str, Any]:
     return {
-        "arcvae": arcvae.__version__,
+        "arcvae": VERSION,
         "torch": str(torch.__version__),
         "date": date.today().isoformat(),
         "device": device.type,

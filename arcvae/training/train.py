@@ -7,20 +7,22 @@ from typing import Any
 
 import torch
 
-from arcvae.confidence import calibrate
-from arcvae.cores import own_generator
-from arcvae.data.batches import Corpus, Indexer
-from arcvae.devices import choose_device
-from arcvae.errors import ArcvaeError
+from arcvae.data.batches import Corpus
 from arcvae.evaluation.attachment import evaluate
-from arcvae.files import RECORD_FORMAT, PathLike
-from arcvae.methods import Method, family, method_class, method_name
+from arcvae.methods import METHODS, NEED_NO_TREES, Method, method_class, method_name
+from arcvae.methods.identity import class_key
+from arcvae.methods.presets import ignored
 from arcvae.methods.schedule import TrainingData
-from arcvae.parser import Parser, load
-from arcvae.settings import NEED_NO_TREES, NEED_TREES
+from arcvae.parsing.calibration import calibrate
+from arcvae.parsing.parser import Parser, load
+from arcvae.parsing.storage import stored_run
+from arcvae.runtime.cores import OwnGenerator
+from arcvae.runtime.devices import choose_device
+from arcvae.runtime.errors import ArcvaeError
+from arcvae.runtime.files import RECORD_FORMAT, PathLike
 from arcvae.training.building import build
-from arcvae.training.checkpoints import Checkpoints, method_so_far, require_usable_folder
-from arcvae.training.choosing import choose_settings
+from arcvae.training.checkpoints import Checkpoints, require_usable_folder
+from arcvae.training.choosing import as_begun, choose_settings, preset_of
 from arcvae.training.loop import fit
 from arcvae.training.material import Material, leaks, sort_out, tag_concerns
 from arcvae.training.progress import Progress
@@ -47,8 +49,8 @@ def train(
     """Train a parser on trees and, if the method uses them, raw sentences, whose heads are never read.
 
     `method` defaults to "teacher-vae"; to "supervised" without unlabelled text, and to "vae" without trees.
-    `preset` defaults to "fast", or to the settings of the model `init` to continue from.
-    `settings` changes single values of it.
+    `preset` defaults to "fast", or to that of the model `init`, which brings its architecture and weights.
+    `settings` changes single values.
     Without `dev`, every tenth tree is held out to choose the best epoch. Without any trees, the last epoch is kept.
     `out` is a folder that gets a checkpoint after each epoch, and the model at the end; `resume` continues there.
     `skip_bad` leaves out broken trees, and counts them in a warning.
@@ -59,19 +61,23 @@ def train(
         raise ArcvaeError(f"the seed must be a whole number from 0 up, not {seed!r}")
     if out is not None:
         require_usable_folder(out, resume)
-        method = method or method_so_far(out)
     elif resume:
         raise ArcvaeError("resume needs out, the folder of the run to continue")
+    begun = {} if out is None else stored_run(out)
+    method = method or next((name for name in METHODS if name == begun.get("method")), None)  # defaults may change
     started = time.perf_counter()
     trees, raw, held_out = sort_out(labelled, unlabelled, dev, skip_bad, report)
-    earlier = init if init is None or isinstance(init, Parser) else load(init, "cpu")
+    earlier = None if init is None else (init if isinstance(init, Parser) else load(init, "cpu")).model
     kind = method_class(method or ("supervised" if not raw else "teacher-vae" if trees else "vae"))
     name = method_name(kind)
-    if not trees and family(kind) in NEED_TREES:
-        raise ArcvaeError(f"{name} needs trees; without any, choose from {', '.join(NEED_NO_TREES)}")
+    if not trees and kind.needs_trees:
+        raise ArcvaeError(f"{name} needs trees; without any, choose from {NEED_NO_TREES}")
 
-    preset = preset or (None if earlier else "fast")
-    chosen = choose_settings(kind, preset, settings or {}, earlier, trees, raw)
+    preset, changes = preset or preset_of(earlier), dict(settings or {})
+    chosen = choose_settings(kind, preset, as_begun(begun, preset) | changes, earlier, trees, raw)
+    is_a_copy = changes.keys() == type(chosen).model_fields.keys()  # of another run's settings, and no choice
+    if not is_a_copy and (idle := ignored(kind, chosen, changes)):
+        report.warn(f"{name} ignores the setting{'s' * (len(idle) > 1)} {', '.join(idle)}")
     if kind.uses_unlabelled and not raw:
         report.warn(f"{name} was given no unlabelled text, so it uses the words of the labelled sentences")
         raw = [sentence.unlabelled() for sentence in trees]
@@ -88,30 +94,35 @@ def train(
     record: dict[str, Any] = {
         "format": RECORD_FORMAT,
         "method": name,
+        "class": class_key(kind),
         "preset": preset,
         "seed": seed,
-        "settings": chosen.model_dump(),
+        "settings": chosen.model_dump(mode="json"),
         "data": describe_data(trees, raw, held_out, vectors),
         "continued": earlier is not None,
-        "init": earlier and weights_hash(earlier._method),
+        "init": earlier and weights_hash(earlier.method),
         "machine": describe_machine(target, chosen.precision),
     }
     checkpoints = None if out is None else Checkpoints(out, record)
-    if checkpoints and resume and (finished := checkpoints.finished_model()):
+    if checkpoints and resume and (finished := checkpoints.finished_model(kind)):
         report.say(f"this run has finished already, and {out} holds its model")
-        return Parser(finished[0].to(target), *finished[1:])
+        finished.method.to(target)
+        return Parser(finished)
 
     with ExitStack() as seeded:
         seeded.enter_context(torch.random.fork_rng(devices=[target] if target.type == "cuda" else []))
         torch.manual_seed(seed)
-        start = (earlier._method, earlier._vocabulary) if earlier else None
-        model, vocabulary = build(kind, chosen, trees, raw, vectors, start)
+        model = build(kind, chosen, trees, raw, vectors, earlier)
+        model.method.to(target)
+        model.record = record
+        for caution in model.method.cautions():
+            report.warn(caution)
         if report.in_background:  # torch's global generator goes back to the caller, who carries on meanwhile
             seeded.close()
-            seeded.enter_context(own_generator(seed))
-        if pretrained := model.network.inputs.pretrained:
+            seeded.enter_context(OwnGenerator(seed))
+        if pretrained := model.method.network.inputs.pretrained:
             seeded.enter_context(pretrained.remembering())
-        indexer = Indexer(vocabulary)
+        indexer = model.indexer
         data = TrainingData(Corpus(trees, indexer, with_trees=True), Corpus(raw, indexer), chosen, seed)
         data.continued = earlier is not None
         report.say(
@@ -119,17 +130,16 @@ def train(
             f"{len(held_out):,} development sentences; {chosen.tree} decoding"
         )
         preparation = time.perf_counter() - started
-        model, history = fit(model.to(target), vocabulary, data, held_out, report, checkpoints)
+        parser, history = fit(model, data, held_out, report, checkpoints)
 
     best = history.best
     report.say(f"kept epoch {best['epoch']}" + (f", with development UAS {best['dev_uas']:.2f}" if held_out else ""))
     if kind.uses_unlabelled and chosen.schedule == "mixed" and best["epoch"] <= chosen.warmup_epochs:
         report.warn("the best epoch came before any unlabelled text was used, so this parser is a supervised one")
     record |= {"seconds": preparation + history.seconds, "best": best, "curve": history.curve}
-    parser = Parser(model, vocabulary, record)
     if held_out:
         calibrate(parser, held_out)
         record["dev"] = evaluate(held_out, parser.parse(held_out)).summary()
     if checkpoints:
-        checkpoints.finish(model, vocabulary, record)
+        checkpoints.finish(parser.model)
     return parser

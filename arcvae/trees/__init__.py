@@ -4,8 +4,7 @@
 Scores of padding, of self-attachment and of the root as a dependent are ignored. −inf forbids an arc.
 """
 
-from arcvae.trees.decoding import best_tree
+from arcvae.trees.inference import best_tree, log_partition, marginals
 from arcvae.trees.relaxed import soft_tree
-from arcvae.trees.sums import log_partition, marginals
 
 __all__ = ["best_tree", "log_partition", "marginals", "soft_tree"]

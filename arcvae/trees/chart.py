@@ -16,6 +16,13 @@ FORBIDDEN = -1e9
 
 Pool = Callable[[Tensor], Tensor]  # from an item's candidates, one per split, to its value
 
+MAX_DEVICE_WIDTH = 256  # beyond this, a chart on a GPU would take gigabytes and thousands of kernels
+
+
+def stays_on_device(scores: Tensor) -> bool:
+    """Whether to use torch's operations, for which the host never waits, or the compiled code. MPS has no float64."""
+    return scores.device.type not in ("cpu", "mps") and scores.shape[1] <= MAX_DEVICE_WIDTH
+
 
 def as_arrays(scores: Tensor, lengths: Tensor) -> tuple[np.ndarray, np.ndarray]:
     """As the compiled algorithms take them."""

@@ -1,4 +1,4 @@
-"""The matrix-tree sum of sums.py, compiled for the CPU, with its marginals from the same steps in reverse."""
+"""The matrix-tree sum of traced.py, compiled for the CPU, with its marginals from the same steps in reverse."""
 
 import numpy as np
 

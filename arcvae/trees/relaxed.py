@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from arcvae.trees.chart import arc_masses, as_arrays, forbid_impossible, inside
+from arcvae.trees.chart import arc_masses, as_arrays, forbid_impossible, inside, stays_on_device
 from arcvae.trees.compiled_chart import MASS, SCORE, fill, relaxed_gradient
 
 
@@ -15,7 +15,7 @@ def soft_tree(scores: Tensor, lengths: Tensor, *, temperature: float = 1.0, sing
     It nears the best tree as the temperature falls. It is not the marginals: an item's value is the
     weighted mean of its candidates, not their logsumexp.
     """
-    relax = _CompiledSoftTree.apply if scores.device.type == "cpu" else traced_soft_tree
+    relax = traced_soft_tree if stays_on_device(scores) else _CompiledSoftTree.apply
     return relax(scores / temperature, lengths, single_root)
 
 
@@ -41,7 +41,8 @@ class _CompiledSoftTree(torch.autograd.Function):
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return gradient.new_tensor(relaxed_gradient(*context.chart, gradient.double().contiguous().numpy())), None, None
+        of_masses = gradient.cpu().double().contiguous().numpy()
+        return gradient.new_tensor(relaxed_gradient(*context.chart, of_masses)), None, None
 
 
 class Items(NamedTuple):
@@ -66,3 +67,9 @@ def soft_chart(scores: Tensor, lengths: Tensor, *, temperature: float = 1.0) -> 
         )
         masses = torch.autograd.grad(goal.sum(), values, materialize_grads=True)
     return [Items(share.amax(-1), mass) for share, mass in zip(shares, masses, strict=True)]
+
+
+def gumbel(like: Tensor) -> Tensor:
+    """The noise that makes an argmax a sample from the softmax."""
+    uniform = torch.rand(like.shape, dtype=like.dtype, device=like.device)
+    return -(-uniform.clamp(1e-7, 1 - 1e-7).log()).log()

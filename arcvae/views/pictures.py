@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from arcvae import inspection
 from arcvae.data.sentence import Sentence
-from arcvae.errors import ArcvaeError
-from arcvae.files import PathLike, write_text
-from arcvae.parse import Parse
+from arcvae.parsing.parse import Parse
+from arcvae.runtime.errors import ArcvaeError
+from arcvae.runtime.files import PathLike, write_text
 from arcvae.views.draw.arcs import draw_tree
 from arcvae.views.draw.autoencoder import draw_autoencoder
 from arcvae.views.draw.heat_map import draw_heat_map
@@ -60,10 +59,10 @@ def heat_map(words: Sequence[str], probabilities: Any, title: str = "") -> Pictu
 
 def autoencoder(parse: Parse) -> Picture:
     """A VAE's round trip: from the words to z, and from each head's z back to its dependents."""
-    evidence = inspection.word_evidence(parse)
+    evidence = parse.encoding.evidence
     if evidence is None or parse.z is None:
         raise ArcvaeError("this picture needs a parse by a VAE")
-    return Picture(draw_autoencoder(parse, parse.z, np.exp(evidence)))
+    return Picture(draw_autoencoder(parse, parse.z, np.exp(evidence[1:])))
 
 
 def _picture(drawing: Drawing, title: str) -> Picture:

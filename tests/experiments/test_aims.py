@@ -9,7 +9,7 @@ from arcvae import ArcvaeError
 from arcvae.experiments import Results, run_grid
 from arcvae.experiments.aims import aim, aims, over_runs
 from arcvae.experiments.records import enter_in_manifest
-from arcvae.settings import preset_settings
+from arcvae.methods.presets import preset_settings
 
 BRIEF = {"seeds": 1, "methods": "supervised", "settings": {"epochs": 1, "epoch_steps": 3}}
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -13,7 +14,7 @@ from distributed import Client
 
 import arcvae
 from arcvae.experiments import run_grid
-from arcvae.experiments.dispatch import local_places
+from arcvae.experiments.execution.local import local_places
 from arcvae.methods import VAE
 
 QUICK = {"epochs": 2, "epoch_steps": 5}
@@ -85,7 +86,8 @@ def test_a_cluster_finishes_a_grid_when_a_worker_is_killed_mid_run(scheduler, tm
 SCRIPT = """
 import pathlib, time
 from arcvae.methods import Supervised
-from arcvae.experiments import dispatch, run_grid
+from arcvae.experiments import run_grid
+from arcvae.experiments.execution import dispatch, local
 
 class Stalling(Supervised):
     def before_epoch(self, epoch, data):
@@ -93,8 +95,8 @@ class Stalling(Supervised):
             time.sleep(600)
 
 dispatch.WORTH_WORKERS_SECONDS = 0
-dispatch.local_places = lambda device: [{}, {}]
-print(run_grid("smoke", methods=[Stalling], seeds="1,2,3,4,5,6", settings={"epochs": 1, "epoch_steps": 5}))
+local.local_places = lambda *_: [{}, {}]
+print(run_grid("smoke", methods=[Stalling], seeds="1,2,3,4", settings={"epochs": 1, "epoch_steps": 5}))
 """
 
 
@@ -112,8 +114,8 @@ def test_a_killed_script_leaves_no_workers_and_resumes(tmp_path):
     (tmp_path / "stall").unlink()
     kept = len(list(tmp_path.glob("runs/*-seed-*.json")))
     second = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True)
-    assert f"{kept} on record, {6 - kept} to train\ntraining on 2 workers" in second.stderr
-    assert second.stdout == "<Results of 6 runs>\n" and "Traceback" not in second.stderr
+    assert f"{kept} on record, {4 - kept} to train\ntraining on 2 workers" in second.stderr
+    assert second.stdout == "<Results of 4 runs>\n" and "Traceback" not in second.stderr
 
 
 def test_a_run_that_kills_its_workers_fails_alone(tmp_path, monkeypatch):
@@ -121,29 +123,37 @@ def test_a_run_that_kills_its_workers_fails_alone(tmp_path, monkeypatch):
         def before_epoch(self, epoch, data):
             os._exit(1)
 
-    monkeypatch.setattr("arcvae.experiments.dispatch.WORTH_WORKERS_SECONDS", 0)
-    monkeypatch.setattr("arcvae.experiments.dispatch.local_places", lambda device: [{}, {}])
+    monkeypatch.setattr("arcvae.experiments.execution.dispatch.WORTH_WORKERS_SECONDS", 0)
+    monkeypatch.setattr("arcvae.experiments.execution.local.local_places", lambda *_: [{}, {}])
     with pytest.warns(arcvae.ArcvaeWarning, match="each worker that tried it died"):
         results = run_grid(
             "smoke",
-            methods=[Fatal, *(f"vae alpha=0.{n}" for n in range(1, 7))],
+            methods=[Fatal, *(f"vae alpha=0.{n}" for n in range(1, 3))],
             seeds=1,
             settings=QUICK,
             runs_dir=tmp_path,
         )
-    assert list(results.failures) == ["synthetic Fatal seed 1"] and len(results.records) == 6
+    assert list(results.failures) == ["synthetic Fatal seed 1"] and len(results.records) == 2
 
 
 def test_an_absent_scheduler_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr("arcvae.experiments.cluster.CONNECT_SECONDS", 1)
+    monkeypatch.setattr("arcvae.experiments.execution.cluster.CONNECT_SECONDS", 1)
     with socket.socket() as ours, pytest.raises(arcvae.ArcvaeError, match="no dask scheduler answers"):
         ours.bind(("127.0.0.1", 0))  # held, but not listening
         run_grid("smoke", scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}", runs_dir=tmp_path)
 
 
-def test_each_visible_gpu_gets_one_worker(monkeypatch):
+def test_each_visible_gpu_takes_several_runs_as_cores_and_memory_allow(monkeypatch):
     monkeypatch.setattr("torch.cuda.is_available", lambda: True)
     monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
+    monkeypatch.setattr(
+        "torch.cuda.get_device_properties", lambda gpu: SimpleNamespace(total_memory=[80, 12][gpu] << 30)
+    )
+    monkeypatch.setattr("torch.get_num_threads", lambda: 12)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=128 << 30))
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
-    assert local_places("auto") == [{"CUDA_VISIBLE_DEVICES": "3"}, {"CUDA_VISIBLE_DEVICES": "5"}]
-    assert local_places("cuda:1") == [{}]
+    both = [{"CUDA_VISIBLE_DEVICES": "3"}, {"CUDA_VISIBLE_DEVICES": "5"}]
+    assert local_places("auto") == both * 4 and local_places("auto", share_gpus=False) == both
+    assert local_places("cuda:0") == [{}] * 8
+    monkeypatch.setattr("torch.get_num_threads", lambda: 1)
+    assert local_places("cuda") == both

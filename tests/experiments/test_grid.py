@@ -8,9 +8,10 @@ from arcvae import ArcvaeError, ArcvaeWarning
 from arcvae.experiments import Variant, run_grid
 from arcvae.experiments.profiles import PROFILES, language_of
 from arcvae.experiments.records import enter_in_manifest
-from arcvae.experiments.runs import TRAINING_VERSION, DataKey, Run, _digest
-from arcvae.methods import METHODS, Supervised
-from arcvae.settings import METHOD_NAMES, Settings
+from arcvae.experiments.runs import TRAINING_VERSION, DataKey, Run
+from arcvae.methods import Supervised
+from arcvae.methods.identity import digest
+from arcvae.methods.presets import Settings
 
 QUICK = {"epochs": 2, "epoch_steps": 5}
 
@@ -142,11 +143,15 @@ def test_a_runs_key_changes_with_what_it_learns_from(bank):
 
 def test_a_changed_default_comes_with_a_new_training_version():
     """Keys leave the defaults out. For a new setting, just update this hash."""
-    assert (TRAINING_VERSION, _digest(Settings().model_dump())) == (2, "617dace06aef")
+    assert (TRAINING_VERSION, digest(Settings().model_dump())) == (2, "617dace06aef")
 
 
-def test_every_method_is_known_without_torch():
-    assert tuple(METHODS) == METHOD_NAMES
+def test_a_misspelt_method_in_a_claim_is_refused_and_an_absent_one_named(grid):
+    for ask in (lambda: grid.claim("vea", "supervised"), lambda: grid.gains("vea"), lambda: grid.level("vea")):
+        with pytest.raises(ArcvaeError, match="unknown method 'vea'; did you mean 'vae'"):
+            ask()
+    with pytest.warns(ArcvaeWarning, match="has no method 'self-training'"):
+        assert grid.claim("self-training", "supervised").empty
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from small_models import small_method
 from torch.distributions import Normal, kl_divergence
 
 from arcvae.methods import PerturbParse
-from arcvae.model import noise
+from arcvae.trees.relaxed import gumbel
 
 make = partial(small_method, PerturbParse, labelled_elbo=1, language_model_size=5)
 pytestmark = pytest.mark.usefixtures("fixed_noise")
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("fixed_noise")
 def test_gumbel_noise_samples_each_words_head_from_the_softmax():
     torch.manual_seed(0)
     scores = torch.tensor([1.5, 0.0, -1.0, 0.5]).expand(100_000, -1)
-    frequencies = (scores + noise.gumbel(scores)).argmax(-1).bincount() / len(scores)
+    frequencies = (scores + gumbel(scores)).argmax(-1).bincount() / len(scores)
     torch.testing.assert_close(frequencies, scores[0].softmax(0), atol=0.005, rtol=0)
 
 
@@ -77,8 +77,8 @@ def test_the_gradient_reaches_the_arc_scores(monkeypatch):
     method, batch_of = make()
     batch = batch_of(0, 1)
     states, scores = (x.detach() for x in method.network(batch))
-    perturbation, method.training = noise.gumbel(scores), True
-    monkeypatch.setattr(noise, "gumbel", lambda _: perturbation)
+    perturbation, method.training = gumbel(scores), True
+    monkeypatch.setattr("arcvae.methods.perturb_parse.gumbel", lambda _: perturbation)
 
     def loss(s):
         monkeypatch.setattr(method.network, "forward", lambda _: (states, s))

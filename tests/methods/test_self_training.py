@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import pytest
 import torch
 from enumeration import all_trees, tree_scores
@@ -12,7 +10,7 @@ from arcvae.methods import SelfTraining
 @pytest.fixture
 def student():
     method, batch_of = small_method(SelfTraining, tagger=False, tree="eisner")
-    method.before_epoch(2, SimpleNamespace(averaged=method.network))
+    method.before_epoch(2, None)
     return method, batch_of
 
 
@@ -34,7 +32,7 @@ def test_the_teacher_stands_still_for_an_epoch_and_is_not_saved(student):
     for parameter in method.train().parameters():
         torch.nn.init.normal_(parameter, std=2)
     assert torch.equal(method.label(batch_of(0)).heads, before)
-    method.before_epoch(3, SimpleNamespace(averaged=method.network.eval()))
+    method.eval().before_epoch(3, None)
     assert not torch.equal(method.label(batch_of(0)).heads, before)
     assert all(name.startswith("network.") for name in method.state_dict())
 

@@ -1,16 +1,16 @@
+import numpy as np
 import pytest
 import torch
 from enumeration import all_trees, tree_scores
 
-from arcvae import Sentence
+from arcvae import ArcvaeWarning, Sentence
 from arcvae.data.batches import Corpus, Indexer
 from arcvae.data.vocabulary import RESERVED
 from arcvae.methods import TeacherVAE
-from arcvae.methods.schedule import TrainingData
-from arcvae.model.layers import copy_parameters
-from arcvae.settings import preset_settings
+from arcvae.methods.presets import preset_settings
 from arcvae.training.building import build
 from arcvae.training.choosing import resolve
+from arcvae.training.step import Optimiser
 
 TEXT = [Sentence(["The", "cook", "sees", "boxes"], ["DET", "NOUN", "VERB", "NOUN"]), Sentence(["Go", "!"])]
 HEADS_ALONE = {"reconstruction": 0, "teach_relations": 0, "teach_tagger": 0, "guess_tags": 0}
@@ -20,14 +20,12 @@ def prepare(bank, text=TEXT, **changes):
     settings = resolve(preset_settings("tiny", changes | {"characters": True}), bank.dev)
     with torch.random.fork_rng():
         torch.manual_seed(0)
-        method, vocabulary = build(TeacherVAE, settings, bank.dev, text)
-        corpus = Corpus(text, Indexer(vocabulary))
-        data = TrainingData(corpus, corpus, settings, 1)
-        data.averaged = copy_parameters(method.eval().network)
-        for parameter in [*method.parameters(), *data.averaged.parameters()]:
+        model = build(TeacherVAE, settings, bank.dev, text)
+        method, corpus = model.method.eval(), Corpus(text, model.indexer)
+        teacher = Optimiser(method, 1).averaged.network
+        for parameter in [*method.parameters(), *teacher.parameters()]:
             torch.nn.init.normal_(parameter, std=0.3)
-    method.before_epoch(1, data)
-    return method, data.averaged, corpus.batch(torch.arange(len(text)).numpy(), torch.device("cpu"))
+    return method, teacher, corpus.batch(torch.arange(len(text)).numpy(), torch.device("cpu"))
 
 
 def test_the_loss_is_the_students_surprise_at_the_teachers_trees(bank):
@@ -79,6 +77,24 @@ def test_the_tagger_is_taught_only_where_raw_text_lacks_tags(bank):
     assert added == pytest.approx(surprise(*scores, method.settings.teacher_temperature), rel=1e-4)
 
 
+@pytest.mark.usefixtures("fixed_noise")
+def test_a_sentences_loss_does_not_depend_on_whether_its_batch_mates_have_tags(bank):
+    method, _, both = prepare(bank, hide_words=0, hide_tags=0, teach_tagger=3)
+    corpus = Corpus(TEXT, Indexer(method.head_prior.vocabulary))
+    alone = [method.unlabelled_loss(corpus.batch(np.array([i]), torch.device("cpu"))) for i in (0, 1)]
+    assert method.unlabelled_loss(both).item() == pytest.approx(sum(alone).item(), rel=1e-5)
+
+
+def test_under_preset_paper_the_teacher_is_not_the_student(bank, train):
+    settings = preset_settings("paper", {"lstm_size": 8, "layers": 1}, "teacher-vae")
+    model = build(TeacherVAE, resolve(settings, bank.dev), bank.dev, [])
+    batch = Corpus(bank.dev, model.indexer, with_trees=True).batch(np.arange(3), torch.device("cpu"))
+    Optimiser(method := model.method, 1).step(method.joint_loss, batch, None)
+    assert not torch.equal(method.running_average.arcs.bilinear.weight, method.network.arcs.bilinear.weight)
+    with pytest.warns(ArcvaeWarning, match="the teacher is the student"):
+        train(unlabelled=bank.dev, settings={"averaging": 0, "epochs": 1})
+
+
 def test_only_hidden_tags_are_guessed(bank):
     assert added_by(bank, TEXT[:1], "guess_tags")[0] == 0
     added, method, _, batch = added_by(bank, TEXT[:1], "guess_tags", hide_tags=1 - 1e-9)
@@ -94,7 +110,7 @@ def test_it_is_the_default_and_learns_vectors_from_enough_text_unless_given_some
         train(unlabelled=raw, settings=once, vectors=vectors)
         for raw, vectors in ((text, None), (text[:1], None), (text, file("the 1 2\nw1 3 1\n")))
     ]
-    assert [parser._vocabulary.pretrained_size for parser in parsers] == [50, 0, 2]
+    assert [parser.model.vocabulary.pretrained_size for parser in parsers] == [50, 0, 2]
     assert all(parser.record["method"] == "teacher-vae" and parser.settings.characters for parser in parsers)
 
 

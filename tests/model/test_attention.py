@@ -21,7 +21,7 @@ def test_a_layer_equals_torchs_attention_with_the_same_bias():
 
 
 def test_padding_changes_nothing_and_word_order_does():
-    encoder, x = SelfAttention(5, 16, layers=2, heads=4, dropout=0.5).eval(), torch.randn(1, 9, 5)
+    encoder, x = SelfAttention(5, 8, layers=2, heads=4, dropout=0.5).eval(), torch.randn(1, 9, 5)
     alone = encoder(x[:, :6], torch.tensor([5]))
     assert torch.allclose(encoder(x, torch.tensor([5]))[:, :6], alone, atol=1e-5)
     assert not torch.allclose(encoder(x[:, :6].flip(1), torch.tensor([5])).flip(1), alone, atol=1e-2)
@@ -37,7 +37,7 @@ def test_it_learns_to_parse_and_is_saved(bank, train, tmp_path):
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_takes_it(bank, train, method):
     parser = train(unlabelled=bank.dev, method=method, settings={"encoder": "attention", "epoch_steps": 2})
-    assert isinstance(parser._method.network.encoder, SelfAttention) and len(parser.parse([["a"] * 70])[0]) == 70
+    assert isinstance(parser.model.method.network.encoder, SelfAttention) and len(parser.parse([["a"] * 70])[0]) == 70
 
 
 def test_heads_must_divide_the_width(train):

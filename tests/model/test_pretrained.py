@@ -42,7 +42,7 @@ def encoder(tmp_path_factory):
 
 
 def part(parser):
-    return parser._method.network.inputs.pretrained
+    return parser.model.method.network.inputs.pretrained
 
 
 @pytest.mark.parametrize("kind", ["bert", "roberta"])
@@ -93,7 +93,7 @@ def test_long_sentences_and_words_without_pieces_are_parsed(train, encoder):
 
 def test_a_hidden_word_loses_its_vector(train, encoder):
     parser = train(settings={"pretrained_encoder": encoder, "epochs": 1})
-    batch = Corpus([Sentence(["a", "cat"])], parser._indexer).batch(np.array([0]), torch.device("cpu"))
+    batch = Corpus([Sentence(["a", "cat"])], parser.model.indexer).batch(np.array([0]), torch.device("cpu"))
     hidden = torch.tensor([[False, True, False]])
     clean, corrupted = part(parser)(batch)[0], part(parser)(batch.hiding(hidden, hidden))[0]
     assert torch.equal(corrupted[1], clean[0]) and not torch.equal(corrupted[1], clean[1])
@@ -108,7 +108,7 @@ def test_a_saved_model_needs_neither_the_hub_nor_the_encoders_folder(bank, train
     assert np.allclose(loaded.parse(bank.test[:1])[0].marginals, parser.parse(bank.test[:1])[0].marginals, atol=1e-5)
     assert train(init=loaded, preset=None).record["continued"]
     with pytest.raises(ArcvaeError, match="keeps its own pretrained_encoder"):
-        train(init=loaded)
+        train(init=loaded, settings={"pretrained_encoder": "another"})
 
 
 def test_fine_tuning_resumes(train, encoder, tmp_path):
@@ -121,7 +121,7 @@ def test_fine_tuning_resumes(train, encoder, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         train(out=tmp_path, progress=Interrupting(False), **options)
     resumed, unbroken = (
-        p._method.state_dict() for p in (train(out=tmp_path, resume=True, **options), train(**options))
+        p.model.method.state_dict() for p in (train(out=tmp_path, resume=True, **options), train(**options))
     )
     assert all(torch.equal(resumed[name], unbroken[name]) for name in unbroken)
 

@@ -10,8 +10,10 @@ import torch
 from samples import PLAIN
 
 import arcvae
-from arcvae import ArcvaeError, ArcvaeWarning, storage
+from arcvae import ArcvaeError, ArcvaeWarning
 from arcvae.methods import METHODS, VAE
+from arcvae.parsing import storage
+from arcvae.runtime.files import write_json
 from arcvae.training.progress import Progress
 
 pytestmark = pytest.mark.filterwarnings("ignore:the best epoch came before")
@@ -86,7 +88,7 @@ def test_a_stop_while_the_model_is_written_loses_nothing(train, tmp_path, monkey
     def full_at_the_last_file(path, content):
         if path.name == "model.json":
             raise ArcvaeError("disk full")
-        arcvae.files.write_json(path, content)
+        write_json(path, content)
 
     train(out=tmp_path / "whole")
     with monkeypatch.context() as patch, pytest.raises(ArcvaeError, match="disk full"):

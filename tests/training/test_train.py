@@ -4,34 +4,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from small_models import prepare, same_weights
 
 import arcvae
 from arcvae import ArcvaeError, ArcvaeWarning, Sentence
-from arcvae.data.batches import Corpus, Indexer
 from arcvae.data.vocabulary import RESERVED
 from arcvae.experiments.variants import VARIANTS
-from arcvae.methods import METHODS, VAE, PerturbParse, Supervised
-from arcvae.methods.schedule import TrainingData
-from arcvae.model import noise
-from arcvae.settings import preset_settings
+from arcvae.methods import METHODS, VAE
+from arcvae.methods.presets import preset_settings
 from arcvae.training.building import build
 from arcvae.training.choosing import resolve
-from arcvae.training.optimiser import Optimiser
+from arcvae.training.sharing import take_step
+from arcvae.training.step import Optimiser
 
 pytestmark = pytest.mark.filterwarnings("ignore:the best epoch came before")
-
-
-def same_weights(a, b):
-    a, b = a._method.state_dict(), b._method.state_dict()
-    return a.keys() == b.keys() and all(torch.equal(a[name], b[name]) for name in a)
-
-
-def prepare(bank, kind=VAE, **changes):
-    labelled, raw = bank.train[:60], [sentence.unlabelled(keep_tags=False) for sentence in bank.train[60:200]]
-    settings = resolve(preset_settings("tiny", changes), labelled)
-    method, vocabulary = build(kind, settings, labelled, raw)
-    indexer = Indexer(vocabulary)
-    return method, TrainingData(Corpus(labelled, indexer, True), Corpus(raw, indexer), settings, seed=1)
 
 
 def test_the_vae_learns_to_parse_and_does_not_collapse(bank, parser):
@@ -118,46 +104,12 @@ def test_without_development_data_a_tenth_is_held_out(train):
 
 def test_the_average_follows_the_weights(bank):
     method, data = prepare(bank, averaging=0.05)
-    optimiser, phase = Optimiser(method, data), next(method.phases(1, data))
+    optimiser, phase = Optimiser(method, data.words_per_batch), next(method.phases(1, data))
     before = method.network.arcs.bilinear.weight.clone()
-    optimiser.step(phase.loss, phase.steps[0])
+    take_step(optimiser, data, phase.loss, phase.steps[0])
     after = method.network.arcs.bilinear.weight
     assert not torch.equal(before, after)
     torch.testing.assert_close(optimiser.averaged.network.arcs.bilinear.weight, 0.05 * before + 0.95 * after)
-
-
-@pytest.fixture
-def four_threads():
-    before = torch.get_num_threads()
-    torch.set_num_threads(4)
-    yield
-    torch.set_num_threads(before)
-
-
-@pytest.mark.parametrize("epoch", [1, 2])
-def test_a_step_split_among_cores_has_the_gradient_of_the_whole(bank, four_threads, monkeypatch, epoch):
-    monkeypatch.setattr(noise, "normal", torch.ones_like)
-    method, data = prepare(bank, batch_size=2000, unlabelled_batch_size=2000, precision="float32")
-    for parameter in method.parameters():
-        torch.nn.init.normal_(parameter, std=0.1)
-    optimiser, phase = Optimiser(method.eval(), data), next(method.phases(epoch, data))
-    shards = data.split(phase.steps[0], 4, min_words=1)
-    optimiser._loss(phase.loss, phase.steps[0]).backward()
-    whole = [parameter.grad for parameter in method.parameters()]
-    method.zero_grad()
-    optimiser._backward_on_cores(phase.loss, shards)
-    assert len(shards) == 4 and torch.get_num_threads() == 4
-    torch.testing.assert_close([parameter.grad for parameter in method.parameters()], whole, atol=1e-5, rtol=1e-3)
-
-
-@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
-def test_runs_on_several_cores_repeat(bank, train, four_threads, monkeypatch, precision):
-    if precision == "bfloat16":  # torch's plain LSTM can emulate it on any CPU
-        monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
-        monkeypatch.setattr("arcvae.model.layers.has_fast_bfloat16", lambda device: True)
-    settings = {"batch_size": 1000, "unlabelled_batch_size": 1000, "precision": precision}
-    options = {"unlabelled": bank.dev, "settings": settings}
-    assert same_weights(train(bank.train[:300], **options), train(bank.train[:300], **options))
 
 
 def test_the_papers_schedule_visits_each_sentence_once_per_phase(bank):
@@ -176,16 +128,6 @@ def test_preset_paper_trains(bank, train):
     assert parser.settings.beta_y == parser.settings.beta_z == 1
 
 
-@pytest.mark.parametrize("kind", [Supervised, VAE, PerturbParse])  # the others decode trees on the CPU
-def test_no_step_reads_a_value_from_the_device(bank, kind):
-    method, data = prepare(bank, kind, labelled_elbo=1, epoch_steps=1)
-    optimiser = Optimiser(method.to("meta"), data)  # a meta tensor has no values: reading one raises
-    phase = next(method.phases(2, data))
-    optimiser.step(phase.loss, phase.steps[0])
-    with pytest.raises(RuntimeError, match="meta"):
-        method.take_log()
-
-
 def test_collapse_is_reported(bank, train):
     settings = {"beta_z": 100, "beta_y": 100, "alpha": 0.01, "warmup_epochs": 0, "epoch_steps": 40, "epochs": 3}
     with pytest.warns(ArcvaeWarning) as caught:
@@ -197,8 +139,8 @@ def test_collapse_is_reported(bank, train):
 def test_vectors_reach_encoder_and_decoder_and_are_saved(bank, train, file, tmp_path, size):
     table = np.random.default_rng(0).normal(size=(3, size))
     path = file("".join(f"{w} {' '.join(map(str, r))}\n" for w, r in zip(["box", "the", "yak"], table, strict=True)))
-    method, vocabulary = build(VAE, resolve(preset_settings("tiny"), bank.dev), bank.dev, [], path)
-    row = method.decoder.output.weight[RESERVED + list(vocabulary.targets).index("box"), :size]
+    model = build(VAE, resolve(preset_settings("tiny"), bank.dev), bank.dev, [], path)
+    row = model.method.decoder.output.weight[RESERVED + list(model.vocabulary.targets).index("box"), :size]
     assert torch.cosine_similarity(row, torch.tensor(table[0]), 0).item() == pytest.approx(1)
 
     train(unlabelled=bank.dev, method="vae", vectors=path).save(tmp_path / "model")
@@ -211,9 +153,26 @@ def test_vectors_reach_encoder_and_decoder_and_are_saved(bank, train, file, tmp_
 def test_training_continues_from_a_model_with_new_words_tags_and_labels(bank, parser, train):
     new = Sentence(["Yaks", "graze"], ["BEAST", "VERB"], [2, 0], ["actor", "root"])
     continued = train([new, *bank.train[:9]], init=parser, preset=None, settings={"epochs": 1, "epoch_steps": 1})
-    assert continued.record["dev"]["uas"] > 80 and "actor" in continued._vocabulary.labels
+    assert continued.record["dev"]["uas"] > 80 and "actor" in continued.model.vocabulary.labels
     with pytest.raises(ArcvaeError, match="other sizes"):
         train(init=parser, settings={"lstm_size": 8})
+
+
+@pytest.mark.parametrize("method", ["vae", "teacher-vae"])
+def test_a_model_hands_on_its_architecture_but_not_its_schedule(bank, train, method):
+    brief = {"epochs": 1, "epoch_steps": 1}
+    ours = train(unlabelled=bank.dev, init="english", method=method, preset=None, settings=brief).settings
+    preset, english = preset_settings("fast", brief, method), arcvae.load("english").settings
+    for name in ("alpha", "unlabelled_batch_size", "labelled_elbo", "learning_rate", "warmup_epochs", "dropout"):
+        assert getattr(ours, name) == getattr(preset, name) != getattr(english, name)
+    for name in ("lstm_size", "latent_size", "tags", "tree"):
+        assert getattr(ours, name) == getattr(english, name) != getattr(preset, name)
+
+
+def test_a_relation_without_a_head_does_not_teach_where_it_may_stand(bank, train):
+    headless = [replace(s, heads=[head or None for head in s.heads]) for s in bank.train[:5]]
+    vocabulary = train([*headless, *bank.train[5:30]], method="supervised").model.vocabulary
+    assert vocabulary.root_labels == ["root"] and "root" not in vocabulary.word_labels
 
 
 def test_a_users_method_trains_and_its_parser_loads_without_it(bank, train, tmp_path):
@@ -287,5 +246,7 @@ def test_a_rival_goes_on_from_a_vae_with_its_own_weights(bank, parser, train, me
 
 def test_the_baseline_keeps_the_same_vectors_as_its_rivals(bank, train, file):
     options = {"settings": {"max_vectors": 1}, "vectors": file("the 1 2\nyak 3 1\ngnu 2 2\n")}
-    kept = [train(None, [["yak"]], method=name, **options)._vocabulary.pretrained for name in ("supervised", "vae")]
+    kept = [
+        train(None, [["yak"]], method=name, **options).model.vocabulary.pretrained for name in ("supervised", "vae")
+    ]
     assert kept == [["the", "yak"]] * 2

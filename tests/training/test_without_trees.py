@@ -8,9 +8,9 @@ from arcvae import ArcvaeError, ArcvaeWarning, Sentence
 from arcvae.evaluation.branching import branching_trees
 from arcvae.experiments import run_grid
 from arcvae.methods import METHODS
-from arcvae.settings import NEED_TREES
 
 pytestmark = pytest.mark.filterwarnings("ignore:there are no trees", "ignore:.*has collapsed")
+NEED_TREES = ("supervised", "self-training", "teacher-vae")
 BRIEF = {"preset": "tiny", "settings": {"epochs": 3, "epoch_steps": 4}, "device": "cpu", "progress": False}
 
 
@@ -31,13 +31,13 @@ def test_no_tree_reaches_the_weights_not_even_by_choosing_an_epoch(bank):
     junk = [replace(s, heads=[0] * len(s), labels=["x"] * len(s)) for s in raw]
     blind = arcvae.train([], junk, dev=branching_trees(bank.dev[:30])["left-branching"], **BRIEF)
     assert scored.record["best"]["epoch"] == 3 and scored.record["method"] == "vae"
-    weights = scored._method.state_dict(), blind._method.state_dict()
+    weights = scored.model.method.state_dict(), blind.model.method.state_dict()
     assert all(torch.equal(weights[0][name], weights[1][name]) for name in weights[0])
 
 
 def test_a_model_goes_on_from_raw_text_alone(bank, parser):
     continued = arcvae.train([], [s.words for s in bank.dev], init=parser, **BRIEF | {"preset": None})
-    assert continued._vocabulary == parser._vocabulary
+    assert continued.model.vocabulary == parser.model.vocabulary
     assert arcvae.evaluate(bank.test, continued.parse(bank.test)).las > 70
 
 

@@ -3,9 +3,15 @@ import torch
 from enumeration import all_trees, is_tree, tree_scores
 
 from arcvae import trees
-from arcvae.trees.sums import traced_log_partition
+from arcvae.trees.chart import as_arrays
+from arcvae.trees.compiled_search import best_heads
 
 LENGTHS = torch.tensor([5, 1, 3, 2, 4] * 8)
+
+
+@pytest.fixture(autouse=True, params=["compiled", "as on a GPU"])
+def implementation(request, monkeypatch):
+    monkeypatch.setattr("arcvae.trees.inference.stays_on_device", lambda scores: request.param != "compiled")
 
 
 @pytest.fixture(params=[(p, s) for p in (True, False) for s in (True, False)], ids=str)
@@ -42,7 +48,6 @@ def test_best_tree_partition_and_marginals_match_enumeration(kind, scores):
         expected[1 : n + 1] = torch.einsum("t,tdh->dh", totals.softmax(0), arcs)
         torch.testing.assert_close(marginals[i], expected)
     torch.testing.assert_close(trees.marginals(scores.clone().requires_grad_(), LENGTHS, **kind), marginals)
-    torch.testing.assert_close(traced_log_partition(scores, LENGTHS, **kind), log_z)
 
 
 @pytest.mark.parametrize("scale", [1, 30])
@@ -72,6 +77,17 @@ def test_long_float32_sentences_with_huge_scores_give_the_best_tree_all_the_mass
     gap = trees.log_partition(scores, lengths, **kind) - best
     assert all(is_tree(row[1:].tolist(), **kind) for row in heads)
     assert gap.min() > -0.05 and gap.max() < 3
+
+
+@pytest.mark.parametrize("rounded", [False, True])
+def test_the_best_tree_of_a_long_sentence_scores_as_the_compiled_searchs(kind, rounded):
+    scores, lengths = random_scores(3, 41, 30).float(), torch.arange(11, 41)
+    scores = scores.round() if rounded else scores  # full of ties
+    ours, theirs = trees.best_tree(scores, lengths, **kind), best_heads(*as_arrays(scores, lengths), *kind.values())
+    for i, n in enumerate(lengths.tolist()):
+        both = torch.stack([ours[i], torch.from_numpy(theirs[i])])[:, 1 : n + 1]
+        assert is_tree(both[0].tolist(), **kind)
+        torch.testing.assert_close(*tree_scores(scores[i], both))
 
 
 def test_minus_infinity_forbids_an_arc(kind):

@@ -1,109 +1,132 @@
 """Times every system on the same files, in turns, so that a busy machine slows them all alike."""
 
+import os
 import sys
 import tempfile
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import torch
 
-import arcvae
-from arcvae.devices import has_fast_bfloat16
+from arcvae.data.reading import read, write
+from arcvae.data.treebanks import treebank
+from arcvae.evaluation.attachment import evaluate
+from arcvae.experiments.execution.local import WORKER_ENVIRONMENT, local_places
 from arcvae.experiments.profiles import choose_profile
 from arcvae.experiments.speed import processes
-from arcvae.experiments.speed.report import SPEED_FORMAT
-from arcvae.settings import Settings, preset_settings
+from arcvae.methods import METHODS
+from arcvae.methods.presets import Settings, preset_settings
+from arcvae.runtime.devices import CPU, uses_bfloat16
 from arcvae.training.progress import Progress
 from arcvae.training.record import describe_machine, describe_sentences
 
+SPEED_FORMAT = 1
 TASKS = ("train", "parse")
-BATCH_SIZES = (500, 1000, 2000, 4000)
-ROUNDS = 5
-TRAINING_SHARE = 0.2
+CPU_BATCH_SIZES, GPU_BATCH_SIZES = (500, 1000, 2000, 4000), (2000, 5000, 10_000, 20_000)
+ROUNDS, STEPS = 5, 20
+TRAINING_SHARE = 0.2  # on a CPU
+
+say = Progress(True).say
 
 
 @dataclass(frozen=True)
 class System:
-    python: str
-    script: str
     job: dict[str, Any]
+    python: str = sys.executable
+    script: str = "arcvae_worker.py"
 
     def start(self) -> closing[processes.Worker]:
         return closing(processes.Worker(self.python, self.script, self.job))
 
+    def but(self, **changes: Any) -> "System":
+        return replace(self, job=self.job | changes)
 
-def benchmark(profile: str, name: str, threads: int, supar_python: str) -> dict[str, Any]:
-    size, brief, progress = choose_profile(profile), profile == "smoke", Progress(True)
-    bank = arcvae.treebank(name)
-    trees, raw = bank.split(TRAINING_SHARE)
+    def training(self, models: dict[str, tuple[str, Settings]]) -> "System":
+        return self.but(models={name: (method, settings.model_dump()) for name, (method, settings) in models.items()})
+
+
+def benchmark(profile: str, name: str, threads: int, supar_python: str, device: torch.device) -> dict[str, Any]:
+    preset, brief, bank = choose_profile(profile).preset, profile == "smoke", treebank(name)
+    (trees, raw), batch_sizes, environment = bank.split(TRAINING_SHARE), CPU_BATCH_SIZES, {}
+    if device.type == "cuda":  # each worker sees the one card
+        cards = os.environ.get("CUDA_VISIBLE_DEVICES")
+        environment = {"CUDA_VISIBLE_DEVICES": cards.split(",")[device.index or 0] if cards else str(device.index or 0)}
+        trees, batch_sizes = bank.train, GPU_BATCH_SIZES
     # SuPar has no tagger, and it parses faster with spanning trees than with Eisner.
-    equal = preset_settings(size.preset, {"tagger": False, "characters": False, "tree": "mst", "precision": "float32"})
-    batch_sizes, rounds = (BATCH_SIZES[:2], 1) if brief else (BATCH_SIZES, ROUNDS)
+    equal = preset_settings(preset, {"tagger": False, "characters": False, "tree": "mst", "precision": "float32"})
+    rounds, few = (1, 1) if brief else (ROUNDS, 3)
 
     with tempfile.TemporaryDirectory() as scratch:
-        job: dict[str, Any] = {"threads": threads, "method": "supervised", "settings": equal.model_dump()}
+        job: dict[str, Any] = {"threads": threads, "device": device.type, "environment": environment}
         for part, sentences in {"train": trees, "raw": raw, "parse": bank.dev}.items():
             job |= {part: str(Path(scratch, f"{part}.conllu")), f"{part}_words": sum(map(len, sentences))}
-            arcvae.write(sentences, job[part])
+            write(sentences, job[part])
+        ours = System(job | {"output": os.devnull})
 
-        def ours(title: str, settings: Settings, method: str = "supervised") -> System:
-            own = {"settings": settings.model_dump(), "method": method, "output": str(Path(scratch, title))}
-            return System(sys.executable, "arcvae_worker.py", job | own)
-
-        systems = {"arcvae, float32": ours("float32", equal)}
-        if has_fast_bfloat16(torch.device("cpu")):
-            systems["arcvae, bfloat16"] = ours("bfloat16", equal.changed({"precision": "bfloat16"}))
+        systems = {}
+        for precision in ("float32", "bfloat16")[: 1 + uses_bfloat16(device, "auto")]:
+            parser = ours.training({"parser": ("supervised", equal.changed({"precision": precision}))})
+            systems[f"arcvae, {precision}"] = parser.but(output=str(Path(scratch, precision)))
         if not brief:
-            own = {"output": str(Path(scratch, "supar"))}
-            systems["SuPar"] = System(processes.supar_python(supar_python), "supar_worker.py", job | own)
-        rows = _compare(systems, batch_sizes, rounds, progress)
-        # Scored now, because the untrained workers that measure memory write over these files.
-        dev_uas = {
-            title: arcvae.evaluate(bank.dev, arcvae.read(system.job["output"], "conllu")).uas
-            for title, system in systems.items()
-        }
+            rival = System(job, processes.supar_python(supar_python), "supar_worker.py")
+            systems["SuPar"] = rival.but(output=str(Path(scratch, "supar")), settings=equal.model_dump())
+        rows = _compare(systems, batch_sizes[: 2 if brief else None], rounds)
+        for row in rows:  # now, because the untrained workers that measure memory write over these files
+            row["dev_uas"] = evaluate(bank.dev, read(systems[row["system"]].job["output"], "conllu")).uas
         for row in rows:
-            row["dev_uas"] = dev_uas[row["system"]]
             with systems[row["system"]].start() as worker:
                 worker.words_per_second(row["task"], row["batch_size"])
                 row["peak_megabytes"] = worker.peak_megabytes()
 
-        progress.say("timing steps with the tagger, and with the ELBO")
-        preset = preset_settings(size.preset, {"labelled_elbo": 1})
-        steps = {"parser alone": ours("alone", preset.changed({"tagger": False}))}
-        steps |= {method: ours(method, preset, method) for method in ("supervised", "vae")}
-        step_speeds = _step_speeds(steps, preset.batch_size, rounds)
+        say("timing steps with the tagger, and with the ELBO")
+        whole = preset_settings(preset, {"labelled_elbo": 1})
+        models = {"parser alone": ("supervised", whole.changed({"tagger": False}))}
+        models |= {method: (method, whole) for method in ("supervised", "vae")}
+        with ours.training(models).start() as worker:
+            passes = [[worker.words_per_second("train", whole.batch_size, m) for m in models] for _ in range(few + 1)]
 
-        progress.say("measuring the memory of a VAE run")
-        command = ["train", "--treebank", name, "--method", "vae", "--preset", size.preset]
+        say("timing each method: on one core, alone, and as a grid")
+        short = {"epoch_steps": 2 if brief else STEPS, "warmup_epochs": 1}
+        each = ours.training({method: (method, preset_settings(preset, short, method)) for method in METHODS})
+        places = len(local_places(f"cuda:{device.index or 0}" if device.type == "cuda" else device.type))
+        crews = {
+            "one core": [each.but(threads=1, device=CPU.type, environment=WORKER_ENVIRONMENT)],
+            "one run": [each],
+            "a grid": [each.but(threads=1, environment=WORKER_ENVIRONMENT | environment)] * places,
+        }
+        methods = _crews(crews, few)
+
+        say("measuring the memory of a VAE run")
+        command = ["train", "--treebank", name, "--method", "vae", "--preset", preset]
         command += ["--set", "epochs=2", "--set", "warmup_epochs=0", "--out", str(Path(scratch, "model"))]
-        command += ["--set", "epoch_steps=2"] * brief
-        run_megabytes = processes.measure_command(command, threads).peak_megabytes
+        run_megabytes = processes.measure_command(command + ["--set", "epoch_steps=2"] * brief, threads).peak_megabytes
 
     return {
         "format": SPEED_FORMAT,
-        "machine": describe_machine(torch.device("cpu"), "auto") | {"threads": threads},
+        "machine": describe_machine(device, "auto") | {"threads": threads},
+        "host": describe_machine(CPU, "auto")["processor"],
         "treebank": bank.name,
         "data": {"train": describe_sentences(trees), "parse": describe_sentences(bank.dev)},
-        "preset": size.preset,
+        "preset": preset,
         "settings": equal.model_dump(),
         "rows": rows,
-        "steps": step_speeds,
+        "steps": {model: [speeds[number] for speeds in passes[1:]] for number, model in enumerate(models)},
+        "methods": methods,
+        "grid_workers": places,
         "run_megabytes": run_megabytes,
     }
 
 
-def _compare(
-    systems: dict[str, System], batch_sizes: tuple[int, ...], rounds: int, progress: Progress
-) -> list[dict[str, Any]]:
+def _compare(systems: dict[str, System], batch_sizes: tuple[int, ...], rounds: int) -> list[dict[str, Any]]:
     """Find each system's best batch size, then time it afresh. The training passes train the model that parses."""
     rows: list[dict[str, Any]] = []
     with ExitStack() as stack:
         workers = {name: stack.enter_context(system.start()) for name, system in systems.items()}
         for task in TASKS:
-            progress.say(f"timing: {task}")
+            say(f"timing: {task}")
             found: dict[str, dict[str, Any]] = {}
             for name, worker in workers.items():
                 worker.words_per_second(task, batch_sizes[0])  # a first pass compiles and allocates
@@ -117,12 +140,15 @@ def _compare(
     return rows
 
 
-def _step_speeds(systems: dict[str, System], batch_size: int, rounds: int) -> dict[str, list[float]]:
-    """The workers share a seed, so in each round they all see the same batches."""
+def _crews(crews: dict[str, list[System]], rounds: int) -> dict[str, dict[str, list[float]]]:
+    """By task and crew, each round's words per second. A crew's workers run at once, and their speeds add up."""
+    tasks = {method: ("epoch", 0, method) for method in METHODS} | {"parsing": ("parse", 0, "supervised")}
+    speeds: dict[str, dict[str, list[float]]] = {name: {crew: [] for crew in crews} for name in tasks}
     with ExitStack() as stack:
-        workers = {name: stack.enter_context(system.start()) for name, system in systems.items()}
-        passes = [
-            {name: w.words_per_second("train", batch_size) for name, w in workers.items()}
-            for _ in range(min(rounds, 3) + 1)
-        ]
-    return {name: [speeds[name] for speeds in passes[1:]] for name in systems}
+        started = {crew: [stack.enter_context(system.start()) for system in own] for crew, own in crews.items()}
+        for name, number, (crew, workers) in product(tasks, range(rounds + 1), started.items()):
+            for worker in workers:
+                worker.ask(*tasks[name])
+            total = sum(worker.answer() for worker in workers)
+            speeds[name][crew] += [total] if number else []  # a first pass compiles and allocates
+    return speeds

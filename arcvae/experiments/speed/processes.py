@@ -14,7 +14,7 @@ import psutil
 import torch
 
 from arcvae.data.download import cache_folder
-from arcvae.errors import ArcvaeError
+from arcvae.runtime.errors import ArcvaeError
 
 SUPAR_VERSION = "1.1.4"
 
@@ -23,22 +23,25 @@ class Worker:
     """A running `*_worker.py`. It sleeps between requests."""
 
     def __init__(self, python: str, script: str, job: dict[str, Any]) -> None:
-        self.job, self._log = job, tempfile.TemporaryFile()  # noqa: SIM115 (closed by `close`)
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `close`)
         self._process = subprocess.Popen(
             [python, "-P", str(Path(__file__).with_name(script)), json.dumps(job)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
             text=True,
-            env=cpu_environment(job["threads"]),
+            env=cpu_environment(job["threads"]) | job.get("environment", {}),
         )
-        self.parameters = int(self._answer())
+        self.parameters = int(self.answer())
 
-    def words_per_second(self, task: str, batch_size: int) -> float:
-        print(json.dumps([task, batch_size]), file=self._process.stdin, flush=True)
-        return self.job[f"{task}_words"] / self._answer()
+    def words_per_second(self, task: str, batch_size: int = 0, model: str = "") -> float:
+        self.ask(task, batch_size, model)
+        return self.answer()
 
-    def _answer(self) -> float:
+    def ask(self, task: str, batch_size: int, model: str) -> None:
+        print(json.dumps([task, batch_size, model]), file=self._process.stdin, flush=True)
+
+    def answer(self) -> float:
         assert self._process.stdout
         if line := self._process.stdout.readline():
             return json.loads(line)

@@ -6,8 +6,11 @@ from typing import Any
 
 import pandas as pd
 
+from arcvae import examples, views
 from arcvae.experiments.records import Record, Records
-from arcvae.files import PathLike
+from arcvae.runtime.devices import CPU
+from arcvae.runtime.files import PathLike
+from arcvae.training.record import describe_machine
 
 REDRAW_FORMAT = 1
 WORDS, ROUNDS = 40, 15
@@ -20,11 +23,6 @@ def time_redraws(runs_dir: PathLike, retrain: Any) -> tuple[Record, pd.DataFrame
 
 
 def _measure() -> Record:
-    import torch
-
-    from arcvae import examples, views
-    from arcvae.training.record import describe_machine
-
     widget, words = views.arc_posterior(), [word for sentence in examples.sentences() for word in sentence.words]
     seconds: dict[str, list[float]] = {}
     for number in range(ROUNDS):
@@ -38,4 +36,4 @@ def _measure() -> Record:
             started = time.perf_counter()
             widget.set(**controls)
             seconds.setdefault(action, []).append(time.perf_counter() - started)
-    return {"format": REDRAW_FORMAT, "machine": describe_machine(torch.device("cpu"), "auto"), "seconds": seconds}
+    return {"format": REDRAW_FORMAT, "machine": describe_machine(CPU, "auto"), "seconds": seconds}

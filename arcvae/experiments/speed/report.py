@@ -1,5 +1,6 @@
 """The benchmark, measured or on record, and its tables."""
 
+from functools import partial
 from statistics import median
 from typing import Any
 
@@ -8,10 +9,10 @@ import pandas as pd
 from arcvae.experiments.profiles import as_number, one_treebank
 from arcvae.experiments.records import Record, Records, provenance
 from arcvae.experiments.runs import record_name
+from arcvae.experiments.speed.benchmark import benchmark
 from arcvae.experiments.speed.redraws import time_redraws
-from arcvae.files import PathLike
-
-SPEED_FORMAT = 1
+from arcvae.runtime.devices import choose_device
+from arcvae.runtime.files import PathLike
 
 
 def measure_speed(
@@ -19,21 +20,17 @@ def measure_speed(
     *,
     treebanks: Any = None,
     threads: int = 2,
+    device: str = "cpu",
     supar_python: str = "",
     runs_dir: PathLike = "runs",
     retrain: bool = False,
 ) -> "SpeedReport":
-    """Words per second and peak memory on the CPU, unless on record. Profile "smoke" is brief, without SuPar."""
+    """Words per second and peak memory, unless on record. Profile "smoke" is brief, without SuPar."""
     name, threads = one_treebank(profile, treebanks), as_number("threads", threads, int)
-
-    def measure() -> Record:
-        from arcvae.experiments.speed.benchmark import benchmark  # loads torch, which a redraw does without
-
-        return benchmark(profile, name, threads, supar_python)
-
-    speed = SpeedReport(
-        *Records(runs_dir).find_or_make(record_name(f"speed {profile}", [name, threads]), measure, retrain)
-    )
+    chosen = choose_device(device)
+    file = record_name(f"speed {profile}", [name, threads] + [str(chosen)] * (chosen.type != "cpu"))
+    measure = partial(benchmark, profile, name, threads, supar_python, chosen)
+    speed = SpeedReport(*Records(runs_dir).find_or_make(file, measure, retrain))
     redraws, speed.redraws = time_redraws(runs_dir, retrain)
     speed.records.append(redraws)
     return speed
@@ -51,8 +48,10 @@ class SpeedReport:
         record = self.record
         machine, data, sizes = record["machine"], record["data"], record["settings"]
         bfloat16 = "has" if machine["precision"] == "bfloat16" else "lacks"
+        place = f"{machine['threads']} threads on a processor" if machine["device"] == "cpu" else "One GPU"
+        host = "" if machine["device"] == "cpu" else f" Its host is {record['host']}."
         return (
-            f"{machine['threads']} threads on a processor that {bfloat16} bfloat16. "
+            f"{place} that {bfloat16} bfloat16.{host} "
             f"Training on {data['train']['words']:,} words of {record['treebank']} and parsing its "
             f"{data['parse']['words']:,} development words, at the sizes of preset {record['preset']}: "
             f"a {sizes['layers']}×{sizes['lstm_size']} BiLSTM over words and gold tags."
@@ -81,6 +80,16 @@ class SpeedReport:
         return pd.DataFrame(
             {"step": name, "words/s": round(median(speeds)), "cost, × supervised": _ratio(steps["supervised"], speeds)}
             for name, speeds in steps.items()
+        )
+
+    def methods(self) -> pd.DataFrame:
+        """Words per second of each method's own training, and of parsing."""
+        grid = f"a grid of {self.record.get('grid_workers')}"
+        return pd.DataFrame(
+            {"task": task}
+            | {grid if crew == "a grid" else crew: round(median(speeds)) for crew, speeds in crews.items()}
+            | {"grid, × one core": _ratio(crews["a grid"], crews["one core"])}
+            for task, crews in self.record.get("methods", {}).items()
         )
 
     def memory(self) -> str:

@@ -11,15 +11,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from arcvae.data.reading import write
 from arcvae.data.sentence import MAX_WORDS, Sentence
 from arcvae.data.treebanks import treebank
 from arcvae.data.vocabulary import count_words, normalise
-from arcvae.errors import unknown
 from arcvae.experiments.speed.processes import measure_command
-from arcvae.files import read_json, write_json
+from arcvae.runtime.devices import CPU
+from arcvae.runtime.errors import unknown
+from arcvae.runtime.files import read_json, write_json
 from arcvae.training.record import describe_machine
 
 SCALE_FORMAT = 1
@@ -97,7 +96,7 @@ def main(file: str, *parts: str) -> None:
             raise unknown("part", part, PARTS)
         with tempfile.TemporaryDirectory() as folder:
             PARTS[part](bench := Bench(Path(folder)))
-        machine = describe_machine(torch.device("cpu"), "auto") | {"threads": THREADS}
+        machine = describe_machine(CPU, "auto") | {"threads": THREADS}
         write_json(file, record := record | {"machine": machine} | bench.cases)
 
 

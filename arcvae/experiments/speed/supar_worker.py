@@ -1,6 +1,6 @@
 """SuPar's side of the benchmark. It runs in SuPar's environment, so it imports nothing of arcvae.
 
-Each line of standard input asks for one pass; the answer is the seconds that it took.
+Each line of standard input asks for one pass; the answer is its words per second.
 """
 
 import json
@@ -44,7 +44,7 @@ def serve(job: dict[str, Any]) -> None:
     print(json.dumps(sum(parameter.numel() for parameter in parser.model.parameters())), flush=True)
 
     for line in sys.stdin:
-        task, batch_size = json.loads(line)
+        task, batch_size, _ = json.loads(line)
         if task == "train":
             parser.transform.train()
             # A batch stays within one length bucket, so too many buckets would cap its size.
@@ -56,7 +56,9 @@ def serve(job: dict[str, Any]) -> None:
             buckets = max(4, min(32, job["parse_words"] // (2 * batch_size)))
             started = time.perf_counter()
             parser.predict(job["parse"], job["output"], batch_size=batch_size, buckets=buckets, verbose=False)
-        print(json.dumps(time.perf_counter() - started), flush=True)
+        if torch.cuda.is_available():  # SuPar takes the GPU that it can see
+            torch.cuda.synchronize()
+        print(json.dumps(job[f"{task}_words"] / (time.perf_counter() - started)), flush=True)
 
 
 if __name__ == "__main__":

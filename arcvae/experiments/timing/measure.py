@@ -11,20 +11,21 @@ import torch
 from torch import Tensor
 
 from arcvae import trees
-from arcvae.cores import one_thread
 from arcvae.data.batches import Batch, Corpus, Indexer
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import Split
-from arcvae.devices import choose_device
-from arcvae.files import PathLike
 from arcvae.methods import VAE, Method, PerturbParse, method_class
+from arcvae.methods.presets import Settings
 from arcvae.methods.schedule import Step, TrainingData
 from arcvae.model.decoder import sample_with_kl
-from arcvae.settings import Settings
+from arcvae.runtime.cores import one_thread
+from arcvae.runtime.devices import choose_device
+from arcvae.runtime.files import PathLike
 from arcvae.training.building import build
 from arcvae.training.choosing import resolve
-from arcvae.training.optimiser import Optimiser
 from arcvae.training.record import describe_machine
+from arcvae.training.sharing import take_step
+from arcvae.training.step import Optimiser
 
 Work = Callable[[], object]
 Structure = Callable[[Tensor, Tensor], Tensor]
@@ -80,22 +81,22 @@ class Stopwatch:
         turns: list[dict[str, Work]] = [{} for _ in range(steps)]
         for name, (kind, settings) in methods.items():
             method, data, _ = self._prepare(method_class(kind), settings)
-            optimiser = Optimiser(method, data)
-            data.averaged = optimiser.averaged.network
+            optimiser = Optimiser(method, data.words_per_batch)
+            data.averaged = method.running_average
             method.before_epoch(settings.warmup_epochs + 1, data)
             loss = method.joint_loss if method.uses_unlabelled else method.supervised_loss
             for turn, labelled, raw in zip(turns, data.labelled.take(steps), data.unlabelled.take(steps), strict=True):
                 step: Step = (labelled, raw if method.uses_unlabelled else None)
-                turn[name] = partial(optimiser.step, loss, step)
+                turn[name] = partial(take_step, optimiser, data, loss, step)
         return {name: [total / steps for total in seconds] for name, seconds in self._race(turns).items()}
 
     def _prepare(self, kind: type[Method], settings: Settings) -> tuple[Any, TrainingData, Indexer]:
         labelled, raw = self._split
         settings = resolve(settings, labelled, kind.projective)
-        method, vocabulary = build(kind, settings, labelled, raw, self._vectors)
-        indexer = Indexer(vocabulary)
+        model = build(kind, settings, labelled, raw, self._vectors)
+        indexer = model.indexer
         data = TrainingData(Corpus(labelled, indexer, with_trees=True), Corpus(raw, indexer), settings, seed=1)
-        return method.to(self._device), data, indexer
+        return model.method.to(self._device), data, indexer
 
     def _race(self, turns: Sequence[Mapping[Any, Work]]) -> dict[Any, list[float]]:
         for work in turns[0].values():  # a first call compiles and allocates

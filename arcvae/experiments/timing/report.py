@@ -7,17 +7,18 @@ from typing import Any
 import pandas as pd
 
 from arcvae.data.treebanks import treebank
-from arcvae.errors import ArcvaeError
 from arcvae.evaluation.paired import Interval, mean_interval
 from arcvae.experiments import published
 from arcvae.experiments.claims import claim_row
-from arcvae.experiments.dispatch import say
+from arcvae.experiments.execution.dispatch import say
 from arcvae.experiments.profiles import as_list, as_number, choose_profile, one_treebank
 from arcvae.experiments.records import Record, Records, provenance
 from arcvae.experiments.runs import TRAINING_VERSION, method_key, record_name
-from arcvae.experiments.variants import as_variant, lineage
-from arcvae.files import PathLike, file_hash
-from arcvae.settings import preset_settings
+from arcvae.experiments.timing.measure import Stopwatch
+from arcvae.experiments.variants import as_variant
+from arcvae.methods.presets import preset_settings
+from arcvae.runtime.errors import ArcvaeError
+from arcvae.runtime.files import PathLike, file_hash
 
 TIMING_FORMAT = 1
 LENGTHS, STEPS = (10, 20, 40, 80), 32
@@ -59,13 +60,11 @@ def time_methods(
     ]
 
     def measure() -> Record:
-        from arcvae.experiments.timing.measure import Stopwatch  # loads torch, which a redraw does without
-
         bank = treebank(name)
         if not (split := bank.split(share))[1]:
             raise ArcvaeError("timing needs unlabelled sentences; lower labelled")
         contenders = {
-            v.name: (v.method, preset_settings(size.preset, {**size.settings, **v.settings}, lineage(v.method)[1]))
+            v.name: (v.method, preset_settings(size.preset, {**size.settings, **v.settings}, v.method))
             for v in variants
         }
         lengths, steps = (BRIEF_LENGTHS, BRIEF_STEPS) if profile == "smoke" else (LENGTHS, STEPS)

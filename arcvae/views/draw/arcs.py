@@ -9,9 +9,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from arcvae import inspection
 from arcvae.data.sentence import Sentence
-from arcvae.parse import Parse
 from arcvae.views.draw.markup import (
     Drawing,
     box,
@@ -50,10 +48,11 @@ class Arc:
         return min(self.word, self.head), max(self.word, self.head)
 
 
-def draw_parse(parse: Parse) -> Drawing:
+def draw_parse(parse: Any) -> Drawing:
+    """`Parse` imports this file, and so cannot be named here."""
     if len(parse) > MAX_WORDS:
         return draw_tree(parse)
-    relations = inspection.likely_relations(parse, candidates(parse.marginals, parse.heads))
+    relations = parse.encoding.likely_relations(candidates(parse.marginals, parse.heads))
     arcs = posterior_arcs(parse.words, parse.heads, parse.marginals, relations, parse.pinned)
     own = [arc if arc.below else replace(arc, text=_named(parse.labels[arc.word - 1], arc)) for arc in arcs]
     return draw_arcs(parse.words, own, parse.tags)

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from arcvae.confidence import reliability
 from arcvae.data.coercion import as_sentences
-from arcvae.errors import ArcvaeError
 from arcvae.evaluation.attachment import evaluate
 from arcvae.evaluation.changes import BREAKDOWNS, changes
-from arcvae.parser import Parser
+from arcvae.parsing.confidence import reliability
+from arcvae.parsing.parser import Parser
+from arcvae.runtime.errors import ArcvaeError
 from arcvae.views.draw.arcs import Arc, draw_arcs
 from arcvae.views.draw.charts import Series, legend, line_chart, opposed_bars
 from arcvae.views.draw.markup import Drawing, above, beside, shortened, tag
@@ -34,8 +34,8 @@ class Comparison(View):
         self._gold = as_sentences(gold)
         self._parses = [parser.parse(self._gold) for parser in parsers]
         self._scores = [evaluate(self._gold, parses) for parses in self._parses]
-        self._calibrations = [reliability(p, self._gold, own) for p, own in zip(parsers, self._parses, strict=True)]
-        self._changes = changes(self._gold, self._parses[0], self._parses[1], parsers[0]._vocabulary.words)
+        self._calibrations = [reliability(self._gold, parses) for parses in self._parses]
+        self._changes = changes(self._gold, self._parses[0], self._parses[1], parsers[0].model.vocabulary.words)
         self.set(all=None)
 
     def _set_all(self, _: Any) -> None:

@@ -6,8 +6,8 @@ from typing import Any
 
 import traitlets
 
-from arcvae import inspection
-from arcvae.errors import ArcvaeError
+from arcvae.parsing import latents
+from arcvae.runtime.errors import ArcvaeError
 from arcvae.views.draw.arcs import draw_tree
 from arcvae.views.draw.charts import legend, probability_bars
 from arcvae.views.draw.markup import Drawing, above, beside, shortened
@@ -102,7 +102,7 @@ class LatentSpace(View):
 
     def _generated(self) -> Drawing | None:
         space = self._space
-        if not self._ends or not inspection.generates_dependents(space.parser):
+        if not self._ends or not latents.generates_dependents(space.parser.model):
             return None
         ends = zip("AB", self._ends, strict=False)
         columns = [
@@ -111,7 +111,7 @@ class LatentSpace(View):
         if len(columns) == 2:
             between = (1 - self._along) * columns[0][1] + self._along * columns[1][1]
             columns.insert(1, (f"{self._along:.0%} of the way", between))
-        found = [inspection.generated_dependents(space.parser, z, GENERATED) for _, z in columns]
+        found = [latents.generated_dependents(space.parser.model, z, GENERATED) for _, z in columns]
         most = max(rows[0][1] for rows in found)
         bars = [probability_bars(rows, most).titled(title) for (title, _), rows in zip(columns, found, strict=True)]
         return beside(*bars).titled("Dependents that the decoder would generate")
@@ -146,7 +146,7 @@ class LatentSpace(View):
 
     def _remarks(self) -> Iterator[str]:
         space = self._space
-        if not inspection.generates_dependents(space.parser):
+        if not latents.generates_dependents(space.parser.model):
             yield "This model has no z for each word, so the map shows its encoder's states."
         elif space.kl is None:
             yield "This model's z is a word's embedding: it has no noise, and so no KL."

@@ -6,11 +6,11 @@ from typing import Any
 
 from arcvae import examples
 from arcvae.data.treebanks import Treebank, at_hand
-from arcvae.errors import ArcvaeError
-from arcvae.methods import family
-from arcvae.parser import Parser
-from arcvae.settings import METHOD_NAMES, Settings, preset_settings
-from arcvae.training.choosing import continued_settings
+from arcvae.methods import METHODS, family
+from arcvae.methods.presets import Settings, preset_settings
+from arcvae.parsing.parser import Parser
+from arcvae.runtime.errors import ArcvaeError
+from arcvae.training.choosing import architecture, preset_of
 from arcvae.training.progress import Progress
 from arcvae.training.train import train
 from arcvae.views.draw.arcs import draw_arcs, posterior_arcs, word_tips
@@ -23,7 +23,7 @@ from arcvae.views.widgets.watched_run import WatchedRun
 SCHEDULE = {"epochs": 20, "epoch_steps": 15, "warmup_epochs": 4, "patience": 1000}  # short epochs give many snapshots
 SHARES = (0.01, 0.03, 0.1, 0.3, 0.5)
 WEIGHTS = {"alpha": ("α", 0.05, 0.05), "beta_z": ("β z", 0, 0.01), "beta_y": ("β y", 0, 0.01)}  # name, least and step
-USED_BY = {"alpha": set(METHOD_NAMES) - {"supervised"}, "beta_z": {"vae", "perturb-parse"}, "beta_y": {"vae"}}
+USED_BY = {"alpha": set(METHODS) - {"supervised"}, "beta_z": {"vae", "perturb-parse"}, "beta_y": {"vae"}}
 CHARTS = {
     "Development score": {"dev_uas": ("UAS", "blue"), "dev_las": ("LAS", "orange")},
     "Losses per word": {
@@ -58,6 +58,7 @@ class TrainingMonitor(View):
     ) -> None:
         super().__init__()
         self._start_from = None if model is None else as_parser(model)
+        self._preset = preset_of(self._start_from.model) if self._start_from else "tiny"
         self._sentence = None if sentences is None else some_sentences(sentences)[0]
         first = treebank.name if isinstance(treebank, Treebank) else str(treebank or at_hand()[0])
         self._treebanks: dict[str, Treebank | None] = dict.fromkeys([first, *at_hand()])
@@ -66,7 +67,7 @@ class TrainingMonitor(View):
         self._weights: dict[str, float] = {}
         self._run: WatchedRun | None = None
         self._snapshot: int | None = None  # None follows the newest
-        self._method = family(type(self._start_from._method)) if self._start_from else "vae"
+        self._method = family(type(self._start_from.model.method)) if self._start_from else "vae"
         self._steps = self._settings().epochs * self._settings().epoch_steps
         self._redraw()
 
@@ -95,15 +96,14 @@ class TrainingMonitor(View):
         return self
 
     def _settings(self) -> Settings:
-        if self._start_from:
-            return continued_settings(self._start_from, self._method).changed(self._changes | self._weights)
-        return preset_settings("tiny", self._changes | self._weights, self._method)
+        inherited = architecture(self._start_from.model if self._start_from else None, METHODS[self._method])
+        return preset_settings(self._preset, inherited | self._changes | self._weights, self._method)
 
     def _set_treebank(self, name: str) -> None:
         self._treebank = one_of("treebank", name, self._treebanks)
 
     def _set_method(self, name: str) -> None:
-        self._method, self._weights = one_of("method", name, METHOD_NAMES), {}
+        self._method, self._weights = one_of("method", name, METHODS), {}
 
     def _set_labelled(self, share: Any) -> None:
         self._share = within("labelled", share, 0.001, 1)
@@ -140,9 +140,7 @@ class TrainingMonitor(View):
         }
 
         def run(progress: Progress) -> Parser:
-            return train(
-                *split, progress=progress, device="cpu", preset=None if self._start_from else "tiny", **options
-            )
+            return train(*split, progress=progress, device="cpu", preset=self._preset, **options)
 
         watched = self._sentence or min(bank.dev, key=lambda sentence: abs(len(sentence) - 11))
         self._run, self._snapshot = WatchedRun(run, watched, self._redraw), None
@@ -204,7 +202,7 @@ class TrainingMonitor(View):
                     self._treebank,
                     enabled=idle,
                 ),
-                controls.menu("Method", "method", {name: name for name in METHOD_NAMES}, self._method, enabled=idle),
+                controls.menu("Method", "method", {name: name for name in METHODS}, self._method, enabled=idle),
                 controls.menu("Labelled", "labelled", shares, self._share, enabled=idle),
                 controls.button("Start" if idle else "Stop", "start" if idle else "stop", class_="av-primary"),
             ),

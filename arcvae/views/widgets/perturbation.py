@@ -5,9 +5,9 @@ from typing import Any
 
 import torch
 
-from arcvae import cores, trees
-from arcvae.model import noise
-from arcvae.trees.relaxed import soft_chart
+from arcvae import trees
+from arcvae.runtime.cores import OwnGenerator
+from arcvae.trees.relaxed import gumbel, soft_chart
 from arcvae.views.draw.arcs import draw_arcs, posterior_arcs, word_tips
 from arcvae.views.draw.charts import legend
 from arcvae.views.draw.eisner import draw_chart
@@ -55,9 +55,9 @@ class PerturbAndParse(SentenceView):
         self._step = int(within("step", step, 0, 2 * len(self.parse)))
 
     def _perturbed(self) -> tuple[torch.Tensor, torch.Tensor]:
-        scores = self.parse._encoded.encoder_scores.cpu().float()
-        with cores.own_generator(self._seed):
-            return scores + self._noise * noise.gumbel(scores), torch.tensor([len(self.parse)])
+        scores = torch.from_numpy(self.parse.encoding.scores[None])
+        with OwnGenerator(self._seed):
+            return scores + self._noise * gumbel(scores), torch.tensor([len(self.parse)])
 
     def _drawings(self) -> tuple[Drawing, Drawing, list[Drawing], str]:
         words, soft, count = self.parse.words, self.soft_tree.numpy(), len(self.parse)

@@ -5,12 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import torch
 
-from arcvae import inspection, trees
 from arcvae.data.checks import tree_fault
-from arcvae.errors import ArcvaeError
-from arcvae.parse import Parse
+from arcvae.parsing.parse import Parse, require_arc, trees_of
+from arcvae.runtime.errors import ArcvaeError
 from arcvae.views.draw import arcs as drawn
 from arcvae.views.draw.charts import legend
 from arcvae.views.draw.heat_map import draw_heat_map
@@ -21,8 +19,8 @@ from arcvae.views.widgets.view import Model, one_of, within
 
 POSTERIORS = {"encoder": "Encoder", "tree": "Tree", "evidence": "With decoder"}
 EXPLANATIONS = {
-    "encoder": "Each word chooses its head alone, so the arcs need not make a tree.",
-    "tree": "Each arc's probability over all trees.",
+    "encoder": "q, as in training: each word chooses its head alone, so the arcs need not make a tree.",
+    "tree": "Each arc's probability over all trees, calibrated on development data.",
     "evidence": "Over all trees, with each arc also weighed by how well its head generates its word.",
 }
 TREES = {"best": "Likeliest", "samples": "Samples"}
@@ -41,7 +39,7 @@ class ArcPosterior(SentenceView):
     def __init__(self, model: Model, sentences: Any) -> None:
         self._posterior, self._tool, self._overlay = "tree", "pin", True
         super().__init__(model, sentences)
-        self._has_decoder = inspection.word_evidence(self.parse) is not None
+        self._has_decoder = self.parse.encoding.evidence is not None
         self._redraw()
 
     @property
@@ -91,7 +89,7 @@ class ArcPosterior(SentenceView):
     def _set_arc(self, value: Any) -> None:
         """Pins or forbids (word, head), or frees it if it is either."""
         arc = [int(end) if end.isdigit() else end for end in value.split()] if isinstance(value, str) else value
-        self.parse._require_arc(arc)
+        require_arc(arc, len(self.parse))
         word, head = map(int, arc)
         pinned, forbidden = dict(self.parse.pinned), self.parse.forbidden
         if pinned.get(word) == head:
@@ -107,15 +105,14 @@ class ArcPosterior(SentenceView):
 
     def _distribution(self) -> tuple[np.ndarray, list[Any]]:
         """The probabilities to draw, and the heads that go above the words."""
+        encoding = self.parse.encoding
         if self._posterior == "encoder":
-            q = inspection.independent_heads(self.parse)
+            q = trees_of(self.parse, encoding.scores).scores[0, 1:].softmax(-1).numpy()
             return q, q.argmax(1).tolist()
-        weighed = inspection.heads_after_evidence(self.parse) if self._posterior == "evidence" else None
-        if weighed is None:
+        if self._posterior == "tree" or encoding.evidence is None:
             return self.parse.marginals, self.shown.heads
-        scores = self.parse._constrained(torch.from_numpy(np.pad(weighed, ((1, 0), (0, 0))))[None])
-        best = trees.best_tree(scores[None], torch.tensor([len(weighed)]), **self.parse._kind_of_tree)
-        return weighed, best[0, 1:].tolist()
+        weighed = trees_of(self.parse, encoding.scores + encoding.evidence)
+        return weighed.marginals[0, 1:].numpy(), weighed.safest[0, 1:].tolist()
 
     @property
     def _has_gold(self) -> bool:
@@ -124,7 +121,7 @@ class ArcPosterior(SentenceView):
     def _drawings(self) -> tuple[Drawing, Drawing, Drawing, str]:
         """The arcs, their legend, the heat map and a line of status."""
         parse, (probabilities, heads) = self.parse, self._distribution()
-        relations = inspection.likely_relations(parse, drawn.candidates(probabilities, heads))
+        relations = parse.encoding.likely_relations(drawn.candidates(probabilities, heads))
         arcs = drawn.posterior_arcs(parse.words, heads, probabilities, relations, parse.pinned)
         key, status = {"chosen arc": "blue", "other likely arc": "orange"}, EXPLANATIONS[self._posterior]
         if self._posterior == "tree":

@@ -6,7 +6,7 @@ from markupsafe import Markup
 
 from arcvae.data.coercion import as_sentences
 from arcvae.data.sentence import Sentence
-from arcvae.errors import ArcvaeError
+from arcvae.runtime.errors import ArcvaeError
 from arcvae.views.draw.arcs import MAX_WORDS
 from arcvae.views.draw.markup import shortened
 from arcvae.views.widgets import controls

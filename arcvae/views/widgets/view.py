@@ -10,9 +10,9 @@ import traitlets
 
 from arcvae.data.coercion import as_sentences
 from arcvae.data.sentence import Sentence
-from arcvae.errors import ArcvaeError, unknown
-from arcvae.files import PathLike, write_text
-from arcvae.parser import Parser, load
+from arcvae.parsing.parser import Parser, load
+from arcvae.runtime.errors import ArcvaeError, unknown
+from arcvae.runtime.files import PathLike, write_text
 from arcvae.training.progress import in_live_notebook
 from arcvae.views.draw.markup import Drawing, join, tag
 

@@ -1,18 +1,17 @@
 """A training run on a thread of its own, which leaves a snapshot at each evaluation."""
 
-import copy
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from arcvae import inspection
 from arcvae.data.sentence import Sentence
-from arcvae.errors import ArcvaeError
-from arcvae.files import RECORD_FORMAT
-from arcvae.methods import method_name
-from arcvae.parser import Parser
+from arcvae.model.weights import copy_parameters
+from arcvae.parsing.model import Model
+from arcvae.parsing.parser import Parser
+from arcvae.runtime.errors import ArcvaeError
+from arcvae.runtime.files import RECORD_FORMAT
 from arcvae.training.progress import Progress
 from arcvae.views.draw.arcs import Relations, candidates
 
@@ -78,9 +77,9 @@ class WatchedRun(Progress):
 
     def evaluation(self, point: Mapping[str, Any], parser: Parser) -> None:
         [parse] = parser.parse([self.sentence])
-        relations = inspection.likely_relations(parse, candidates(parse.marginals, parse.heads))
+        relations = parse.encoding.likely_relations(candidates(parse.marginals, parse.heads))
         if all(point["dev_uas"] >= earlier.point["dev_uas"] for earlier in self.snapshots):
-            record = {"format": RECORD_FORMAT, "method": method_name(type(parser._method)), "best": point}
-            self.parser = Parser(copy.deepcopy(parser._method), parser._vocabulary, record)
+            record = {"format": RECORD_FORMAT, "method": parser.record["method"], "best": point}
+            self.parser = Parser(Model(copy_parameters(parser.model.method), parser.model.vocabulary, record))
         self.snapshots.append(Snapshot(point, parse.heads, parse.marginals, relations))
         self._changed()

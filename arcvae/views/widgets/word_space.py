@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from arcvae import inspection
 from arcvae.data.sentence import Sentence
 from arcvae.data.vocabulary import normalise
-from arcvae.methods.vae import ACTIVE_VARIANCE
-from arcvae.parser import Parser
+from arcvae.methods.collapse import ACTIVE_VARIANCE
+from arcvae.parsing import latents
+from arcvae.parsing.parser import Parser
 from arcvae.views.draw.charts import column_chart
 from arcvae.views.draw.markup import Drawing, isolated
 from arcvae.views.draw.scatter import Colouring, by_category, by_value
@@ -20,7 +20,7 @@ class WordSpace:
 
     def __init__(self, parser: Parser, sentences: Sequence[Sentence]) -> None:
         self.parser, self.parses = parser, parser.parse(sentences)
-        self.vectors, self.kl = inspection.word_latents(parser, self.parses)
+        self.vectors, self.kl = latents.word_latents(parser.model, self.parses)
         self.places = [(index, word) for index, parse in enumerate(self.parses) for word in range(len(parse))]
         self.categories = {
             "tag": [tag or "untagged" for parse in self.parses for tag in parse.tags],

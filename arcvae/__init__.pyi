@@ -1,0 +1,20 @@
+from . import examples as examples
+from . import experiments as experiments
+from . import methods as methods
+from . import trees as trees
+from . import views as views
+from .data.reading import read as read
+from .data.reading import stream as stream
+from .data.reading import write as write
+from .data.sentence import Sentence as Sentence
+from .data.summary import check as check
+from .data.treebanks import treebank as treebank
+from .evaluation.attachment import evaluate as evaluate
+from .evaluation.paired import gain as gain
+from .methods.base import Method as Method
+from .parsing.parser import load as load
+from .runtime.errors import ArcvaeError as ArcvaeError
+from .runtime.errors import ArcvaeWarning as ArcvaeWarning
+from .training.train import train as train
+
+__version__: str

@@ -1,0 +1,291 @@
+"""The command line. Results go to standard output, progress to standard error.
+
+Each command imports what it needs, so that those without a model start without torch.
+"""
+
+import io
+import json
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+from stat import S_ISREG
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import arcvae
+from arcvae.data import reading
+from arcvae.data.checks import require_trees, without_broken_trees
+from arcvae.data.sentence import Sentence
+from arcvae.data.splits import RAW_TAGS
+from arcvae.runtime.errors import ArcvaeError, ArcvaeWarning, error_at, unknown
+from arcvae.runtime.files import display_name
+
+INTERRUPTED = 130  # the shell's status after Ctrl-C
+EXTRA_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}
+LAB_FOLDER = "notebooks"
+TAG_SOURCES = ("gold", "predicted", "unused")
+
+app = typer.Typer(
+    help=arcvae.__doc__,
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+SkipBad = Annotated[bool, Option("--skip-bad", help="Leave out bad sentences, and count them.")]
+Format = Annotated[
+    str,
+    Option(
+        help="auto, conllu, text (a sentence a line), tokens (the same, already tokenised) "
+        "or prose (to be split into sentences)."
+    ),
+]
+
+
+@app.command()
+def train(
+    out: Annotated[Path, Option(help="A new folder for the checkpoints and the model.")],
+    trees: Annotated[Path | None, Option("--train", help="Trees, in CoNLL-U. Without them, parses are poor.")] = None,
+    unlabelled: Annotated[Path | None, Option(help="Raw sentences, as text or CoNLL-U.")] = None,
+    dev: Annotated[Path | None, Option(help="Development trees. Default: every tenth of --train.")] = None,
+    treebank: Annotated[str | None, Option(help="A name from `arcvae data`, or a treebank's folder.")] = None,
+    labelled: Annotated[float | None, Option(help="Share of --treebank that keeps its trees [0.1].")] = None,
+    raw_tags: Annotated[str, Option(help="gold: raw sentences keep their tags; none: bare words.")] = "gold",
+    method: Annotated[
+        str | None,
+        Option(help="teacher-vae (default with raw text), supervised, vae, self-training, crf-ae or perturb-parse."),
+    ] = None,
+    preset: Annotated[str | None, Option(help="tiny, fast, best or paper [fast].")] = None,
+    changes: Annotated[list[str] | None, Option("--set", help="A setting, as key=value. Repeatable.")] = None,
+    vectors: Annotated[Path | None, Option(help="Word vectors: GloVe, word2vec or fastText text.")] = None,
+    init: Annotated[str | None, Option(help="A saved model to continue from, or english.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Continue the same command's run from its checkpoint.")] = False,
+    format: Format = "auto",
+    skip_bad: SkipBad = False,
+    seed: int = 1,
+    device: Device = "auto",
+) -> None:
+    """Train a parser on your own files or on a treebank."""
+    if (trees and treebank) or not (trees or treebank or unlabelled):
+        raise ArcvaeError("give either --train FILE or --treebank NAME")
+    if treebank and (unlabelled or dev):
+        raise ArcvaeError("--unlabelled and --dev go with --train; a treebank brings its own")
+    if treebank and skip_bad:
+        raise ArcvaeError("--skip-bad goes with --train; a treebank's scores must cover all of it")
+    if not treebank and labelled is not None:
+        raise ArcvaeError("--labelled goes with --treebank; with --train, give raw text as --unlabelled")
+    if raw_tags not in RAW_TAGS:
+        raise unknown("--raw-tags", raw_tags, RAW_TAGS)
+    for change in changes or []:
+        if "=" not in change:
+            raise ArcvaeError(f"--set takes key=value, not {change!r}")
+    options: dict[str, Any] = {
+        "method": method,
+        "preset": preset,
+        "settings": dict(change.split("=", 1) for change in changes or []),
+        "vectors": vectors,
+        "init": init,
+        "seed": seed,
+        "device": device,
+        "out": out,
+        "resume": resume,
+    }
+    try:
+        if not treebank:
+            given = _read_trees(trees, skip_bad, "training data") if trees else []
+            held_out = _read_trees(dev, skip_bad, "development data") if dev else None
+            raw = arcvae.stream(unlabelled, format, skip_bad=skip_bad) if unlabelled else ()
+            text = (sentence.unlabelled(keep_tags=raw_tags == "gold") for sentence in raw)
+            parser = arcvae.train(given, text, dev=held_out, **options)
+        else:
+            from arcvae.experiments.scoring import train_on_treebank
+
+            share = 0.1 if labelled is None else labelled
+            parser = train_on_treebank(arcvae.treebank(treebank), share, raw_tags, **options)
+    except KeyboardInterrupt:
+        print("\ninterrupted; the same command with --resume continues from the last epoch", file=sys.stderr)
+        raise typer.Exit(INTERRUPTED) from None
+    _print_scores(parser.record)
+    print(f"saved the model in {out}", file=sys.stderr)
+
+
+def _read_trees(file: Path, skip_bad: bool, role: str) -> list[Sentence]:
+    """Checked here too, so that a bad file is refused before torch loads."""
+    sentences = arcvae.read(file, "conllu", skip_bad=skip_bad)
+    sentences = list(without_broken_trees(sentences)) if skip_bad else sentences
+    if not sentences:
+        raise error_at(file, None, "every tree is broken, as `arcvae check` lists")
+    require_trees(sentences, role)
+    return sentences
+
+
+def _print_scores(record: dict[str, Any]) -> None:
+    from arcvae.evaluation.attachment import Scores
+
+    if note := record.get("treebank", {}).get("note"):
+        print(f"{record['treebank']['name']}: {note}")
+    for part in ("dev", "test", "test_untagged"):
+        if part in record:
+            print(f"{part.replace('_', ', '):<15} {Scores(**{'counts': []} | record[part])}")
+
+
+@app.command()
+def parse(
+    model: Annotated[str, Argument(help="A folder that `train` wrote, or english for the model in the package.")],
+    file: Annotated[str, Argument(metavar="IN", help="CoNLL-U, text, or - for standard input.")],
+    output: Annotated[str, Option("-o", "--output", help="A CoNLL-U file; - is standard output.")] = "-",
+    format: Format = "auto",
+    retag: Annotated[bool, Option("--retag", help="Predict all tags, even those that are given.")] = False,
+    keep_heads: Annotated[bool, Option("--keep-heads", help="Keep the given heads, and predict the rest.")] = False,
+    confidence: Annotated[bool, Option("--confidence", help="Write each arc's and tree's probability.")] = False,
+    least_confident: Annotated[
+        int | None, Option(min=1, metavar="N", help="Write only the N sentences to annotate next, with --confidence.")
+    ] = None,
+    force: Annotated[bool, Option("--force", help="Let the output replace the input file.")] = False,
+    skip_bad: SkipBad = False,
+    device: Device = "auto",
+) -> None:
+    """Parse a file. Only HEAD, DEPREL and missing UPOS tags change, and MISC if you ask."""
+    if not force and _is_same_file(file, output):
+        raise error_at(
+            display_name(file), None, "this is the input file and the output too; choose another output, or add --force"
+        )
+    sentences = arcvae.stream(file, format, skip_bad=skip_bad)
+    chunks = reading.in_chunks(
+        without_broken_trees(sentences) if skip_bad and keep_heads else sentences, reading.CHUNK_WORDS
+    )
+    first = list(islice(chunks, 1))  # so that a bad file is refused before torch loads
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "32")  # torch keeps kernels for 1,024 shapes of batch, and memory creeps up
+    parser = arcvae.load(model, device)
+    chunks = chain(first, chunks)
+    options: dict[str, Any] = {"retag": retag, "keep_heads": keep_heads}
+    parsed: Iterable[Any]
+    if least_confident:
+        parsed = [parser.least_confident(chain.from_iterable(chunks), least_confident, **options)]
+    else:
+        parsed = (parser.parse(chunk, **options) for chunk in chunks)
+    if confidence or least_confident:
+        parsed = map(parser.with_confidence, parsed)
+    arcvae.write(chain.from_iterable(parsed), output)
+
+
+def _is_same_file(file: str, output: str) -> bool:
+    """Whether by another name, or through the shell's < or >>."""
+    with suppress(OSError):
+        read = os.fstat(sys.stdin.fileno()) if file == "-" else Path(file).stat()
+        written = os.fstat(sys.stdout.fileno()) if output == "-" else Path(output).stat()
+        return S_ISREG(read.st_mode) and os.path.samestat(read, written)
+    return False
+
+
+@app.command()
+def evaluate(
+    gold: Annotated[str, Argument(help="Gold trees.")],
+    predicted: Annotated[str, Argument(metavar="PRED", help="Parses of the same words, or -.")],
+    punctuation: Annotated[bool, Option(help="Whether punctuation is scored.")] = True,
+    tags: Annotated[
+        str | None, Option(help="What the parser read: gold, predicted or unused. Default: judged by PRED's UPOS.")
+    ] = None,
+    skip_bad: SkipBad = False,
+    as_json: Json = False,
+) -> None:
+    """Score parses against gold trees: UAS and LAS, in percent."""
+    both = (arcvae.read(file, "conllu", skip_bad=skip_bad) for file in (gold, predicted))
+    scores = arcvae.evaluate(*both, punctuation=punctuation, skip_bad=skip_bad)
+    if tags not in (None, *TAG_SOURCES):
+        raise unknown("--tags", tags, TAG_SOURCES)
+    scores = replace(scores, tags=tags or scores.tags)
+    print(json.dumps(scores.summary()) if as_json else scores)
+
+
+@app.command()
+def check(file: str, format: Format = "auto", as_json: Json = False) -> None:
+    """Say whether a file is fit to train on, what it holds, and all that is wrong with it."""
+    summary = arcvae.check(file, format)
+    if as_json:
+        print(json.dumps(summary))
+    else:
+        for name, value in summary.items():
+            if name != "problems":
+                print(f"{name.replace('_', ' '):<22}{value}")
+    if summary["problems"]:
+        raise ArcvaeError("\n       ".join(summary["problems"]))
+
+
+@app.command()
+def data() -> None:
+    """List the known treebanks, their sizes in sentences, and where they are."""
+    from arcvae.data.treebanks import inventory
+
+    rows = [("name", "train", "dev", "test", "licence", "where"), *inventory()]
+    for row in rows:
+        print("{:<17}{:>7}{:>7}{:>7}  {:<20}{}".format(*row))
+
+
+@app.command(context_settings=EXTRA_ARGUMENTS)
+def run(
+    context: typer.Context,
+    notebook: Annotated[
+        str, Argument(help="A path, a shipped notebook such as main_results, all (the experiments), learn or explore.")
+    ],
+    profile: Annotated[str | None, Option(help="smoke, laptop or paper.")] = None,
+    out: Annotated[Path, Option(help="Where the executed notebook and its HTML go.")] = Path("out"),
+) -> None:
+    """Run a notebook. Set its parameters with -p NAME VALUE, repeatable."""
+    from arcvae.cli.notebooks import run_notebooks
+
+    extra = context.args
+    if len(extra) % 3 or any(flag != "-p" for flag in extra[::3]):
+        raise ArcvaeError(f"expected -p NAME VALUE, not {' '.join(extra)!r}")
+    parameters = dict(zip(extra[1::3], extra[2::3], strict=True)) | ({"profile": profile} if profile else {})
+    for report in run_notebooks(notebook, parameters, out):
+        print(report)
+
+
+@app.command(context_settings=EXTRA_ARGUMENTS)
+def lab(context: typer.Context, folder: Annotated[str, Argument(metavar="[DIR]")] = LAB_FOLDER) -> None:
+    """Copy the notebooks to DIR, unless they are there, and open JupyterLab. Options after DIR are JupyterLab's."""
+    from arcvae.cli.notebooks import open_lab
+
+    if folder.startswith("-"):
+        folder, context.args = LAB_FOLDER, [folder, *context.args]
+    open_lab(Path(folder), context.args)
+
+
+def main() -> None:
+    show_other_warning = warnings.showwarning
+
+    def show_warning(message: Any, category: Any, *rest: Any, **more: Any) -> None:
+        if issubclass(category, ArcvaeWarning):
+            print(f"warning: {message}", file=sys.stderr)
+        else:
+            show_other_warning(message, category, *rest, **more)
+
+    warnings.showwarning = show_warning
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows a pipe is not UTF-8, and a path may not fit it
+        sys.stdout.reconfigure(errors="backslashreplace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that half-written files are removed
+    try:
+        try:
+            app(prog_name="arcvae")
+        finally:
+            sys.stdout.flush()
+    except ArcvaeError as error:
+        sys.exit(f"error: {error}")
+    except MemoryError:
+        sys.exit("error: out of memory")
+    except OSError as error:  # such as a full disk behind standard output
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try it again at exit
+        sys.exit(1 if isinstance(error, BrokenPipeError) else f"error: {error}")

@@ -1,0 +1,138 @@
+"""Finding, running and exporting notebooks."""
+
+import ast
+import os
+import shutil
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+import zmq
+from jupyter_client.manager import KernelManager
+from traitlets.config import Config
+
+from arcvae.cli.export import to_html
+from arcvae.experiments.profiles import as_flag, as_list, as_number, choose_profile
+from arcvae.experiments.records import shipped
+from arcvae.experiments.variants import as_variant
+from arcvae.runtime.errors import ArcvaeError, error_at, unknown
+from arcvae.runtime.files import atomically, write_text
+
+GROUPS = {"all": "experiments", "learn": "learn", "explore": "explore"}  # each is a folder
+
+
+def find_notebooks(name: str) -> list[Path]:
+    known = {path.stem: path for path in sorted(shipped("notebooks").glob("*/*.ipynb"))}
+    if Path(name).is_file():
+        return [Path(name)]
+    if name in GROUPS:
+        return [path for path in known.values() if path.parent.name == GROUPS[name]]
+    if name not in known:
+        raise unknown("notebook", name, [*known, *GROUPS])
+    return [known[name]]
+
+
+def declared_parameters(notebook: Path) -> dict[str, Any]:
+    """Each parameter's default, or None where that is not a literal."""
+    try:
+        found = papermill.inspect_notebook(str(notebook))
+    except (ValueError, AttributeError, KeyError, nbformat.ValidationError) as error:
+        raise error_at(notebook, None, f"not a notebook that papermill can run ({error})") from None
+    defaults = dict.fromkeys(found)
+    for name, parameter in found.items():
+        try:
+            defaults[name] = ast.literal_eval(parameter["default"])
+        except (ValueError, SyntaxError):
+            continue
+    return defaults
+
+
+def run_notebooks(name: str, parameters: Mapping[str, str], out: Path) -> Iterator[Path]:
+    """Execute each notebook into `out`, and yield its HTML report. Papermill alone ignores a misspelt name."""
+    declared = {notebook: declared_parameters(notebook) for notebook in find_notebooks(name)}
+    known = sorted({parameter for defaults in declared.values() for parameter in defaults})
+    for parameter in parameters:
+        if parameter not in known:
+            raise unknown("parameter", parameter, known)
+    plans = {}
+    for notebook, defaults in declared.items():
+        given = {"report_dir": str(out), **parameters}
+        plans[notebook] = {key: _typed(key, text, defaults[key]) for key, text in given.items() if key in defaults}
+        if notebook.parent == shipped("notebooks") / "experiments":  # a user's own may mean other things by these
+            _check_experiment(plans[notebook])
+    failures = []
+    for notebook, values in plans.items():
+        try:
+            yield _execute(notebook, values, out / notebook.name)
+        except ArcvaeError as error:  # a night's other notebooks should not wait for this one
+            failures.append(str(error))
+    if failures:
+        raise ArcvaeError("\n       ".join(failures))
+
+
+def _typed(name: str, text: str, default: Any) -> Any:
+    if isinstance(default, bool):
+        return as_flag(name, text)
+    if name == "labelled" and "," in text:
+        return text
+    return as_number(name, text, type(default)) if isinstance(default, int | float) else text
+
+
+def _check_experiment(values: Mapping[str, Any]) -> None:
+    """Lists are strings, so their types say nothing of them."""
+    choose_profile(values.get("profile", "laptop"))
+    for seed in as_list(values.get("seeds")):
+        as_number("each of seeds", seed, int)
+    for share in as_list(values.get("labelled")):
+        as_number("labelled", share, float)
+    for method in as_list(values.get("methods")):
+        as_variant(method)
+
+
+def _execute(notebook: Path, parameters: dict[str, Any], executed: Path) -> Path:
+    if executed.resolve() == notebook.resolve():
+        raise error_at(notebook, None, "the executed copy would replace this notebook; choose another --out")
+    failure = None
+    with atomically(executed) as scratch:
+        try:
+            papermill.execute_notebook(
+                notebook,
+                scratch,
+                parameters,
+                progress_bar=False,
+                stderr_file=sys.stderr,
+                request_save_on_cell_execute=False,
+                shutdown_kernel="immediate",  # a graceful one takes longer, and may log its own interrupt
+                config=_encrypted_kernel(),
+            )
+        except papermill.PapermillExecutionError as error:
+            failure = error
+    report = executed.with_suffix(".html")
+    write_text(report, to_html(executed))
+    if failure:
+        cause = failure.evalue if failure.ename == "ArcvaeError" else f"{failure.ename}: {failure.evalue}"
+        raise error_at(executed, None, f"cell {failure.exec_count} failed: {cause}")
+    return report
+
+
+def _encrypted_kernel() -> Config:
+    """Recent kernels warn at every start unless their connection is encrypted."""
+    possible = hasattr(KernelManager, "transport_encryption") and zmq.has("curve")
+    return Config({"KernelManager": {"transport_encryption": "auto"}} if possible else {})
+
+
+def open_lab(folder: Path, options: Sequence[str]) -> None:
+    """Copy over the shipped notebooks that `folder` lacks, and run JupyterLab there with those options."""
+    from jupyterlab.labapp import LabApp
+
+    source = shipped("notebooks")
+    for notebook in source.glob("*/*.ipynb"):
+        copy = folder / notebook.relative_to(source)
+        if not copy.exists():
+            with atomically(copy) as scratch:
+                shutil.copyfile(notebook, scratch)
+    os.chdir(folder)
+    LabApp.launch_instance(list(options))  # in this process, so that Ctrl-C is its alone to answer

@@ -1,0 +1,118 @@
+"""A run with its data, as it travels to the process that trains it."""
+
+import inspect
+import json
+import sys
+import threading
+import time
+import traceback
+import warnings
+import zlib
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from arcvae.data.treebanks import Treebank
+from arcvae.experiments.runs import TRAINING_VERSION, Run
+from arcvae.experiments.scoring import train_on_treebank
+from arcvae.methods.identity import is_built_in, users_members
+from arcvae.runtime.cores import one_thread
+from arcvae.runtime.errors import ArcvaeError, ArcvaeWarning
+
+_ONE_AT_A_TIME = threading.Lock()  # runs in one process would share its random numbers and its GPU
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A record, or why there is none."""
+
+    record: dict[str, Any] | None = None
+    failure: str = ""
+
+
+KILLED = Outcome(failure="each worker that tried it died; did it run out of memory?")
+Packed = tuple[bytes, bytes]  # a job, and its treebank
+
+
+@dataclass(frozen=True)
+class Job:
+    run: Run
+    treebank: Treebank = field(repr=False)
+    vectors: Path | None
+    device: str
+    training_version: int = TRAINING_VERSION  # of the process that made the job
+
+    def execute(self, progress: bool = False) -> Outcome:
+        """On one thread, so that a run's key decides its result however many cores there are."""
+        with _ONE_AT_A_TIME, one_thread(), warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", ArcvaeWarning)
+            try:
+                record = json.loads(json.dumps(self._train(progress), default=float))  # it may log numpy's numbers
+            except Exception as error:  # a user's method may raise anything
+                return Outcome(failure=_describe(error))
+        return Outcome(record | {"warnings": [str(w.message) for w in caught if w.category is ArcvaeWarning]})
+
+    def _train(self, progress: bool) -> dict[str, Any]:
+        if self.training_version != TRAINING_VERSION:
+            raise ArcvaeError("the worker has another version of arcvae's training code; install the same on both")
+        run, started = self.run, time.process_time()
+        record = train_on_treebank(
+            self.treebank,
+            run.labelled,
+            run.raw_tags,
+            seed=run.seed,
+            by_length=run.by_length,
+            trees=run.trees,
+            method=run.method,
+            preset=run.preset,
+            settings=run.settings.model_dump(),
+            vectors=self.vectors,
+            device=self.device,
+            progress=progress,
+        ).record
+        record["treebank"]["key"] = asdict(run.data)
+        record["treebank"] |= {"vectors": self.vectors.name} if self.vectors else {}
+        record["core_seconds"] = time.process_time() - started  # unlike "seconds", whatever else the machine did
+        return record | {"file": run.file_name, "training_version": TRAINING_VERSION}
+
+
+def pack(jobs: Sequence[Job]) -> list[Packed]:
+    """Each job and its treebank, so that a worker needs neither our disk nor the module of a user's class."""
+    banks = {job.run.data: job.treebank for job in jobs}
+    packed = {key: zlib.compress(cloudpickle.dumps(bank), 1) for key, bank in banks.items()}
+    classes = {kind for job in jobs for kind in getattr(job.run.method, "__mro__", ())}
+    classes |= {part for kind in classes for _, part in users_members(kind) if inspect.isclass(part)}  # such as priors
+    names = {kind.__module__ for kind in classes if not is_built_in(kind)}
+    with ExitStack() as stack:
+        for module in filter(None, map(sys.modules.get, names)):
+            cloudpickle.register_pickle_by_value(module)
+            stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        empty: Any = None
+        return [(cloudpickle.dumps(replace(job, treebank=empty)), packed[job.run.data]) for job in jobs]
+
+
+def execute_packed(packed_job: bytes, packed_treebank: bytes, vectors: Path | None = None) -> Outcome:
+    try:
+        job = replace(cloudpickle.loads(packed_job), treebank=cloudpickle.loads(zlib.decompress(packed_treebank)))
+    except Exception as error:  # such as a module that a user's class needs, and the worker lacks
+        return Outcome(failure=f"the worker could not read it ({_describe(error)})")
+    return replace(job, vectors=vectors or job.vectors).execute()
+
+
+def without_sources(bank: Treebank) -> Treebank:
+    """The files' lines are most of a treebank's size, and training needs none of them."""
+    parts: Any = {part: [replace(s, source=None) for s in getattr(bank, part)] for part in ("train", "dev", "test")}
+    return replace(bank, **parts)
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, ArcvaeError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    # The innermost frame that is not a library's is most likely the user's own.
+    frame = next((f for f in reversed(frames) if "site-packages" not in f.filename), frames[-1])
+    return f"{type(error).__name__}: {error} (in {frame.name}, {Path(frame.filename).name}, line {frame.lineno})"

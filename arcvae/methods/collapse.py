@@ -1,0 +1,31 @@
+"""Signs that a VAE's posteriors have collapsed to their priors."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import torch
+
+from arcvae.data.batches import Batch
+
+ACTIVE_VARIANCE = 0.01  # a unit is active if its mean varies this much over words (Burda et al. 2016)
+
+
+def diagnose(vae: Any, batches: Iterable[Batch]) -> dict[str, float]:
+    means = []
+    for batch in batches:
+        states, scores = vae.network(batch)
+        sums = {name: term.sum() for name, term in vae.terms(batch, states, scores)._asdict().items()}
+        vae.log(batch, **sums, unigram=vae.decoder.unigram[batch.targets][batch.is_word].sum())
+        means.append(vae.latent_means(vae.latent_context(batch, states))[batch.is_word])
+    active = torch.cat(means).var(0, correction=0) > ACTIVE_VARIANCE
+    return vae.take_log() | {"active_units": int(active.sum())}
+
+
+def concerns(diagnosis: Mapping[str, float], has_z: bool, is_uniform: bool) -> list[str]:
+    """Heads that agree with a prior of knowledge are no concern."""
+    found = []
+    if has_z and (diagnosis["active_units"] == 0 or diagnosis["kl_z"] < 0.01):
+        found.append("the posterior over z has collapsed to its prior; try a lower beta_z")
+    if is_uniform and diagnosis["kl_y"] < 0.1 * (diagnosis["kl_y"] + diagnosis["head_entropy"]):
+        found.append("the posterior over heads has collapsed to uniform; try a lower beta_y")
+    return found

@@ -1,0 +1,1 @@
+"""What `train` and `load` return: the parser, its parses, their confidence, and its files."""

@@ -1,0 +1,1 @@
+"""From characters to sentences and words. Nothing here knows of files."""

@@ -1,0 +1,1 @@
+"""Tables and figures of experiments, for a notebook and for a paper."""

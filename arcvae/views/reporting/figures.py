@@ -1,0 +1,120 @@
+"""Figures of gains, arc lengths and timings."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import cycle
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from arcvae.runtime.files import PathLike, atomically
+from arcvae.views.reporting.text import in_plot
+
+_VERDICTS = {"holds": ("#0072b2", "o"), "contradicted": ("#d55e00", "s"), "inconclusive": ("0.55", "o")}
+_COLOUR_ORDER = (0, 1, 2, 4, 3, 9, 7, 5, 8, 6)  # keeps the two oranges apart
+_ROW_INCHES = 0.24
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    with sns.axes_style("whitegrid", {"grid.color": "0.9"}), sns.plotting_context("paper", font_scale=1.1):
+        yield
+
+
+def palette(names: Iterable[str]) -> dict[str, tuple[float, float, float]]:
+    colours = sns.color_palette("colorblind")
+    return dict(zip(dict.fromkeys(names), cycle(colours[index] for index in _COLOUR_ORDER)))
+
+
+def save_figure(figure: Figure, path: PathLike) -> None:
+    """As SVG, without a date or random names, so that the same records give the same file."""
+    with atomically(path) as scratch, matplotlib.rc_context({"svg.hashsalt": "arcvae", "svg.fonttype": "none"}):
+        figure.savefig(scratch, format="svg", metadata={"Date": None})
+
+
+def claims_figure(claims: pd.DataFrame, label: str = "Gain in test score, with its 95% interval") -> Figure:
+    """A row for each row of `Results.claim`: our interval, and the published gain. Tables may be concatenated."""
+    groups = claims.groupby("claim", sort=False)
+    headed = groups.ngroups < len(claims)
+    with house_style():
+        height = 1.2 + _ROW_INCHES * (len(claims) + 1.3 * headed * groups.ngroups)
+        figure = Figure(figsize=(7.5, height), layout="constrained")
+        axes, y, ticks = figure.subplots(), 0.0, {}
+        for claim, rows in groups:
+            if headed:
+                y += 1.3
+                backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+                heading = in_plot(str(claim))
+                axes.text(
+                    0.01, y - 1, heading, transform=axes.get_yaxis_transform(), weight="bold", va="center", bbox=backing
+                )
+            for row in rows.itertuples():
+                colour, marker = _VERDICTS[row.verdict]
+                axes.plot([row.low, row.high], [y, y], color=colour, linewidth=1.6)
+                axes.plot(row.ours, y, marker, color=colour, markersize=5)
+                axes.plot(row.published, y, "D", color="black", fillstyle="none", markersize=5, markeredgewidth=0.9)
+                ticks[y], y = in_plot(row.data if headed else str(claim)), y + 1
+        axes.axvline(0, color="0.25", linewidth=0.9, zorder=1.5)
+        axes.set(yticks=list(ticks), yticklabels=list(ticks.values()), ylim=(y - 0.3, -0.4 if headed else -0.7))
+        axes.set_xlabel(label)
+        axes.grid(axis="y", visible=False)
+        keys = [Line2D([], [], color=colour, marker=mark, label=name) for name, (colour, mark) in _VERDICTS.items()]
+        if claims["published"].notna().any():
+            keys.append(Line2D([], [], color="black", marker="D", fillstyle="none", linestyle="", label="published"))
+        figure.legend(handles=keys, loc="outside upper right", ncols=len(keys), frameon=False)
+    return figure
+
+
+def lengths_figure(by_length: pd.DataFrame, baseline: str) -> Figure:
+    """From `Results.by_length`: each method's precision and recall minus the baseline's, a column per treebank."""
+    index = [name for name in ("treebank", "labelled", "arcs") if name in by_length]
+    paired = by_length.merge(by_length[by_length["method"] == baseline], on=index, suffixes=("", " of baseline"))
+    paired = paired[paired["method"] != baseline].assign(method=lambda rows: rows["method"].map(in_plot))
+    treebanks, shown = paired.groupby("treebank", sort=False), set(paired["method"])
+    # The baseline takes its colour too, so that each method has the same one as in its learning curve.
+    colours = {name: colour for name, colour in palette(by_length["method"].map(in_plot)).items() if name in shown}
+    with house_style():
+        figure = Figure(figsize=(2 + 2.6 * max(treebanks.ngroups, 2), 4.6), layout="constrained")
+        grid = figure.subplots(2, max(treebanks.ngroups, 1), squeeze=False, sharex=True, sharey=True)
+        for column, (treebank, rows) in zip(grid.T, treebanks, strict=False):
+            for axes, measure in zip(column, ("precision", "recall"), strict=True):
+                gain = rows[measure] - rows[f"{measure} of baseline"]
+                sns.barplot(
+                    rows,
+                    x="arcs",
+                    y=gain,
+                    hue="method",
+                    palette=colours,
+                    errorbar=None,
+                    saturation=1,
+                    legend=False,
+                    ax=axes,
+                )
+                axes.axhline(0, color="0.25", linewidth=0.9)
+                axes.set(xlabel="Arc length", ylabel=f"Gain in {measure}")
+            column[0].set_title(in_plot(str(treebank)), weight="bold")
+        keys = [Line2D([], [], color=colour, linewidth=6, label=name) for name, colour in colours.items()]
+        figure.legend(handles=keys, loc="outside upper center", ncols=3, frameon=False)
+    return figure
+
+
+def timing_figure(timings: pd.DataFrame) -> Figure:
+    """From `Timings.by_length`: a panel per part of the model, on logarithmic axes."""
+    parts = timings.groupby("part", sort=False)
+    lengths = np.array([int(name.split()[0]) for name in timings.columns[2:]])
+    with house_style():
+        figure = Figure(figsize=(3.2 * parts.ngroups, 3.2), layout="constrained")
+        grid = figure.subplots(1, parts.ngroups, sharey=True, squeeze=False)[0]
+        for axes, (part, rows) in zip(grid, parts, strict=True):
+            for (_, name, *times), colour in zip(rows.values, palette(rows["kind"]).values(), strict=True):
+                axes.loglog(lengths, times, marker="o", color=colour, label=name)
+            axes.minorticks_off()
+            axes.set(title=str(part), xlabel="Words in a sentence", xticks=lengths, xticklabels=lengths)
+            axes.legend()
+        grid[0].set_ylabel("Milliseconds per sentence")
+        grid[0].yaxis.set_major_formatter("{x:g}")
+    return figure

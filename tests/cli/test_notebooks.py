@@ -1,0 +1,78 @@
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import matplotlib
+import nbformat
+import pytest
+
+from arcvae.cli.export import to_html
+from arcvae.cli.notebooks import declared_parameters, find_notebooks
+
+REPORTS = Path(__file__).parents[2] / "reports"
+SHARED = {
+    "profile",
+    "treebanks",
+    "methods",
+    "seeds",
+    "labelled",
+    "vectors",
+    "device",
+    "scheduler",
+    "runs_dir",
+    "retrain",
+}
+
+
+@pytest.fixture(scope="module")
+def redrawn(tmp_path_factory):
+    """All notebooks from the shipped records, in an empty folder and with no treebank to be found."""
+    folder = tmp_path_factory.mktemp("redrawn")
+    environment = os.environ | {"ARCVAE_DATA": str(folder), "XDG_CACHE_HOME": str(folder / "cache")}
+    environment["MPLCONFIGDIR"] = matplotlib.get_cachedir()
+    command = [sys.executable, "-m", "arcvae", "run", "all", "-p", "train", "false"]
+    result = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0 and "downloading" not in result.stderr, result.stderr
+    assert not (folder / "runs").exists()
+    return folder / "out"
+
+
+def test_the_reports_are_what_the_records_give(redrawn):
+    ours, fresh = (json.loads((folder / "manifest.json").read_bytes()) for folder in (REPORTS, redrawn))
+    assert {name: page["records"] for name, page in fresh["pages"].items()} == {
+        name: page["records"] for name, page in ours["pages"].items()
+    }
+    assert {name for page in ours["pages"].values() for name in page["records"]} == {
+        f.name for f in REPORTS.glob("runs/*")
+    }
+    readme = (redrawn / "README.md").read_text(encoding="utf-8")
+    assert (
+        readme.partition("## Scoreboard")[2]
+        == (REPORTS / "README.md").read_text(encoding="utf-8").partition("## Scoreboard")[2]
+        != ""
+    )
+
+
+def test_each_page_says_that_it_was_redrawn_and_needs_no_network(redrawn):
+    for notebook in find_notebooks("all"):
+        page = (redrawn / notebook.name).with_suffix(".html").read_text(encoding="utf-8")
+        has_records = bool(json.loads((redrawn / "manifest.json").read_bytes())["pages"][notebook.stem]["records"])
+        assert re.search(r"Redrawn from \d+ record.* Made by arcvae \d" if has_records else "INCOMPLETE", page)
+        assert not re.search(r"""(src|href)=["']?https?:|import\(["']https?:""", page)
+        assert notebook.stem == "speed" or ("<math" in page and ('src="data:image/png' in page) == has_records)
+
+
+def test_experiment_notebooks_share_their_parameters():
+    for notebook in find_notebooks("all"):
+        assert notebook.stem == "speed" or set(declared_parameters(notebook)) >= SHARED
+
+
+def test_equations_become_mathml_but_outputs_stay_text(tmp_path):
+    output = nbformat.v4.new_output("stream", text="$x$ <script>alert(1)</script>")
+    cells = [nbformat.v4.new_markdown_cell(r"$a < b$ and $\frac{$"), nbformat.v4.new_code_cell(outputs=[output])]
+    nbformat.write(nbformat.v4.new_notebook(cells=cells), tmp_path / "n.ipynb")
+    page = to_html(tmp_path / "n.ipynb")
+    assert "<mi>a</mi>" in page and "$x$ &lt;script&gt;" in page and "cdnjs" not in page

@@ -1,0 +1,180 @@
+"""A user's own method, with its settings, prior and decoder."""
+
+import json
+import warnings
+from typing import Literal
+
+import pytest
+import torch
+from small_models import small_method
+from torch.distributions import Categorical, kl_divergence
+
+import arcvae
+from arcvae import ArcvaeError, ArcvaeWarning
+from arcvae.experiments import Variant, run_grid
+from arcvae.methods import VAE, HeadPrior, Supervised, TeacherPrior, TeacherVAE
+from arcvae.methods.identity import class_key
+from arcvae.methods.presets import preset_settings
+from arcvae.training.progress import Progress
+
+pytestmark = pytest.mark.filterwarnings("ignore:the best epoch came before")
+QUICK = {"epochs": 2, "epoch_steps": 3}
+
+
+class Leftward(HeadPrior):
+    def scores(self, batch):
+        return -self.settings.slope * batch.positions.double()
+
+
+class Mine(VAE):
+    class Settings(VAE.Settings):
+        slope: float = 0.5
+        side: Literal["left", "right"] = "left"
+        dropout: float = 0.05
+
+    prior_class = Leftward
+
+
+class StopInEpoch2(Progress):
+    def evaluation(self, point, parser):
+        if point["epoch"] == 2:
+            raise KeyboardInterrupt
+
+
+def test_the_kl_of_heads_is_from_the_classs_prior():
+    vae, batch_of = small_method(Mine, slope=2)
+    states, scores = vae.network(batch := batch_of(0, 1))
+    others = [0, 1, 3, 4]
+    expected = kl_divergence(Categorical(logits=scores[0, 2, others]), Categorical(logits=-2.0 * torch.tensor(others)))
+    assert vae.terms(batch, states, scores).kl_y[0, 2].item() == pytest.approx(expected.item(), rel=1e-5)
+
+
+def test_either_prior_serves_either_method():
+    taught = small_method(type("Taught", (VAE,), {"prior_class": TeacherPrior}))
+    (vae, batch_of), (teacher_vae, _) = taught, small_method(TeacherVAE)
+    teacher_vae.network.load_state_dict(vae.network.state_dict())
+    batch = batch_of(0)
+    expected = teacher_vae.prior(vae.network(batch)[1], batch)
+    torch.testing.assert_close(vae.log_head_prior(batch).exp(), expected)
+    ruled, _ = small_method(
+        type("Ruled", (TeacherVAE,), {"prior_class": Leftward, "Settings": Mine.Settings}), slope=50
+    )
+    assert ruled.prior(None, batch)[0, 1:, 0].tolist() == pytest.approx([1] * 4)
+
+
+def test_a_new_prior_counts_unless_its_weight_is_set_to_zero_which_is_warned_of(bank, train):
+    assert preset_settings("fast", {}, Mine).beta_y == 1 and preset_settings("fast").beta_y == 0
+    with pytest.warns(ArcvaeWarning, match="the prior over heads has no effect"):
+        train(unlabelled=bank.dev, method=Mine, settings={"beta_y": 0})
+
+
+def test_own_settings_are_checked_recorded_resumed_and_loaded(bank, train, tmp_path):
+    options = {"unlabelled": bank.dev, "method": Mine, "out": tmp_path, "resume": True}
+    with pytest.raises(ArcvaeError, match="setting side='up'"):
+        train(settings={"side": "up"}, **options)
+    with pytest.raises(KeyboardInterrupt):
+        train(settings={"slope": "2"}, progress=StopInEpoch2(False), **options)
+    with pytest.raises(ArcvaeError, match=r"setting slope was 2\.0, not 0\.5"):
+        train(**options)
+    settings = train(settings={"slope": 2}, **options).record["settings"]
+    assert (settings["slope"], settings["dropout"]) == (2, 0.05)  # the class outranks the preset
+    with warnings.catch_warnings(action="error"):
+        assert arcvae.load(tmp_path, method=Mine).settings.slope == 2 and arcvae.load(tmp_path).parse("Go.")
+
+
+@pytest.mark.slow
+def test_a_grid_sweeps_own_settings_in_other_processes(tmp_path, monkeypatch):
+    monkeypatch.setattr("arcvae.experiments.execution.dispatch.WORTH_WORKERS_SECONDS", 0)
+    monkeypatch.setattr("arcvae.experiments.execution.local.local_places", lambda *_: [{}, {}])
+    methods = ["vae", Mine, Variant("steep", Mine, {"slope": 3})]
+    results = run_grid("smoke", methods=methods, seeds=1, settings=QUICK | {"slope": 1}, runs_dir=tmp_path)
+    assert [record["settings"].get("slope") for record in results.records] == [None, 1, 3]
+    assert len({record["curve"][-1]["train_kl_y"] for record in results.records}) == 3
+
+
+@pytest.mark.parametrize(
+    ("method", "name", "value"),
+    [("supervised", "beta_z", 0.01), ("vae", "hard_em", True), ("teacher-vae", "beta_y", 1)],
+)
+def test_an_ignored_setting_is_accepted_with_a_warning(bank, train, tmp_path, method, name, value):
+    with pytest.warns(ArcvaeWarning, match=f"{method} ignores the setting {name}$"):
+        parser = train(unlabelled=bank.dev, method=method, settings={name: value, "epochs": 1})
+    assert getattr(parser.settings, name) == value
+    for options in ({"methods": f"{method} {name}={value}"}, {"methods": method, "settings": {name: value}}):
+        with pytest.warns(ArcvaeWarning, match=f"ignores .* {name}"):
+            run_grid("smoke", train=False, runs_dir=tmp_path, **options)
+
+
+@pytest.mark.filterwarnings("error:.*ignores")
+def test_no_warning_is_given_for_a_setting_that_someone_reads(bank, train, tmp_path):
+    class Borrowing(Supervised):
+        def arc_loss(self, batch, scores):
+            return super().arc_loss(batch, scores / self.settings.temperature)
+
+    settings = train(method=Borrowing, settings={"temperature": 2}).settings
+    assert train(settings=settings.model_dump()).settings == settings
+    assert run_grid("smoke", settings={"beta_z": 1}, train=False, runs_dir=tmp_path).untrained
+
+
+def test_a_class_that_changes_parses_is_loaded_or_missed(bank, train, tmp_path):
+    class Rootless(Supervised):
+        def decoding_scores(self, batch, states, scores):
+            return scores - 3 * batch.positions
+
+    expected = train(method=Rootless, out=tmp_path).parse(bank.test)
+    with warnings.catch_warnings(action="error"):
+        assert arcvae.load(tmp_path, method=Rootless).parse(bank.test) == expected
+        assert train(method=Rootless, out=tmp_path, resume=True).parse(bank.test) == expected
+    with pytest.warns(ArcvaeWarning, match=r"class Rootless decides .* method=Rootless"):
+        assert arcvae.load(tmp_path).parse(bank.test) != expected
+    with pytest.warns(ArcvaeWarning, match="the class given differs"):
+        arcvae.load(tmp_path, method=type("Rootless", (Supervised,), {}))
+    with pytest.warns(ArcvaeWarning), pytest.raises(ArcvaeError, match="its weights need class Rootless"):
+        arcvae.load(tmp_path, method=Mine)
+
+    stored = json.loads((file := tmp_path / "model.json").read_bytes())
+    file.write_text(json.dumps({key: value for key, value in stored.items() if "class" not in key}))
+    with pytest.warns(ArcvaeWarning, match="may decide"):
+        arcvae.load(tmp_path)
+
+
+def weighted(default=1, closed=(1,), in_helper=1, in_prior=1, setting=1):
+    def helper(loss):
+        return in_helper * loss
+
+    class Prior(HeadPrior):
+        weight, marker = in_prior, object()
+
+    class Weighted(Supervised):
+        class Settings(Supervised.Settings):
+            size: int = setting
+
+        prior_class = Prior
+
+        def labelled_loss(self, batch, *, weight=default):
+            return weight * closed[0] * helper(super().labelled_loss(batch))
+
+    return Weighted
+
+
+def test_a_classs_key_covers_all_that_it_is_made_of():
+    changes = [
+        {},
+        {"default": 2},
+        {"default": [1]},
+        {"closed": (2,)},
+        {"in_helper": 2},
+        {"in_prior": 2},
+        {"setting": 2},
+    ]
+    keys = [class_key(weighted(**change)) for change in changes]
+    assert len(set(keys)) == len(keys) and class_key(weighted()) == keys[0]
+
+
+def test_a_changed_class_may_not_resume(train, tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        train(method=weighted(), out=tmp_path, progress=StopInEpoch2(False))
+    for _ in ("unfinished", "finished"):
+        with pytest.raises(ArcvaeError, match="its class's code differs"):
+            train(method=weighted(default=2), out=tmp_path, resume=True)
+        assert len(train(method=weighted(), out=tmp_path, resume=True).record["curve"]) == 2
