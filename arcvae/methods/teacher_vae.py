@@ -11,6 +11,7 @@ from arcvae.data.vocabulary import RESERVED, Vocabulary
 from arcvae.methods.base import cross_entropy
 from arcvae.methods.vae import VAE
 from arcvae.model.decoder import LEAST_LOG_PRIOR, HeadPrior
+from arcvae.model.encoder import coin
 from arcvae.model.network import Network
 from arcvae.runtime.settings import Positive, Rate, Weight
 from arcvae.trees.chart import tempered
@@ -71,7 +72,8 @@ class TeacherVAE(VAE):
             heads = prior.argmax(-1)
             teachers_labels = teacher.labels(teachers_states, heads)
 
-        is_hidden_word, is_hidden_tag = (_some_words(batch, rate) for rate in (settings.hide_words, settings.hide_tags))
+        is_hidden_word = coin(settings.hide_words, batch.words) & batch.is_word
+        is_hidden_tag = coin(settings.hide_tags, batch.words) & batch.is_word
         corrupted = clean.hiding(is_hidden_word, is_hidden_tag)
         states, scores = student(corrupted)
 
@@ -114,7 +116,3 @@ class TeacherVAE(VAE):
     def concerns(self, diagnosis: Mapping[str, float]) -> list[str]:
         """None: the teacher carries what the raw text teaches, whether or not z collapses."""
         return []
-
-
-def _some_words(batch: Batch, chance: float) -> Tensor:
-    return (torch.rand(batch.words.shape, device=batch.words.device) < chance) & batch.is_word

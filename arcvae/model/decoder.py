@@ -9,6 +9,7 @@ from arcvae.data.batches import Batch
 from arcvae.data.vocabulary import RESERVED, ROOT, UNKNOWN, Vocabulary
 from arcvae.model.network import projection
 from arcvae.model.settings import DecoderSettings, LatentSettings, NetworkSettings
+from arcvae.runtime.cores import THREAD
 from arcvae.trees.chart import FORBIDDEN
 
 LEAST_LOG_PRIOR = -30.0  # an arc that a prior rules out is dear, but the KL stays finite
@@ -50,7 +51,7 @@ def gaussian_kl(mean: Tensor, log_variance: Tensor) -> Tensor:
 
 
 def sample_with_kl(mean: Tensor, log_variance: Tensor) -> tuple[Tensor, Tensor]:
-    noise = torch.randn(mean.shape, dtype=mean.dtype, device=mean.device)
+    noise = torch.randn(mean.shape, generator=THREAD.generator, dtype=mean.dtype, device=mean.device)
     return mean + (log_variance / 2).exp() * noise, gaussian_kl(mean, log_variance).sum(-1)
 
 

@@ -10,6 +10,7 @@ from arcvae.data.vocabulary import RESERVED, UNKNOWN, Vocabulary
 from arcvae.model.fused_lstm import FUSED_DEVICES, fused_layer
 from arcvae.model.pretrained import PretrainedEncoder
 from arcvae.model.settings import NetworkSettings
+from arcvae.runtime.cores import THREAD
 from arcvae.runtime.devices import CPU_HAS_BFLOAT16
 
 
@@ -23,7 +24,7 @@ class SharedDropout(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if not (self.training and self.rate):
             return x
-        is_kept = torch.rand(x.narrow(self.axis, 0, 1).shape, device=x.device) < 1 - self.rate
+        is_kept = coin(1 - self.rate, x.narrow(self.axis, 0, 1))
         return x * (is_kept.to(x.dtype) / (1 - self.rate))
 
 
@@ -39,7 +40,7 @@ class WordEmbedding(nn.Module):
 
     def forward(self, words: Tensor) -> Tensor:
         if self.training:
-            words = words.masked_fill(torch.rand(words.shape, device=words.device) < self.drop_chance[words], UNKNOWN)
+            words = words.masked_fill(coin(self.drop_chance[words], words), UNKNOWN)
         return self.table(words)
 
 
@@ -109,6 +110,10 @@ class BiLSTM(nn.Module):
                     x = torch.cat([rightward(x)[0], select(leftward(select(x, reverse))[0], reverse)], -1)
                 x = self.dropout(x)
         return x
+
+
+def coin(chance: float | Tensor, like: Tensor) -> Tensor:
+    return torch.rand(like.shape, generator=THREAD.generator, device=like.device) < chance
 
 
 def orthogonal_lstm(in_size: int, size: int) -> nn.LSTM:

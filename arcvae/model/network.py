@@ -85,7 +85,7 @@ class LabelScorer(nn.Module):
         size, labels = settings.label_size, vocabulary.labels
         self.dependent = projection(in_size, size, settings.dropout)
         self.head = projection(in_size, size, settings.dropout)
-        self.bilinear = zeroed(nn.Linear(size, len(labels) * size))  # one product; nn.Bilinear loops over the labels
+        self.bilinear = zeroed(nn.Linear(size, len(labels) * size))  # nn.Bilinear would loop over the labels
         self.linear = zeroed(nn.Linear(size, len(labels)))
         allowed = [[label in seen for label in labels] for seen in (vocabulary.root_labels, vocabulary.word_labels)]
         self.allowed = nn.Buffer(torch.tensor(allowed), persistent=False)
@@ -93,8 +93,9 @@ class LabelScorer(nn.Module):
     def forward(self, states: Tensor, heads: Tensor) -> Tensor:
         """[batch, dependent, label]"""
         dependent, head = self.dependent(states), select(self.head(states), heads)
-        per_label = self.bilinear(dependent).unflatten(-1, (-1, head.shape[-1]))
-        return (per_label * head[:, :, None]).sum(-1) + self.linear(dependent)
+        pairs = (head[..., None] @ dependent[:, :, None]).flatten(2)  # so that one product scores all the labels
+        weight, bias = (part.view(self.linear.out_features, -1) for part in self.bilinear.parameters())
+        return pairs @ weight.T + head @ bias.T + self.linear(dependent)
 
     def best(self, states: Tensor, heads: Tensor) -> Tensor:
         """Among the labels that training saw on such an arc: "root" never labels an arc between words."""

@@ -9,7 +9,7 @@ import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
@@ -20,7 +20,15 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 MAX_WORKERS = 4  # they all share Python's interpreter lock
+_DRAWS = re.compile("rand|dropout|normal_?$|uniform|bernoulli|multinomial|exponential|poisson|gumbel|gamma|attention")
 _GLOBAL_GENERATOR = threading.Lock()
+
+
+class _Thread(threading.local):
+    generator: torch.Generator | None = None  # None is torch's global one
+
+
+THREAD = _Thread()
 
 
 def worker_count(device: torch.device) -> int:
@@ -60,26 +68,27 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-class OwnGenerator(TorchFunctionMode):
-    """In this context, torch's random functions follow `seed`, whatever other threads draw meanwhile."""
+@contextmanager
+def own_generator(seed: int, for_any_code: bool = False) -> Iterator[None]:
+    """Random numbers that follow `seed`, whatever other threads draw meanwhile.
 
-    def __init__(self, seed: int) -> None:
-        super().__init__()
-        self._generator = torch.Generator().manual_seed(seed)
+    The package draws from `THREAD.generator`. Catching the draws of any other code costs a few percent.
+    """
+    THREAD.generator = torch.Generator().manual_seed(seed)
+    try:
+        with _SeededDraws() if for_any_code else nullcontext():
+            yield
+    finally:
+        THREAD.generator = None
+
+
+class _SeededDraws(TorchFunctionMode):
+    """Some functions, such as dropout, take no generator. So threads borrow the global one, in turns."""
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        if not _draws(getattr(function, "__name__", "")) or kwargs.get("generator"):
+        if not _DRAWS.search(getattr(function, "__name__", "")) or kwargs.get("generator"):
             return function(*args, **kwargs)
-        if function in (torch.rand, torch.randn, torch.randint):
-            return function(*args, **kwargs | {"generator": self._generator})
-        # The others may take no generator, as dropout does not. They borrow the global one, in turns.
         with _GLOBAL_GENERATOR, torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(int(torch.randint(2**32, [], generator=self._generator)))
+            torch.default_generator.manual_seed(int(torch.randint(2**32, [], generator=THREAD.generator)))
             return function(*args, **kwargs)
-
-
-@cache
-def _draws(name: str) -> bool:
-    kinds = "rand|dropout|normal_?$|uniform|bernoulli|multinomial|exponential|poisson|gumbel|_gamma|dirichlet|attention"
-    return bool(re.search(kinds, name))

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from arcvae.methods import Method
-from arcvae.methods.identity import users_members
+from arcvae.methods.identity import is_built_in, users_members
 from arcvae.methods.schedule import Loss, Step, Stream, TrainingData
 from arcvae.runtime import cores
 from arcvae.training.step import Optimiser
@@ -56,13 +56,13 @@ def backward_on_cores(optimiser: Optimiser, data: TrainingData, loss: Loss, shar
 
     def gradients(task: tuple[Step, int]) -> tuple[Tensor, Sequence[Tensor | None]]:
         batches = data.batches(task[0], optimiser.device)
-        with cores.OwnGenerator(task[1]):
+        with cores.own_generator(task[1], for_any_code=not is_built_in(type(optimiser.method))):
             value = torch.as_tensor(optimiser.per_word(loss, *batches))
         if not value.requires_grad:  # a user's loss may be nothing for a while
             return value, [None] * len(trained)
         return value.detach(), torch.autograd.grad(value, trained, allow_unused=True)
 
-    seeds = torch.randint(2**32, [len(shards)]).tolist()
+    seeds = torch.randint(2**32, [len(shards)], generator=cores.THREAD.generator).tolist()
     results = cores.map_on_cores(gradients, list(zip(shards, seeds, strict=True)), optimiser.device)
     values, shares = zip(*results, strict=True)
     for weight, *parts in zip(trained, *shares, strict=True):  # in a fixed order, so that runs repeat

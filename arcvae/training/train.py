@@ -16,7 +16,7 @@ from arcvae.methods.schedule import TrainingData
 from arcvae.parsing.calibration import calibrate
 from arcvae.parsing.parser import Parser, load
 from arcvae.parsing.storage import stored_run
-from arcvae.runtime.cores import OwnGenerator
+from arcvae.runtime.cores import own_generator
 from arcvae.runtime.devices import choose_device
 from arcvae.runtime.errors import ArcvaeError
 from arcvae.runtime.files import RECORD_FORMAT, PathLike
@@ -119,7 +119,7 @@ def train(
             report.warn(caution)
         if report.in_background:  # torch's global generator goes back to the caller, who carries on meanwhile
             seeded.close()
-            seeded.enter_context(OwnGenerator(seed))
+            seeded.enter_context(own_generator(seed))
         if pretrained := model.method.network.inputs.pretrained:
             seeded.enter_context(pretrained.remembering())
         indexer = model.indexer

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from arcvae.runtime.cores import THREAD
 from arcvae.trees.chart import arc_masses, as_arrays, forbid_impossible, inside, stays_on_device
 from arcvae.trees.compiled_chart import MASS, SCORE, fill, relaxed_gradient
 
@@ -71,5 +72,5 @@ def soft_chart(scores: Tensor, lengths: Tensor, *, temperature: float = 1.0) -> 
 
 def gumbel(like: Tensor) -> Tensor:
     """The noise that makes an argmax a sample from the softmax."""
-    uniform = torch.rand(like.shape, dtype=like.dtype, device=like.device)
+    uniform = torch.rand(like.shape, generator=THREAD.generator, dtype=like.dtype, device=like.device)
     return -(-uniform.clamp(1e-7, 1 - 1e-7).log()).log()

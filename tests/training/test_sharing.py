@@ -8,7 +8,7 @@ from small_models import prepare, same_weights
 from torch.nn.functional import dropout
 
 from arcvae.methods import VAE
-from arcvae.runtime.cores import OwnGenerator
+from arcvae.runtime.cores import own_generator
 from arcvae.training.sharing import backward_on_cores, split
 from arcvae.training.step import Optimiser
 
@@ -83,7 +83,7 @@ def test_a_batch_is_cut_only_where_the_loss_is_known_to_be_a_sum(bank, monkeypat
 
 def test_a_threads_own_generator_follows_its_seed_and_leaves_the_global_one():
     def draw(seed):
-        with OwnGenerator(seed):
+        with own_generator(seed, for_any_code=True):
             x = torch.ones(50)
             return [torch.rand(50), torch.rand_like(x), dropout(x), x.clone().normal_(), x.multinomial(9)]
 

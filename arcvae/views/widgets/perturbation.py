@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from arcvae import trees
-from arcvae.runtime.cores import OwnGenerator
+from arcvae.runtime.cores import own_generator
 from arcvae.trees.relaxed import gumbel, soft_chart
 from arcvae.views.draw.arcs import draw_arcs, posterior_arcs, word_tips
 from arcvae.views.draw.charts import legend
@@ -56,7 +56,7 @@ class PerturbAndParse(SentenceView):
 
     def _perturbed(self) -> tuple[torch.Tensor, torch.Tensor]:
         scores = torch.from_numpy(self.parse.encoding.scores[None])
-        with OwnGenerator(self._seed):
+        with own_generator(self._seed):
             return scores + self._noise * gumbel(scores), torch.tensor([len(self.parse)])
 
     def _drawings(self) -> tuple[Drawing, Drawing, list[Drawing], str]:
