@@ -8,10 +8,13 @@ export ARCVAE_DATA ?= $(abspath ../shared/treebanks)
 endif
 GLOVE ?= $(firstword $(abspath $(wildcard ../shared/vectors/glove.6B.50d.subset.txt)) glove.6B.50d.subset.txt)
 
-.PHONY: demo test lint unit notebooks reports lab
+.PHONY: demo check test lint unit notebooks smoke reports lab
 
 demo: .venv/installed
 	$(BIN)/python -m arcvae.experiments.demo
+
+check: lint
+	$(PYTEST) -m "not slow"
 
 test: lint unit notebooks
 
@@ -23,15 +26,19 @@ lint: .venv/installed
 unit: .venv/installed
 	$(PYTEST) --dist loadgroup
 
-# nbval cannot set parameters, so it checks copies that have the smoke profile. The experiments' runs are on record by then.
+# The lessons and explorers; a unit test runs the experiments. nbval cannot set parameters, so it checks copies.
 notebooks: .venv/installed
-	rm -rf build/notebooks
-	$(BIN)/arcvae run all --profile smoke -p runs_dir $(abspath build/notebooks/runs) --out build/notebooks
+	rm -rf build/notebooks && mkdir -p build/notebooks
 	for notebook in notebooks/learn/*.ipynb notebooks/explore/*.ipynb; do \
 		$(BIN)/papermill --prepare-only --log-level ERROR -p profile smoke \
 			$$notebook build/notebooks/$$(basename $$notebook) || exit 1; \
 	done
 	$(PYTEST) --dist loadscope --nbval-lax --nbval-current-env build/notebooks/*.ipynb
+
+# Trains every experiment afresh, on generated data.
+smoke: .venv/installed
+	rm -rf build/smoke
+	$(BIN)/arcvae run all --profile smoke -p runs_dir $(abspath build/smoke/runs) --out build/smoke
 
 # Trains whatever reports/runs lacks, which from nothing takes a night, and redraws reports/. TRAIN=false only redraws.
 reports: .venv/installed

@@ -5,10 +5,12 @@ import shutil
 from pathlib import Path
 
 import pytest
+from released import interface
 from samples import PLAIN
 
 import arcvae
 from arcvae import ArcvaeError, ArcvaeWarning
+from arcvae.cli import app
 from arcvae.experiments.records import Records
 from arcvae.experiments.results import Results
 from arcvae.parsing import storage
@@ -36,6 +38,19 @@ def test_a_checkpoint_of_format_1_parses_and_resumes(file, tmp_path):
     curve = arcvae.train(trees, trees, dev=trees, out=folder, resume=True, **options).record["curve"]
     assert curve[:2] == so_far.record["curve"] and [point["step"] for point in curve] == [20, 40, 60]
     assert curve[2]["arc_loss"] < curve[1]["arc_loss"]
+
+
+@pytest.mark.filterwarnings("ignore:the run began with")
+def test_a_checkpoint_of_format_1_that_inherited_a_schedule_resumes_with_it(file, tmp_path):
+    folder, trees = shutil.copytree(STORED / "continued-1", tmp_path / "run"), arcvae.read(file(PLAIN))
+    options = {"init": STORED / "format-1", "settings": {"epochs": 2}, "device": "cpu", "progress": False}
+    begun = storage.stored_run(folder)
+    record = arcvae.train(trees, trees, dev=trees, out=folder, resume=True, **options).record
+    assert record["settings"] == begun["settings"] and record["curve"][:-1] == begun["curve"]
+
+
+def test_all_of_the_released_interface_is_still_there():
+    assert set(json.loads((STORED / "interface-1.json").read_bytes())) - set(interface(app)) == set()
 
 
 def test_a_run_record_of_format_1_makes_its_tables():

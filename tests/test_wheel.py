@@ -8,6 +8,7 @@ import venv
 import zipfile
 from pathlib import Path
 
+import nbformat
 import pytest
 from jupyter_lab import server
 from samples import PLAIN
@@ -39,8 +40,11 @@ def test_the_wheel_trains_parses_and_runs_notebooks(tmp_path):
     run(command, "train", "--train", "trees.conllu", "--preset", "tiny", "--set", "epochs=1", "--out", "model")
     for model in ("model", "english"):
         assert run(command, "parse", model, "-", stdin="Moles dig.").count("\troot\t") == 1
-    run(command, "run", "context_ablation", "-p", "train", "false")
-    assert "Redrawn from" in (tmp_path / "out/context_ablation.html").read_text(encoding="utf-8")
+    cell = nbformat.v4.new_code_cell("import arcvae\narcvae.experiments.run_grid(train=False).notes()")
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python", "language": "python"}}
+    nbformat.write(nbformat.v4.new_notebook(cells=[cell], metadata=kernel), tmp_path / "mine.ipynb")
+    run(command, "run", "mine.ipynb")
+    assert "Redrawn from" in (tmp_path / "out/mine.html").read_text(encoding="utf-8")
     (folder := tmp_path / "lab").mkdir()
     with server(folder, python):
         assert len(list(folder.glob("*/*.ipynb"))) == len(list(ROOT.glob("notebooks/*/*.ipynb")))

@@ -1,5 +1,5 @@
-"""The command line, and the scripts behind `make demo` and the English model."""
+"""The command line, and `make demo`."""
 
-from arcvae.cli.commands import main
+from arcvae.cli.commands import app, main
 
-__all__ = ["main"]
+__all__ = ["app", "main"]

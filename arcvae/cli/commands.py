@@ -3,6 +3,7 @@
 Each command imports what it needs, so that those without a model start without torch.
 """
 
+import gc
 import io
 import json
 import os
@@ -41,16 +42,11 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
+Device = Annotated[str, Option(help="auto (a CUDA GPU if there is one), cpu, cuda, cuda:N or mps.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 SkipBad = Annotated[bool, Option("--skip-bad", help="Leave out bad sentences, and count them.")]
-Format = Annotated[
-    str,
-    Option(
-        help="auto, conllu, text (a sentence a line), tokens (the same, already tokenised) "
-        "or prose (to be split into sentences)."
-    ),
-]
+FORMAT_HELP = "auto, conllu, text (a sentence a line), tokens (the same, tokenised) or prose (split into sentences)."
+Format = Annotated[str, Option(help=FORMAT_HELP)]
 
 
 @app.command()
@@ -69,7 +65,9 @@ def train(
     preset: Annotated[str | None, Option(help="tiny, fast, best or paper [fast].")] = None,
     changes: Annotated[list[str] | None, Option("--set", help="A setting, as key=value. Repeatable.")] = None,
     vectors: Annotated[Path | None, Option(help="Word vectors: GloVe, word2vec or fastText text.")] = None,
-    init: Annotated[str | None, Option(help="A saved model to continue from, or english.")] = None,
+    init: Annotated[
+        str | None, Option(help="A model, or english, whose architecture and weights to start from.")
+    ] = None,
     resume: Annotated[bool, Option("--resume", help="Continue the same command's run from its checkpoint.")] = False,
     format: Format = "auto",
     skip_bad: SkipBad = False,
@@ -90,17 +88,9 @@ def train(
     for change in changes or []:
         if "=" not in change:
             raise ArcvaeError(f"--set takes key=value, not {change!r}")
-    options: dict[str, Any] = {
-        "method": method,
-        "preset": preset,
-        "settings": dict(change.split("=", 1) for change in changes or []),
-        "vectors": vectors,
-        "init": init,
-        "seed": seed,
-        "device": device,
-        "out": out,
-        "resume": resume,
-    }
+    options: dict[str, Any] = {"method": method, "preset": preset, "vectors": vectors, "init": init, "seed": seed}
+    settings = dict(change.split("=", 1) for change in changes or [])
+    options |= {"settings": settings, "device": device, "out": out, "resume": resume}
     try:
         if not treebank:
             given = _read_trees(trees, skip_bad, "training data") if trees else []
@@ -169,6 +159,7 @@ def parse(
     for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(cache, "32")  # torch keeps kernels for 1,024 shapes of batch, and memory creeps up
     parser = arcvae.load(model, device)
+    gc.freeze()  # or each full collection walks through all of torch's objects
     chunks = chain(first, chunks)
     options: dict[str, Any] = {"retag": retag, "keep_heads": keep_heads}
     parsed: Iterable[Any]

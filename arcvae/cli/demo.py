@@ -22,11 +22,8 @@ def main(out: Path = Path("out/demo")) -> None:
     # The notebook finds those runs on record, and only draws them.
     [report] = run_notebooks("main_results", runs | {"profile": "demo"}, out)
     print("", *results.notes(), "Test scores, with punctuation:", sep="\n")
-    print(
-        results.scores()[["treebank", "method", "tags", "UAS", "LAS", "UAS, predicted tags"]].to_string(
-            index=False, float_format="{:.2f}".format
-        )
-    )
+    scores = results.scores()[["treebank", "method", "tags", "UAS", "LAS", "UAS, predicted tags"]]
+    print(scores.to_string(index=False, float_format="{:.2f}".format))
     print(f"One seed and a short schedule cannot show that a gain is real.\nReport: {report}")
 
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from arcvae.parsing.parse import Parse
 from arcvae.runtime.errors import ArcvaeError
-from arcvae.views.draw.markup import Drawing, box, join, label, line, tag
+from arcvae.views.draw.markup import Drawing, box, disc, join, label, line, tag
 from arcvae.views.pictures import Picture
 
 
@@ -37,16 +37,9 @@ def graphical_model() -> Picture:
     """Wang & Tu's model in plate notation."""
 
     def node(name: str, index: str, x: int, y: int, caption: str, seen: bool = False) -> Any:
-        disc = {
-            "r": 22,
-            "fill": "currentColor",
-            "fill_opacity": 0.18 * seen,
-            "stroke": "currentColor",
-            "stroke_width": 1.5,
-        }
         symbol: Any = [name, tag("tspan", index, dy=4, font_size=12)]
         return [
-            tag("circle", cx=x, cy=y, tone="blue", **disc),
+            disc(x, y, 22, fill_opacity=0.18 * seen, stroke="currentColor", stroke_width=1.5, tone="blue"),
             label(symbol, x, y + 4, 18, font_style="italic"),
             label(caption, x, y + 40, tone="muted"),
         ]

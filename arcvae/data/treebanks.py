@@ -11,14 +11,13 @@ from arcvae.data import synthetic
 from arcvae.data.checks import require_trees
 from arcvae.data.download import cache_folder, download
 from arcvae.data.reading import read
-from arcvae.data.registry import RELEASES
+from arcvae.data.registry import PARTS, RELEASES
 from arcvae.data.sentence import PENN_PUNCTUATION, Sentence
 from arcvae.data.splits import Split, hold_out, labelled_split
 from arcvae.runtime.errors import error_at, unknown
 from arcvae.runtime.files import PathLike, numbered_lines
 
 SYNTHETIC = "synthetic"
-PARTS = ("train", "dev", "test")
 CONLL_FILE = re.compile(r".*\.conll[ux]?(\.gz)?")
 
 

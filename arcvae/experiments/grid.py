@@ -1,5 +1,6 @@
 """Every method on every treebank with every seed. Each run's record is saved as it ends, and reused."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from itertools import product
 from pathlib import Path
@@ -127,20 +128,18 @@ def _variants(methods: Any) -> list[Variant]:
 
 
 def _settings_asked(variants: list[Variant], shared: Mapping[str, Any], preset: str) -> dict[str, dict[str, Any]]:
-    """By variant. A setting for the whole grid need only mean something to one of its methods."""
+    """By variant. A value that one method reads may go to its baselines too, without a warning."""
     kinds = {variant.name: method_class(variant.method) for variant in variants}
     declared = {name for kind in kinds.values() for name in settings_class(kind).model_fields}
-    asked, unread = {}, list(shared)
+    asked, is_read = {}, defaultdict[str, bool](bool)
     for variant in variants:
-        kind = kinds[variant.name]
-        of_others = declared - settings_class(kind).model_fields.keys()
-        asked[variant.name] = {name: shared[name] for name in shared.keys() - of_others} | dict(variant.settings)
-        chosen = preset_settings(preset, asked[variant.name], kind)
-        unread = ignored(kind, chosen, unread)
-        if idle := ignored(kind, chosen, variant.settings):
-            warn(f"{variant.name} ignores its setting of {', '.join(idle)}")
-    if unread:
-        warn(f"every method of this grid ignores the setting of {', '.join(unread)}")
+        of_others = declared - settings_class(kind := kinds[variant.name]).model_fields.keys()
+        own = asked[variant.name] = {name: shared[name] for name in shared.keys() - of_others} | dict(variant.settings)
+        idle = ignored(kind, preset_settings(preset, own, kind), own)
+        for name, value in own.items():
+            is_read[f"{name}={value}"] |= name not in idle
+    if unread := [change for change in is_read if not is_read[change]]:
+        warn(f"each method that is given these settings ignores them: {', '.join(unread)}")
     return asked
 
 

@@ -89,9 +89,7 @@ def provenance(records: Sequence[Record], fresh: int) -> str:
     """Whether the records are new, and what made them."""
     machines, total = [record["machine"] for record in records], len({record.get("file") for record in records})
     versions = ", ".join(sorted({machine["arcvae"] for machine in machines}))
-    training = ", ".join(
-        sorted({str(record["training_version"]) for record in records if "training_version" in record})
-    )
+    training = ", ".join(sorted({str(r["training_version"]) for r in records if "training_version" in r}))
     hardware = "; ".join(dict.fromkeys(f"{m['processor']}, {m['precision']}, torch {m['torch']}" for m in machines))
     dates = sorted({machine["date"] for machine in machines})
     if not fresh:

@@ -86,10 +86,8 @@ def measure_calibration(gold: Sequence[Sentence], parses: Sequence[Parse]) -> di
 
 def _decoded_again(parse: Parse, encoder_alone: bool = False, **decoding: Any) -> Parse:
     own = parse.encoding
-    scores = own.scores if encoder_alone else own.decoding_scores
-    return replace(
-        parse, encoding=replace(own, decoding=replace(own.decoding, **decoding), decoding_scores=scores)
-    ).pin()
+    own = replace(own, decoding_scores=own.scores) if encoder_alone else own
+    return replace(parse, encoding=replace(own, decoding=replace(own.decoding, **decoding))).pin()
 
 
 def _by_length(test: Sequence[Sentence], parses: Sequence[Parse]) -> dict[str, list[list[int]]]:

@@ -48,10 +48,9 @@ class Encoding:
         scorer, states = self.model.method.network.labels, self.states
         dependents, heads = scorer.dependent(states)[0], scorer.head(states)[0]
         scores = scorer.bilinear(dependents).unflatten(-1, (-1, heads.shape[-1])) @ heads.T  # [dependent, label, head]
+        scores += scorer.linear(dependents)[..., None]
         is_allowed = scorer.allowed[torch.arange(len(heads)).clamp(max=1)].T
-        chances, labels = (
-            (scores + scorer.linear(dependents)[..., None]).where(is_allowed, -torch.inf).softmax(1).max(1)
-        )
+        chances, labels = scores.masked_fill_(~is_allowed, -torch.inf).softmax(1).max(1)
         return labels.short().cpu().numpy(), chances.cpu().numpy()
 
     def likely_relations(self, heads: np.ndarray) -> dict[tuple[int, int], tuple[str, float]]:

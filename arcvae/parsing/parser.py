@@ -103,23 +103,17 @@ class Parser:
             tables = own if encoded is decoded else encoded[row, :end, :end].copy(), own
             read = Sentence(sentence.words, names)
             encoding = Encoding(model, decoding, read, *tables, None if kept is None else kept[row, :end].copy())
-            values = (
-                list(sentence.words),
-                list(names),
-                tree[1:end],
-                [model.vocabulary.labels[r] for r in relations[1:end]],
-            )
-            parses.append(Parse(*values, source=sentence.source, tag_source=tag_source, encoding=encoding))
+            named = [model.vocabulary.labels[relation] for relation in relations[1:end]]
+            origin: Any = {"source": sentence.source, "tag_source": tag_source, "encoding": encoding}
+            parses.append(Parse(list(sentence.words), list(names), tree[1:end], named, **origin))
         return parses
 
     def _tags(self, sentence: Sentence, rows: list[int]) -> tuple[list[str | None], str]:
         """The sentence's tags with the predicted ones among them, and which of the two the parser read."""
         names, source, known = list(sentence.tags), "given", self.model.vocabulary.tags
         if self.settings.tagger and None in names:
-            names, source = (
-                [tag or known[row - RESERVED] for tag, row in zip(names, rows[1:], strict=False)],
-                "predicted",
-            )
+            names = [given or known[row - RESERVED] for given, row in zip(names, rows[1:], strict=False)]
+            source = "predicted"
         return names, source if self.settings.tags and any(names) else "unused"
 
 

@@ -23,15 +23,7 @@ from arcvae.model.network import Network
 from arcvae.parsing.model import Model
 from arcvae.runtime import files
 from arcvae.runtime.errors import ArcvaeError, error_at, warn
-from arcvae.runtime.files import (
-    CHECKPOINT_FORMAT,
-    MODEL_FORMAT,
-    RECORD_FORMAT,
-    PathLike,
-    atomically,
-    read_json,
-    write_json,
-)
+from arcvae.runtime.files import MODEL_FORMAT, RECORD_FORMAT, PathLike, atomically, read_json, write_json
 
 ENGLISH = Path(__file__).parents[1] / "bundled" / "english"
 MODEL, RECORD, CHECKPOINT = "model.json", "record.json", "checkpoint.safetensors"
@@ -118,7 +110,7 @@ def read_tensors(file: Path, header_only: bool = False) -> tuple[Tensors, str]:
 
 def read_checkpoint(folder: Path, header_only: bool = False) -> tuple[Tensors, dict[str, Any]]:
     tensors, header = read_tensors(folder / CHECKPOINT, header_only)
-    return tensors, files.parse_json(header, folder / CHECKPOINT, CHECKPOINT_FORMAT)
+    return tensors, files.parse_json(header, folder / CHECKPOINT, files.CHECKPOINT_FORMAT)
 
 
 def under(prefix: str, tensors: Mapping[str, Tensor]) -> Tensors:
@@ -162,9 +154,7 @@ def load_model(folder: PathLike, kind: type[Method] | None = None) -> Model:
         raise error_at(folder, None, str(error)) from None
     except (KeyError, TypeError, ValueError, AttributeError, RuntimeError) as error:
         if kind or (isinstance(description, dict) and description.get("needs_class")):
-            raise error_at(
-                folder, None, f"its weights need {description.get('method')} as it was in training"
-            ) from None
+            raise error_at(folder, None, f"its weights need {description.get('method')}, as in training") from None
         raise misfit(folder, error) from None
     if not (folder / MODEL).exists():
         warn(f"{folder}: its training is unfinished, so this is the best epoch so far")
@@ -187,9 +177,8 @@ def _assemble(description: Mapping[str, Any], kind: Any, vocabulary: Vocabulary,
     """Without the class that trained it, only the network and the built-in settings are read."""
     kind, stored = kind or METHODS.get(description["method"]), description["settings"]
     known = settings_class(kind or Supervised)
-    settings = known(
-        **{name: stored[name] for name in stored if name in known.model_fields or kind in METHODS.values()}
-    )
+    names = stored if kind in METHODS.values() else stored.keys() & known.model_fields
+    settings = known(**{name: stored[name] for name in names})
     with torch.random.fork_rng(devices=[]):  # loading must not move the caller's random state
         method = (kind or Supervised)(Network(vocabulary, settings), vocabulary, settings)
     method.load_state_dict({name: tensor for name, tensor in weights.items() if kind or name.startswith("network.")})

@@ -99,9 +99,8 @@ class Checkpoints:
         then, now = _identity({"class": self.record["class"], **stored}), _identity(self.record)
         for name in now:
             if then.get(name) != now[name]:
-                change = (
-                    "differs" if name.endswith(("data", "model", "code")) else f"was {then.get(name)}, not {now[name]}"
-                )
+                is_hash = name.endswith(("data", "model", "code"))
+                change = "differs" if is_hash else f"was {then.get(name)}, not {now[name]}"
                 remedy = "resume with the same files and options, or choose a new folder"
                 raise error_at(self.folder, None, f"holds another run: its {name} {change}; {remedy}")
 

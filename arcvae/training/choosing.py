@@ -62,6 +62,5 @@ def resolve(settings: Settings, labelled: Sequence[Sentence], projective: bool =
     tree = settings.tree
     if tree == "auto":
         tree = "mst" if not projective and crossing_share(labelled) > settings.max_crossing else "eisner"
-    return settings.changed(
-        {"tags": tags, "tagger": settings.tagger and has_tags, "characters": characters, "tree": tree}
-    )
+    tagger = settings.tagger and has_tags
+    return settings.changed({"tags": tags, "tagger": tagger, "characters": characters, "tree": tree})

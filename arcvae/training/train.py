@@ -11,7 +11,7 @@ from arcvae.data.batches import Corpus
 from arcvae.evaluation.attachment import evaluate
 from arcvae.methods import METHODS, NEED_NO_TREES, Method, method_class, method_name
 from arcvae.methods.identity import class_key
-from arcvae.methods.presets import ignored
+from arcvae.methods.presets import Settings, ignored
 from arcvae.methods.schedule import TrainingData
 from arcvae.parsing.calibration import calibrate
 from arcvae.parsing.parser import Parser, load
@@ -75,7 +75,7 @@ def train(
 
     preset, changes = preset or preset_of(earlier), dict(settings or {})
     chosen = choose_settings(kind, preset, as_begun(begun, preset) | changes, earlier, trees, raw)
-    is_a_copy = changes.keys() == type(chosen).model_fields.keys()  # of another run's settings, and no choice
+    is_a_copy = changes.keys() >= Settings.model_fields.keys()  # of another run's settings, and no choice
     if not is_a_copy and (idle := ignored(kind, chosen, changes)):
         report.warn(f"{name} ignores the setting{'s' * (len(idle) > 1)} {', '.join(idle)}")
     if kind.uses_unlabelled and not raw:

@@ -63,9 +63,8 @@ def soft_chart(scores: Tensor, lengths: Tensor, *, temperature: float = 1.0) -> 
         return values[-1]
 
     with torch.enable_grad():  # with the shares held fixed, an item's mass is the goal's gradient
-        goal = inside(
-            forbid_impossible(scores.detach().requires_grad_() / temperature, lengths), lengths, False, weighted_mean
-        )
+        leaf = forbid_impossible(scores.detach().requires_grad_() / temperature, lengths)
+        goal = inside(leaf, lengths, False, weighted_mean)
         masses = torch.autograd.grad(goal.sum(), values, materialize_grads=True)
     return [Items(share.amax(-1), mass) for share, mass in zip(shares, masses, strict=True)]
 

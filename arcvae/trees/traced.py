@@ -35,11 +35,8 @@ def best_tree(scores: Tensor, lengths: Tensor, projective: bool, single_root: bo
     """Ties are broken first, since among equal trees `matrix_tree`'s gradient could mix several."""
     cells = torch.arange(scores.shape[1] ** 2, dtype=torch.float64, device=scores.device).view(scores.shape[1:])
     masked = forbid_impossible(scores.detach().nan_to_num().clamp(-LARGEST, LARGEST), lengths).double()
-    leaf, over_trees = (
-        (masked + TIE_BREAK * cells.square().sin()).requires_grad_(),
-        inside if projective else matrix_tree,
-    )
-    best = over_trees(leaf, lengths, single_root, lambda candidates: candidates.max(-1).values)
+    leaf = (masked + TIE_BREAK * cells.square().sin()).requires_grad_()
+    best = (inside if projective else matrix_tree)(leaf, lengths, single_root, lambda splits: splits.max(-1).values)
     return torch.autograd.grad(best.sum(), leaf)[0].argmax(-1)
 
 

@@ -60,20 +60,9 @@ class Job:
         if self.training_version != TRAINING_VERSION:
             raise ArcvaeError("the worker has another version of arcvae's training code; install the same on both")
         run, started = self.run, time.process_time()
-        record = train_on_treebank(
-            self.treebank,
-            run.labelled,
-            run.raw_tags,
-            seed=run.seed,
-            by_length=run.by_length,
-            trees=run.trees,
-            method=run.method,
-            preset=run.preset,
-            settings=run.settings.model_dump(),
-            vectors=self.vectors,
-            device=self.device,
-            progress=progress,
-        ).record
+        options = {name: getattr(run, name) for name in ("seed", "by_length", "trees", "method", "preset")}
+        options |= {"settings": run.settings.model_dump(), "vectors": self.vectors, "device": self.device}
+        record = train_on_treebank(self.treebank, run.labelled, run.raw_tags, progress=progress, **options).record
         record["treebank"]["key"] = asdict(run.data)
         record["treebank"] |= {"vectors": self.vectors.name} if self.vectors else {}
         record["core_seconds"] = time.process_time() - started  # unlike "seconds", whatever else the machine did

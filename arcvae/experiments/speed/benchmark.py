@@ -89,7 +89,7 @@ def benchmark(profile: str, name: str, threads: int, supar_python: str, device: 
             passes = [[worker.words_per_second("train", whole.batch_size, m) for m in models] for _ in range(few + 1)]
 
         say("timing each method: on one core, alone, and as a grid")
-        short = {"epoch_steps": 2 if brief else STEPS, "warmup_epochs": 1}
+        short = {"epoch_steps": 2 if brief else STEPS, "warmup_epochs": 1, "schedule": "mixed"}
         each = ours.training({method: (method, preset_settings(preset, short, method)) for method in METHODS})
         places = len(local_places(f"cuda:{device.index or 0}" if device.type == "cuda" else device.type))
         crews = {

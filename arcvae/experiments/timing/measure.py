@@ -11,21 +11,17 @@ import torch
 from torch import Tensor
 
 from arcvae import trees
-from arcvae.data.batches import Batch, Corpus, Indexer
+from arcvae.data.batches import Batch, Corpus
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import Split
+from arcvae.experiments.trainee import Trainee
 from arcvae.methods import VAE, Method, PerturbParse, method_class
 from arcvae.methods.presets import Settings
-from arcvae.methods.schedule import Step, TrainingData
 from arcvae.model.decoder import sample_with_kl
 from arcvae.runtime.cores import one_thread
 from arcvae.runtime.devices import choose_device
 from arcvae.runtime.files import PathLike
-from arcvae.training.building import build
-from arcvae.training.choosing import resolve
 from arcvae.training.record import describe_machine
-from arcvae.training.sharing import take_step
-from arcvae.training.step import Optimiser
 
 Work = Callable[[], object]
 Structure = Callable[[Tensor, Tensor], Tensor]
@@ -57,16 +53,15 @@ class Stopwatch:
 
     def _parts(self, settings: Settings, lengths: Sequence[int], steps: int) -> dict[str, Any]:
         """Seconds per sentence, forward and backward, at each length and on the treebank's own sentences."""
-        vae, data, indexer = self._prepare(VAE, settings)
-        autoregressive = self._prepare(PerturbParse, settings.changed({"sentence_latent": False}))[0]
+        trainee = self._prepare(VAE, settings)
+        vae, data, indexer = trainee.model.method, trainee.data, trainee.model.indexer
+        autoregressive = self._prepare(PerturbParse, settings.changed({"sentence_latent": False})).model.method
         words = [pair for sentence in self._split[1] for pair in zip(sentence.words, sentence.tags, strict=True)]
         groups = {"treebank": [data.unlabelled.corpus.batch(i, self._device) for i in data.unlabelled.take(steps)]}
         for length in lengths:  # what the words say does not matter here, so the text is cut to length
             count = max(settings.unlabelled_batch_size // length, 1)
-            pieces = (
-                zip(*(words[(n * length + i) % len(words)] for i in range(length)), strict=True) for n in range(count)
-            )
-            corpus = Corpus([Sentence(list(forms), list(tags)) for forms, tags in pieces], indexer)
+            pieces = ([words[(n * length + i) % len(words)] for i in range(length)] for n in range(count))
+            corpus = Corpus([Sentence(*map(list, zip(*piece, strict=True))) for piece in pieces], indexer)
             groups[str(length)] = [corpus.batch(np.arange(count), self._device)] * max(steps // 8, 1)
         parts: dict[str, Any] = defaultdict(lambda: defaultdict(dict))
         for name, batches in groups.items():
@@ -80,23 +75,13 @@ class Stopwatch:
         """Seconds per whole training step: batching, both losses, the update and the average."""
         turns: list[dict[str, Work]] = [{} for _ in range(steps)]
         for name, (kind, settings) in methods.items():
-            method, data, _ = self._prepare(method_class(kind), settings)
-            optimiser = Optimiser(method, data.words_per_batch)
-            data.averaged = method.running_average
-            method.before_epoch(settings.warmup_epochs + 1, data)
-            loss = method.joint_loss if method.uses_unlabelled else method.supervised_loss
-            for turn, labelled, raw in zip(turns, data.labelled.take(steps), data.unlabelled.take(steps), strict=True):
-                step: Step = (labelled, raw if method.uses_unlabelled else None)
-                turn[name] = partial(take_step, optimiser, data, loss, step)
+            trainee = self._prepare(method_class(kind), settings.changed({"schedule": "mixed", "epoch_steps": steps}))
+            for turn, step in zip(turns, trainee.steps(), strict=True):
+                turn[name] = partial(trainee.take, step)
         return {name: [total / steps for total in seconds] for name, seconds in self._race(turns).items()}
 
-    def _prepare(self, kind: type[Method], settings: Settings) -> tuple[Any, TrainingData, Indexer]:
-        labelled, raw = self._split
-        settings = resolve(settings, labelled, kind.projective)
-        model = build(kind, settings, labelled, raw, self._vectors)
-        indexer = model.indexer
-        data = TrainingData(Corpus(labelled, indexer, with_trees=True), Corpus(raw, indexer), settings, seed=1)
-        return model.method.to(self._device), data, indexer
+    def _prepare(self, kind: type[Method], settings: Settings) -> Any:
+        return Trainee(kind, settings, self._split, self._device, self._vectors)
 
     def _race(self, turns: Sequence[Mapping[Any, Work]]) -> dict[Any, list[float]]:
         for work in turns[0].values():  # a first call compiles and allocates
@@ -130,12 +115,9 @@ def _contenders(vae: VAE, autoregressive: PerturbParse, batch: Batch) -> dict[tu
         assert vae.posterior
         (q * vae.decoder(sample_with_kl(*vae.posterior(states))[0], batch.targets)).sum().backward()
 
+    parts = {"encoder": encoder, "after the arc scores": structure_alone}
     return {
-        **{("encoder", name): partial(encoder, structure) for name, structure in STRUCTURES.items()},
-        **{
-            ("after the arc scores", name): partial(structure_alone, structure)
-            for name, structure in STRUCTURES.items()
-        },
+        **{(part, name): partial(work, own) for part, work in parts.items() for name, own in STRUCTURES.items()},
         ("decoder", "arc-factored"): our_decoder,
         ("decoder", "autoregressive"): lambda: autoregressive.autoencoding_loss(batch, q).backward(),
     }

@@ -38,35 +38,22 @@ def time_methods(
     retrain: bool = False,
 ) -> "Timings":
     """Time the methods in this process, with a round for each seed, unless that is on record."""
-    size, name, share = (
-        choose_profile(profile),
-        one_treebank(profile, treebanks),
-        as_number("labelled", labelled, float),
-    )
+    size, name = choose_profile(profile), one_treebank(profile, treebanks)
+    share = as_number("labelled", labelled, float)
     variants, rounds = [as_variant(method) for method in as_list(methods)], len(as_list(seeds) or size.seeds)
     if not variants:
         raise ArcvaeError("timing needs at least one method")
     asked = [[variant.name, method_key(variant.method), dict(variant.settings)] for variant in variants]
     settings = preset_settings(size.preset, size.settings)
-    identity = [
-        TRAINING_VERSION,
-        settings.model_dump(exclude_defaults=True),
-        name,
-        share,
-        asked,
-        rounds,
-        file_hash(vectors),
-        device,
-    ]
+    changes = settings.model_dump(exclude_defaults=True)
+    identity = [TRAINING_VERSION, changes, name, share, asked, rounds, file_hash(vectors), device]
 
     def measure() -> Record:
         bank = treebank(name)
         if not (split := bank.split(share))[1]:
             raise ArcvaeError("timing needs unlabelled sentences; lower labelled")
-        contenders = {
-            v.name: (v.method, preset_settings(size.preset, {**size.settings, **v.settings}, v.method))
-            for v in variants
-        }
+        chosen = [preset_settings(size.preset, v.settings, v.method, size.settings) for v in variants]
+        contenders = {v.name: (v.method, own) for v, own in zip(variants, chosen, strict=True)}
         lengths, steps = (BRIEF_LENGTHS, BRIEF_STEPS) if profile == "smoke" else (LENGTHS, STEPS)
         say(f"timing on {bank.name}; leave the machine idle")
         timings = Stopwatch(split, vectors, device, rounds).measure(settings, contenders, lengths, steps)
@@ -110,15 +97,10 @@ class Timings:
     def steps(self) -> pd.DataFrame:
         """Whole training steps, and their cost beside the VAE's if it was timed."""
         steps = self._record["steps"]
-        return pd.DataFrame(
-            {"method": name, "ms per step": 1000 * median(seconds)}
-            | (
-                dict(zip(("× vae", "low", "high"), _ratio(seconds, steps["vae"]), strict=True))
-                if "vae" in steps
-                else {}
-            )
-            for name, seconds in steps.items()
-        )
+        table = pd.DataFrame({"method": name, "ms per step": 1000 * median(own)} for name, own in steps.items())
+        if "vae" in steps:
+            table[["× vae", "low", "high"]] = [_ratio(seconds, steps["vae"]) for seconds in steps.values()]
+        return table
 
     def claims(self) -> pd.DataFrame:
         """Are the rivals slower? The figures are ratios of times, so a claim holds above 1."""

@@ -87,9 +87,8 @@ def posterior_arcs(
         for head, chance in enumerate(row):
             if head != word and (head == own or chance >= FAINTEST):
                 tone = "orange" if head != own else "ink" if word in pinned else "blue"
-                arc = Arc(
-                    word, head, "", chance, tone, below=head != own, tip=arc_tip(words, word, head, chance, relations)
-                )
+                tip = arc_tip(words, word, head, chance, relations)
+                arc = Arc(word, head, "", chance, tone, below=head != own, tip=tip)
                 arcs.append(replace(arc, text=_named(relations.get((word, head), [""])[0], arc)))
     return arcs
 
@@ -150,25 +149,14 @@ def draw_arcs(
     parts = [tag("g", parts)]  # one child however many arcs, so that a focused word keeps its place in a redraw
     for index, (name, subscript, x, room) in enumerate(zip(names, subscripts, centres, widths, strict=True)):
         tip = (tips or {}).get(index)
-        frame = box(
-            x - room / 2, top + 2, room, bottom - top - 4, rx=5, fill_opacity=0.22 * (index in marked), tone="sky"
-        )
+        shade = 0.22 * (index in marked)
+        frame = box(x - room / 2, top + 2, room, bottom - top - 4, rx=5, fill_opacity=shade, tone="sky")
         text = label(name, x, top + 19, WORD_SIZE if index else 11, tone="ink" if index else "muted")
         below = label(subscript, x, top + 33, 9, tone="muted") if subscript else None
         keys = {"tabindex": 0 if index == 1 else -1, "aria_label": tip or name} if tips else {}
         action = {"data_do": "word", "data_value": index, "role": "button"} if clickable else {}
-        parts.append(
-            tag(
-                "g",
-                frame,
-                text,
-                below,
-                class_="av-word",
-                data_light=f"d{index}" if tip else None,
-                data_tip=tip,
-                **keys | action,
-            )
-        )
+        hover = {"data_light": f"d{index}", "data_tip": tip} if tip else {}
+        parts.append(tag("g", frame, text, below, class_="av-word", **hover | keys | action))
     height = bottom + (LEVEL * down + 20 if down else 4)
     return Drawing(width, height, join(parts), f"Dependency arcs of: {' '.join(words)}")
 

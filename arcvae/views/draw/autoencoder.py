@@ -38,22 +38,11 @@ def draw_autoencoder(parse: Sentence, z: np.ndarray, chances: np.ndarray) -> Dra
     for word, (head, vector) in enumerate(zip(parse.heads, units / abs(units).max(), strict=True), 1):
         x, start, end = xs[word], xs[head or 0], OUTPUT - 21
         for row, value in enumerate(vector.tolist()):
-            parts.append(
-                box(
-                    x - 9,
-                    LATENT + UNIT * row,
-                    18,
-                    UNIT,
-                    fill_opacity=abs(value),
-                    tone="blue" if value > 0 else "orange",
-                )
-            )
-        parts.append(
-            line(f"M{start:.1f} {foot}C{start:.1f} {foot + 45} {x:.1f} {end - 35} {x:.1f} {end}", 1.6, tone="blue")
-        )
+            tone = "blue" if value > 0 else "orange"
+            parts.append(box(x - 9, LATENT + UNIT * row, 18, UNIT, fill_opacity=abs(value), tone=tone))
+        curve = f"M{start:.1f} {foot}C{start:.1f} {foot + 45} {x:.1f} {end - 35} {x:.1f} {end}"
+        parts.append(line(curve, 1.6, tone="blue"))
         parts.append(tag("path", d=f"M{x:.1f} {end + 6}l-3.5 -7h7z", fill="currentColor", tone="blue"))
-        parts += [
-            label(names[word], x, OUTPUT + 4, 15),
-            label(f"{100 * chances[word - 1, head]:.2g}%", x, OUTPUT + 21, tone="muted"),
-        ]
+        parts.append(label(names[word], x, OUTPUT + 4, 15))
+        parts.append(label(f"{100 * chances[word - 1, head]:.2g}%", x, OUTPUT + 21, tone="muted"))
     return Drawing(LEFT + width + 8, OUTPUT + 32, join(parts), "Each word is encoded, and generated again by its head.")

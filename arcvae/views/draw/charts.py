@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from markupsafe import Markup
 from matplotlib.ticker import MaxNLocator
 
-from arcvae.views.draw.markup import Drawing, box, join, label, line, shortened, tag, text_width
+from arcvae.views.draw.markup import Drawing, box, button, disc, join, label, line, shortened, tag, text_width
 
 ROW = 18
 
@@ -53,12 +52,7 @@ def line_chart(
         return float(np.interp(x, x_range, (left, right))), float(np.interp(y, y_ticks[[0, -1]], (bottom, top)))
 
     parts = [label(x_name, (left + right) / 2, size[1] - 4, tone="muted")]
-    for tick in y_ticks:
-        y = place(0, tick)[1]
-        parts += [
-            line(f"M{left} {y:.1f}H{right}", 0.6, tone="faint"),
-            label(_number(tick) if series else "", left - 5, y + 3.5, 10, "end", tone="muted"),
-        ]
+    parts += [_grid_line(_number(tick) if series else "", left, right, place(0, tick)[1]) for tick in y_ticks]
     x_ticks = [tick for tick in _ticks(*x_range) if x_range[0] <= tick <= x_range[1]]
     parts += [label(_number(tick), place(tick, 0)[0], bottom + 14, 10, tone="muted") for tick in x_ticks]
     if cursor is not None:
@@ -66,16 +60,10 @@ def line_chart(
     for one in (one for one in series if len(one.xs)):
         points = [place(x, y) for x, y in zip(one.xs, one.ys, strict=True)]
         path = "M" + "L".join(f"{x:.1f} {y:.1f}" for x, y in points) + "h0"
-        style = {
-            "stroke_dasharray": "4 4" if one.dashed else None,
-            "stroke_linecap": "round",
-            "stroke_linejoin": "round",
-        }
+        style = {"stroke_linecap": "round", "stroke_linejoin": "round", "stroke_dasharray": one.dashed and "4 4"}
         parts.append(line(path, 1 if one.dashed else 1.8, tone=one.tone, class_="av-series", **style))
         for (x, y), tip in zip(points, one.tips, strict=False):
-            parts.append(
-                tag("circle", cx=x, cy=y, r=2.6, fill="currentColor", tone=one.tone, data_tip=tip, class_="av-dot")
-            )
+            parts.append(disc(x, y, 2.6, tone=one.tone, data_tip=tip, class_="av-dot"))
     return Drawing(*size, join(parts), f"Chart of {', '.join(one.name for one in series)} by {x_name}.")
 
 
@@ -94,17 +82,10 @@ def column_chart(values: Sequence[float], most: float, x_name: str, tips: Sequen
     ticks, left, top, bottom = _ticks(0, most), 42, 8, 92
     step = (width - left - 6) / len(values)
     parts = [label(x_name, (left + width) / 2, bottom + 15, tone="muted")]
-    for tick in ticks:
-        y = bottom - (bottom - top) * tick / ticks[-1]
-        parts += [
-            line(f"M{left} {y:.1f}H{width - 6}", 0.6, tone="faint"),
-            label(_number(tick), left - 5, y + 3.5, 10, "end", tone="muted"),
-        ]
+    parts += [_grid_line(_number(tick), left, width - 6, bottom - (bottom - top) * tick / ticks[-1]) for tick in ticks]
     for index, (value, tip) in enumerate(zip(values, tips, strict=True)):
-        height = max(float((bottom - top) * value / ticks[-1]), 0.8)
-        parts.append(
-            box(left + step * index, bottom - height, 0.8 * step, height, tone="blue", class_="av-column", data_tip=tip)
-        )
+        x, height = left + step * index, max(float((bottom - top) * value / ticks[-1]), 0.8)
+        parts.append(box(x, bottom - height, 0.8 * step, height, tone="blue", class_="av-column", data_tip=tip))
     return Drawing(width, bottom + 22, join(parts), f"Columns by {x_name}.")
 
 
@@ -123,23 +104,13 @@ def opposed_bars(rows: Mapping[str, tuple[int, int]], action: str, chosen: str |
             label(str(lost), middle - to_left - 4, y + 13, 10, "end", tone="muted"),
             label(str(gained), middle + to_right + 4, y + 13, 10, "start", tone="muted"),
         ]
-        tip = f"{name}\n{gained}\tfixed\n{lost}\tbroken"
-        parts.append(_button(row, action, name, tip))
+        parts.append(button(row, action, name, f"{name}\n{gained}\tfixed\n{lost}\tbroken", "av-bar"))
     return Drawing(width, ROW * len(rows) + 4, join(parts))
 
 
-def _button(body: Any, action: str, value: str, tip: str) -> Markup:
-    return tag(
-        "g",
-        body,
-        class_="av-bar",
-        data_do=action,
-        data_value=value,
-        data_tip=tip,
-        aria_label=tip,
-        role="button",
-        tabindex=0,
-    )
+def _grid_line(text: str, left: float, right: float, y: float) -> Markup:
+    rule = line(f"M{left} {y:.1f}H{right}", 0.6, tone="faint")
+    return join([rule, label(text, left - 5, y + 3.5, 10, "end", tone="muted")])
 
 
 def _ticks(low: float, high: float) -> np.ndarray:

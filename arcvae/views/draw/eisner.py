@@ -26,28 +26,17 @@ def _pyramid(names: Sequence[str], rows: Sequence[Items], filled: int, flowed: i
     for width, row in enumerate(rows, 1):
         for start, (sureness, mass) in enumerate(zip(row.sureness[0].tolist(), row.mass[0].tolist(), strict=True)):
             span = isolated(shortened(" ".join(names[start : start + width + 1]), 60))
+            state, tone, shade, tip = "empty", "faint", 0, "not filled yet"
             if width > len(rows) - flowed:
-                state, tone, shade, tip = (
-                    "flowed",
-                    "blue",
-                    max(mass, 0) ** 0.6,
-                    f"{percent(mass)}\tof the soft tree uses it",
-                )
+                state, tone, shade = "flowed", "blue", max(mass, 0) ** 0.6
+                tip = f"{percent(mass)}\tof the soft tree uses it"
             elif width <= filled:
-                state, tone, shade, tip = (
-                    "filled",
-                    "orange",
-                    0.4 * sureness**2,
-                    f"{percent(sureness)}\tgoes to its best split",
-                )
-            else:
-                state, tone, shade, tip = "empty", "faint", 0, "not filled yet"
+                state, tone, shade = "filled", "orange", 0.4 * sureness**2
+                tip = f"{percent(sureness)}\tgoes to its best split"
             corner = f"M{left + step * start + half * width:.1f} {base - half * (width + 1):.1f}"
-            outline = {
-                "d": f"{corner}l{half} {half}l{-half} {half}l{-half} {-half}z",
-                "stroke": "#888888",
-                "stroke_width": 0.3,
-            }
+            diamond = f"{corner}l{half} {half}l{-half} {half}l{-half} {-half}z"
             shading = {"fill": "currentColor", "fill_opacity": float(shade), "tone": tone, "class_": f"av-{state}"}
-            parts.append(tag("path", **outline | shading, data_tip=f"{span}\n{tip}"))
+            parts.append(
+                tag("path", d=diamond, stroke="#888888", stroke_width=0.3, **shading, data_tip=f"{span}\n{tip}")
+            )
     return Drawing(left + step * len(rows) + 10, base + 0.87 * longest + 16, join(parts), "Eisner's chart.")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from arcvae.views.draw.arcs import ROOT, Relations, arc_tip
-from arcvae.views.draw.markup import Drawing, box, join, label, line, shortened, tag, text_width
+from arcvae.views.draw.markup import Drawing, box, disc, join, label, line, shortened, tag, text_width
 
 SIZE = 11
 
@@ -25,7 +25,7 @@ def draw_heat_map(
     count, names = len(words), [shortened(name, 14) for name in (ROOT, *words)]
     cell, longest = 22 if count <= 14 else 16, max(text_width(name, SIZE) for name in names)
     left, top = longest + 32, 0.87 * longest + 32
-    right, bottom = left + cell * (count + 1), top + cell * count
+    right, bottom = left + (wide := cell * (count + 1)), top + cell * count
 
     def corner(word: int, head: int) -> tuple[float, float]:
         return left + cell * head, top + cell * (word - 1)
@@ -39,43 +39,33 @@ def draw_heat_map(
     ]
     for index, name in enumerate(names):
         x, y = corner(index, index)
-        parts.append(
-            label(name, 0, 0, SIZE, "start", transform=f"translate({x + cell / 2 + 2:.1f} {top - 5:.1f}) rotate(-60)")
-        )
+        slant = f"translate({x + cell / 2 + 2:.1f} {top - 5:.1f}) rotate(-60)"
+        parts.append(label(name, 0, 0, SIZE, "start", transform=slant))
         if index:
             parts.append(label(name, left - 6, y + cell / 2 + 4, SIZE, "end"))
             parts.append(box(x, y, cell, cell, fill_opacity=0.45, tone="faint"))
-            parts.append(
-                box(left, y, right - left, cell, fill_opacity=0, class_="av-row", data_keys=f"d{index}", tone="sky")
-            )
+            parts.append(box(left, y, wide, cell, fill_opacity=0, class_="av-row", data_keys=f"d{index}", tone="sky"))
     if clickable:  # one element for all the empty cells, which would otherwise be most of a redraw
-        parts.append(box(left, top, right - left, bottom - top, fill_opacity=0, data_do="arc", data_cell=cell))
+        parts.append(box(left, top, wide, bottom - top, fill_opacity=0, data_do="arc", data_cell=cell))
     for word, row in enumerate(probabilities.tolist(), 1):
         for head, chance in enumerate(row):
             x, y = corner(word, head)
             if chance >= 0.005:
                 key, action = f"a{word}-{head}", {"data_do": "arc", "data_value": f"{word} {head}"} if clickable else {}
                 shade = {"fill_opacity": chance**0.6, "tone": "blue", "class_": "av-cell"}  # so that 5% can be seen
-                tip = arc_tip(words, word, head, chance, relations or {})
-                parts.append(
-                    box(x, y, cell, cell, **shade | action, data_keys=f"d{word} {key}", data_light=key, data_tip=tip)
-                )
+                hover = {"data_light": key, "data_tip": arc_tip(words, word, head, chance, relations or {})}
+                parts.append(box(x, y, cell, cell, **shade | action | hover, data_keys=f"d{word} {key}"))
 
-    marks = [
-        box(*corner(word, head), cell, cell, "none", stroke="currentColor", tone="ink")
-        for word, head in enumerate(heads, 1)
-    ]
+    outline: dict[str, Any] = {"fill": "none", "stroke": "currentColor"}
+    marks = [box(*corner(word, head), cell, cell, tone="ink", **outline) for word, head in enumerate(heads, 1)]
     for word, head in enumerate(gold, 1):
         if head is not None and head != heads[word - 1]:
             x, y = corner(word, head)
-            ring = {"r": cell / 3.2, "fill": "none", "stroke": "currentColor", "stroke_width": 2, "tone": "green"}
-            marks.append(tag("circle", cx=x + cell / 2, cy=y + cell / 2, **ring))
+            marks.append(disc(x + cell / 2, y + cell / 2, cell / 3.2, stroke_width=2, tone="green", **outline))
+    arm = cell - 8
     for x, y in (corner(*arc) for arc in sorted(forbidden)):
-        arm = cell - 8
-        marks.append(
-            line(f"M{x + 4:.1f} {y + 4:.1f}l{arm} {arm}m0 {-arm}l{-arm} {arm}", 1.6, tone="red", class_="av-ban")
-        )
+        cross = f"M{x + 4:.1f} {y + 4:.1f}l{arm} {arm}m0 {-arm}l{-arm} {arm}"
+        marks.append(line(cross, 1.6, tone="red", class_="av-ban"))
     parts.append(tag("g", marks, pointer_events="none"))
-    return Drawing(
-        right + longest / 2 + 8, max(bottom, top + 45) + 8, join(parts), "Probability of each head of each word."
-    )
+    size = right + longest / 2 + 8, max(bottom, top + 45) + 8
+    return Drawing(*size, join(parts), "Probability of each head of each word.")

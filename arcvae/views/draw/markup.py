@@ -4,7 +4,7 @@ import base64
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from html import escape
 from typing import Any
@@ -71,6 +71,16 @@ def box(x: float, y: float, width: float, height: float, fill: str = "currentCol
     return tag("rect", x=x, y=y, width=width, height=height, fill=fill, **attributes)
 
 
+def disc(x: float, y: float, radius: float, fill: str = "currentColor", **attributes: Any) -> Markup:
+    return tag("circle", cx=x, cy=y, r=radius, fill=fill, **attributes)
+
+
+def button(body: Any, action: str, value: Any, tip: str, class_: str) -> Markup:
+    """A part of a picture that sends `value` to `action` when it is clicked."""
+    keys = {"role": "button", "tabindex": 0, "aria_label": tip}
+    return tag("g", body, class_=class_, data_do=action, data_value=value, data_tip=tip, **keys)
+
+
 @lru_cache(maxsize=4096)
 def text_width(text: str, size: float) -> float:
     """An upper estimate, since we cannot know the reader's fonts."""
@@ -122,9 +132,7 @@ class Drawing:
 
     def svg(self) -> str:
         """A whole file, on white."""
-        page = Drawing(
-            self.width, self.height, join([box(0, 0, self.width, self.height, "white"), self.body]), self.description
-        )
+        page = replace(self, body=join([box(0, 0, self.width, self.height, "white"), self.body]))
         return str(page.inline(xmlns="http://www.w3.org/2000/svg", role="img"))
 
     def html(self) -> str:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from markupsafe import Markup
 
-from arcvae.views.draw.markup import Drawing, box, join, label, line, shortened, tag, text_width
+from arcvae.views.draw.markup import Drawing, box, button, disc, join, label, line, shortened, text_width
 
 CATEGORY_TONES = ("blue", "orange", "green", "pink", "sky", "red", "yellow", "ink")
 SCALE_TONES = ("sky", "blue", "green", "orange", "red")
@@ -57,29 +57,18 @@ def draw_map(
     """`points` are fitted already. `found` stand out; `ends` are ringed, with a mark `along` the line between two."""
     diameter = float(np.clip(size[0] / 2.4 / len(points) ** 0.5, 1.8, 7))
     groups = list(enumerate(colouring.tones.values()))[::-1]  # the grey rest first, beneath the colours
-    parts = [
-        dots(
-            points[colouring.groups == number],
-            diameter,
-            tone=tone,
-            opacity=0.13 if len(found) else 0.8,
-            class_="av-points",
-            data_keys=f"c{number}",
-        )
-        for number, tone in groups
-    ]
+    style: dict[str, Any] = {"opacity": 0.13 if len(found) else 0.8, "class_": "av-points"}
+    parts = [dots(points[colouring.groups == n], diameter, tone=tone, data_keys=f"c{n}", **style) for n, tone in groups]
     if len(found):
         own = colouring.groups[found]
         parts.append(dots(points[found], 11, tone="ink", class_="av-found"))
-        parts += [
-            dots(points[found][own == number], 8.5, tone=tone) for number, tone in groups if (own == number).any()
-        ]
+        parts += [dots(points[found][own == n], 8.5, tone=tone) for n, tone in groups if (own == n).any()]
     if len(ends) == 2:
         first, second = points[list(ends)]
         parts.append(line("M{:g} {:g}L{:g} {:g}".format(*first, *second), 1.5, tone="ink", class_="av-between"))
         parts.append(dots((first + along * (second - first))[None], 9, tone="ink"))
     for name, (x, y) in zip("AB", points[list(ends)].tolist(), strict=False):
-        parts.append(tag("circle", cx=x, cy=y, r=8, fill="none", stroke="currentColor", stroke_width=2, tone="ink"))
+        parts.append(disc(x, y, 8, "none", stroke="currentColor", stroke_width=2, tone="ink"))
         parts.append(label(name, x + (17 if x < size[0] / 2 else -17), y + 5, 14, font_weight=700))
     frame = box(0.5, 0.5, size[0] - 1, size[1] - 1, "none", rx=6, stroke="currentColor", tone="faint")
     return Drawing(*size, join([frame, parts]), f"A map of {len(points):,} words.")
@@ -92,35 +81,13 @@ def draw_senses(
     width, height = 300, 230
     parts = [box(0.5, 0.5, width - 1, height - 1, "none", rx=6, stroke="currentColor", tone="faint")]
     taken: list[tuple[float, float, float]] = []
-    for (x, y), index, phrase, tone, tip in zip(
-        fitted(points, width, height).tolist(), indices, phrases, tones, tips, strict=True
-    ):
+    places = fitted(points, width, height).tolist()
+    for (x, y), index, phrase, tone, tip in zip(places, indices, phrases, tones, tips, strict=True):
         room = text_width(phrase := shortened(phrase, 22), 10.5)
         start = min(max(x + 8 if x < width / 2 else x - 8 - room, 2), width - room - 2)
         free = all(abs(y - other) > 12 or start > end or start + room < begin for begin, end, other in taken)
-        text = (
-            label(
-                phrase,
-                *((start, y + 4, 10.5, "start") if x < width / 2 else (start + room, y + 4, 10.5, "end")),
-                tone="ink",
-            )
-            if free
-            else None
-        )
+        edge, anchor = (start, "start") if x < width / 2 else (start + room, "end")
+        text = label(phrase, edge, y + 4, 10.5, anchor, tone="ink") if free else None
         taken += [(start, start + room, y)] * free
-        dot = tag("circle", cx=x, cy=y, r=4.5, fill="currentColor", tone=tone)
-        parts.append(
-            tag(
-                "g",
-                dot,
-                text,
-                class_="av-sense",
-                data_do="point",
-                data_value=index,
-                data_tip=tip,
-                role="button",
-                tabindex=0,
-                aria_label=tip,
-            )
-        )
+        parts.append(button([disc(x, y, 4.5, tone=tone), text], "point", index, tip, "av-sense"))
     return Drawing(width, height, join(parts), "The occurrences of the word.")

@@ -58,9 +58,8 @@ def _draw(axes: Axes, rows: pd.DataFrame, measure: str, colours: dict) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     if measure == "dev_uas":
         weakest = rows.groupby("method")[measure].max().min()
-        floor = np.nanmin(
-            [weakest - _UAS_RANGE, rows.loc[rows["phase"] == "joint", measure].min() - 0.5]
-        )  # shows a collapse
+        collapse = rows.loc[rows["phase"] == "joint", measure].min() - 0.5  # must show, if there is one
+        floor = np.nanmin([weakest - _UAS_RANGE, collapse])
         axes.set_ylim(max(axes.get_ylim()[0], floor), rows[measure].max() + 0.5)
     elif measure == "reconstruction" and "unigram" in rows:
         axes.axhline(rows["unigram"].mean(), color="0.35", linestyle="--", linewidth=1, label="unigram model")

@@ -48,10 +48,8 @@ def claims_figure(claims: pd.DataFrame, label: str = "Gain in test score, with i
             if headed:
                 y += 1.3
                 backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-                heading = in_plot(str(claim))
-                axes.text(
-                    0.01, y - 1, heading, transform=axes.get_yaxis_transform(), weight="bold", va="center", bbox=backing
-                )
+                heading, frame = in_plot(str(claim)), axes.get_yaxis_transform()
+                axes.text(0.01, y - 1, heading, transform=frame, weight="bold", va="center", bbox=backing)
             for row in rows.itertuples():
                 colour, marker = _VERDICTS[row.verdict]
                 axes.plot([row.low, row.high], [y, y], color=colour, linewidth=1.6)
@@ -83,17 +81,8 @@ def lengths_figure(by_length: pd.DataFrame, baseline: str) -> Figure:
         for column, (treebank, rows) in zip(grid.T, treebanks, strict=False):
             for axes, measure in zip(column, ("precision", "recall"), strict=True):
                 gain = rows[measure] - rows[f"{measure} of baseline"]
-                sns.barplot(
-                    rows,
-                    x="arcs",
-                    y=gain,
-                    hue="method",
-                    palette=colours,
-                    errorbar=None,
-                    saturation=1,
-                    legend=False,
-                    ax=axes,
-                )
+                style = {"palette": colours, "errorbar": None, "saturation": 1, "legend": False}
+                sns.barplot(rows, x="arcs", y=gain, hue="method", ax=axes, **style)
                 axes.axhline(0, color="0.25", linewidth=0.9)
                 axes.set(xlabel="Arc length", ylabel=f"Gain in {measure}")
             column[0].set_title(in_plot(str(treebank)), weight="bold")

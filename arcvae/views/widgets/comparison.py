@@ -91,9 +91,8 @@ class Comparison(View):
             for word, (head, truth) in enumerate(zip(parse.heads, gold.heads, strict=True), 1):
                 wrong, differs = truth not in (None, head), head != other.heads[word - 1]
                 tone = "muted" if not differs else "red" if wrong else "blue"
-                arcs.append(
-                    Arc(word, head or 0, f"{'✗ ' * wrong}{parse.labels[word - 1]}", 1 if differs else 0.4, tone)
-                )
+                text = f"{'✗ ' * wrong}{parse.labels[word - 1]}"
+                arcs.append(Arc(word, head or 0, text, 1 if differs else 0.4, tone))
             yield draw_arcs(gold.words, arcs).titled(shortened(name, 40))
 
     def _summary(self) -> str:
@@ -129,21 +128,14 @@ class Comparison(View):
         page, where = self._listed_page, " ({}: {})".format(*self._group) if self._group else ""
         yield tag("h4", self._summary())
         yield controls.flow(*map(controls.panel, self._overview()))
-        yield controls.flow(
-            *map(self._list, (f"Sentences improved{where}", f"Sentences made worse{where}"), self._ranked)
-        )
+        titles = f"Sentences improved{where}", f"Sentences made worse{where}"
+        yield controls.flow(*map(self._list, titles, self._ranked))
+        has_more = LISTED * (page + 1) < max(map(len, self._ranked))
+        advice = "Click a bar to list only its changes. Colour marks where the trees differ, and ✗ a wrong head."
         yield controls.row(
             controls.button("‹", "page", page - 1, enabled=page > 0, aria_label="Earlier sentences"),
-            controls.button(
-                "›",
-                "page",
-                page + 1,
-                enabled=LISTED * (page + 1) < max(map(len, self._ranked)),
-                aria_label="Later sentences",
-            ),
+            controls.button("›", "page", page + 1, enabled=has_more, aria_label="Later sentences"),
             controls.button("All changes", "all", enabled=bool(self._group)),
-            controls.note(
-                "Click a bar to list only its changes. Colour marks where the trees differ, and ✗ a wrong head."
-            ),
+            controls.note(advice),
         )
         yield controls.flow(*map(controls.panel, self._trees()))

@@ -16,34 +16,30 @@ def button(text: Any, name: str, value: Any = "", *, enabled: bool = True, **att
     return tag("button", text, type="button", data_do=name, data_value=str(value), disabled=not enabled, **attributes)
 
 
-def choice(title: str, name: str, options: Mapping[str, str], chosen: Any, disabled: Collection[str] = ()) -> Markup:
-    """Buttons side by side, of which one is down."""
+def choice(title: str, name: str, options: Collection[str], chosen: Any, disabled: Collection[str] = ()) -> Markup:
+    """Buttons side by side, of which one is down. A mapping gives each option's text."""
     buttons = [
         button(text, name, value, enabled=value not in disabled, aria_pressed=str(value == chosen).lower())
-        for value, text in options.items()
+        for value, text in _texts(options)
     ]
-    return tag(
-        "span",
-        tag("span", title),
-        tag("span", buttons, class_="av-choice"),
-        class_="av-control",
-        role="group",
-        aria_label=title,
-    )
+    parts = tag("span", title), tag("span", buttons, class_="av-choice")
+    return tag("span", parts, class_="av-control", role="group", aria_label=title)
 
 
-def menu(title: str, name: str, options: Mapping[Any, str], chosen: Any, *, enabled: bool = True) -> Markup:
-    items = [tag("option", text, value=str(value), selected=value == chosen) for value, text in options.items()]
+def menu(title: str, name: str, options: Collection[Any], chosen: Any, *, enabled: bool = True) -> Markup:
+    items = [tag("option", text, value=str(value), selected=value == chosen) for value, text in _texts(options)]
     return _labelled(title, tag("select", items, data_set=name, disabled=not enabled))
 
 
+def _texts(options: Collection[Any]) -> list[tuple[Any, str]]:
+    return [(value, options[value] if isinstance(options, Mapping) else value) for value in options]
+
+
 def slider(
-    title: str, name: str, value: float, limits: tuple[float, float, float], shown: str, *, enabled: bool = True
+    title: str, name: str, value: float, limits: tuple[float, float, float], shown: str = "", *, enabled: bool = True
 ) -> Markup:
-    low, high, step = limits
-    bar = _input(
-        name, type="range", min=low, max=high, step=step, value=value, aria_valuetext=shown, disabled=not enabled
-    )
+    shown, scale = shown or f"{value:.2f}", dict(zip(("min", "max", "step"), limits, strict=True))
+    bar = _input(name, type="range", **scale, value=value, aria_valuetext=shown, disabled=not enabled)
     return _labelled(title, bar, tag("output", shown))
 
 

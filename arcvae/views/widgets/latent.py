@@ -50,13 +50,8 @@ class LatentSpace(View):
     def _set_projection(self, name: str) -> None:
         self._projection, space = one_of("projection", name, projections()), self._space
         self._places = fitted(space.map(name), *SIZE)
-        sentences = [parse.words for parse in space.parses]
-        self.points = {
-            "xy": self._places.tolist(),
-            "places": space.places,
-            "sentences": sentences,
-            "notes": space.notes(),
-        }
+        xy, sentences = self._places.tolist(), [parse.words for parse in space.parses]
+        self.points = {"xy": xy, "places": space.places, "sentences": sentences, "notes": space.notes()}
 
     def _set_colour(self, by: str) -> None:
         self._colour = one_of("colour", by, COLOURS)
@@ -81,9 +76,8 @@ class LatentSpace(View):
 
     def _map(self) -> tuple[Drawing, Drawing]:
         colouring, found = self._space.colouring(self._colour), self._space.occurrences(self._search)
-        return draw_map(self._places, colouring, SIZE, found, self._ends, self._along), legend(
-            colouring.tones, SIZE[0], True
-        )
+        picture = draw_map(self._places, colouring, SIZE, found, self._ends, self._along)
+        return picture, legend(colouring.tones, SIZE[0], True)
 
     def _senses(self) -> Drawing | None:
         space, found = self._space, self._space.occurrences(self._search)
@@ -91,9 +85,8 @@ class LatentSpace(View):
             return None
         tones, groups = space.colouring(self._colour)
         phrases, tips = ([space.phrase(point, reach) for point in shown] for reach in (1, 8))
-        drawing = draw_senses(
-            project(space.vectors[shown]), shown, phrases, [[*tones.values()][g] for g in groups[shown]], tips
-        )
+        own = [[*tones.values()][group] for group in groups[shown]]
+        drawing = draw_senses(project(space.vectors[shown]), shown, phrases, own, tips)
         return drawing.titled(f"“{shortened(self._search.strip(), 16)}”, {len(found)} times")
 
     def _kl(self, space: WordSpace, width: int) -> Drawing | None:
@@ -128,16 +121,11 @@ class LatentSpace(View):
     def _side_by_side(self) -> list[Drawing]:
         """Every model, coloured as the chosen one is."""
         colouring, found = self._space.colouring(self._colour), self._space.occurrences(self._search)
-        return [
-            above(
-                draw_map(fitted(space.map(self._projection), *SMALL_SIZE), colouring, SMALL_SIZE, found).titled(
-                    shortened(name, 28)
-                ),
-                self._kl(space, SMALL_SIZE[0]),
-            )
-            for name, space in self._spaces.items()
-            if len(self._spaces) > 1
-        ]
+        maps = []
+        for name, space in self._spaces.items() if len(self._spaces) > 1 else ():
+            picture = draw_map(fitted(space.map(self._projection), *SMALL_SIZE), colouring, SMALL_SIZE, found)
+            maps.append(above(picture.titled(shortened(name, 28)), self._kl(space, SMALL_SIZE[0])))
+        return maps
 
     def _figure(self) -> Drawing:
         side, small = [self._kl(self._space, 300), self._senses()], self._side_by_side()
@@ -157,37 +145,24 @@ class LatentSpace(View):
         yield "Click a word to open it. With the map in focus, arrow keys move, Enter chooses, and + and − zoom."
 
     def _page(self) -> Iterator[Any]:
-        (picture, key), names = self._map(), {name: name for name in self._spaces}
+        (picture, key), names = self._map(), list(self._spaces)
+        along, has_line = self._along, len(self._ends) == 2
         yield [
             controls.row(
                 len(names) > 1 and controls.choice("Model", "model", names, self._name),
-                controls.choice("Map", "projection", {name: name for name in projections()}, self._projection),
-                controls.choice("Colour", "colour", {name: name for name in COLOURS}, self._colour),
+                controls.choice("Map", "projection", list(projections()), self._projection),
+                controls.choice("Colour", "colour", COLOURS, self._colour),
                 controls.text_box("Find", "search", self._search),
             ),
             controls.row(
-                controls.choice("A click sets", "end", {"A": "A", "B": "B"}, self._next_end, ["B"] * (not self._ends)),
-                controls.slider(
-                    "From A to B",
-                    "along",
-                    self._along,
-                    (0, 1, 0.05),
-                    f"{self._along:.0%}",
-                    enabled=len(self._ends) == 2,
-                ),
+                controls.choice("A click sets", "end", ["A", "B"], self._next_end, ["B"] * (not self._ends)),
+                controls.slider("From A to B", "along", along, (0, 1, 0.05), f"{along:.0%}", enabled=has_line),
                 controls.button("Clear", "clear", enabled=bool(self._ends)),
             ),
         ]
-        yield controls.flow(
-            controls.aside(
-                controls.panel(picture, class_="av-map", tabindex=0, role="application"), controls.panel(key)
-            ),
-            controls.aside(
-                controls.panel(self._kl(self._space, 300)),
-                controls.panel(self._senses()),
-                map(controls.note, self._remarks()),
-            ),
-        )
+        big = controls.panel(picture, class_="av-map", tabindex=0, role="application"), controls.panel(key)
+        side = map(controls.panel, (self._kl(self._space, 300), self._senses()))
+        yield controls.flow(controls.aside(big), controls.aside(side, map(controls.note, self._remarks())))
         yield controls.panel(self._generated())
         yield controls.aside(map(controls.panel, self._sentences()))
         yield controls.flow(*map(controls.panel, self._side_by_side()))

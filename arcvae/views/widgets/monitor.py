@@ -1,6 +1,7 @@
 """Train a small model and watch it learn."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,6 @@ from arcvae.methods.presets import Settings, preset_settings
 from arcvae.parsing.parser import Parser
 from arcvae.runtime.errors import ArcvaeError
 from arcvae.training.choosing import architecture, preset_of
-from arcvae.training.progress import Progress
 from arcvae.training.train import train
 from arcvae.views.draw.arcs import draw_arcs, posterior_arcs, word_tips
 from arcvae.views.draw.charts import Series, legend, line_chart
@@ -22,7 +22,7 @@ from arcvae.views.widgets.watched_run import WatchedRun
 
 SCHEDULE = {"epochs": 20, "epoch_steps": 15, "warmup_epochs": 4, "patience": 1000}  # short epochs give many snapshots
 SHARES = (0.01, 0.03, 0.1, 0.3, 0.5)
-WEIGHTS = {"alpha": ("α", 0.05, 0.05), "beta_z": ("β z", 0, 0.01), "beta_y": ("β y", 0, 0.01)}  # name, least and step
+WEIGHTS = {"alpha": ("α", (0.05, 1, 0.05)), "beta_z": ("β z", (0, 1, 0.01)), "beta_y": ("β y", (0, 1, 0.01))}
 USED_BY = {"alpha": set(METHODS) - {"supervised"}, "beta_z": {"vae", "perturb-parse"}, "beta_y": {"vae"}}
 CHARTS = {
     "Development score": {"dev_uas": ("UAS", "blue"), "dev_las": ("LAS", "orange")},
@@ -132,16 +132,8 @@ class TrainingMonitor(View):
             raise ArcvaeError("it is training already; stop it first")
         bank = self._treebanks[self._treebank] = self._treebanks[self._treebank] or examples.treebank(self._treebank)
         split, settings = bank.split(self._share), self._settings()
-        options: dict[str, Any] = {
-            "dev": bank.dev,
-            "method": self._method,
-            "settings": settings.model_dump(),
-            "init": self._start_from,
-        }
-
-        def run(progress: Progress) -> Parser:
-            return train(*split, progress=progress, device="cpu", preset=self._preset, **options)
-
+        options: Any = {"dev": bank.dev, "method": self._method, "preset": self._preset, "init": self._start_from}
+        run = partial(train, *split, settings=settings.model_dump(), device="cpu", **options)
         watched = self._sentence or min(bank.dev, key=lambda sentence: abs(len(sentence) - 11))
         self._run, self._snapshot = WatchedRun(run, watched, self._redraw), None
         self._title = f"{self._method} on {bank.name}, {self._share:.0%} labelled" + f" ({bank.note})" * bool(bank.note)
@@ -157,21 +149,18 @@ class TrainingMonitor(View):
             for key, (name, tone) in curves.items():
                 xs, ys = ([point[column] for point in points if key in point] for column in ("step", key))
                 tips = [f"step {x}\n{y:.2f}\t{name}" for x, y in zip(xs, ys, strict=True)]
-                series += [
-                    Series(name, xs, ys, tone, [] if key == "unigram" else tips, dashed=key == "unigram")
-                ] * bool(xs)
+                if xs:
+                    series.append(Series(name, xs, ys, tone, [] if key == "unigram" else tips, dashed=key == "unigram"))
             chart = line_chart(series, "step", (0, steps), cursor=now.point["step"] if now else None, size=CHART_SIZE)
-            charts.append(
-                above(chart, legend({one.name: one.tone for one in series}, CHART_SIZE[0]), gap=0).titled(title)
-            )
+            names = legend({one.name: one.tone for one in series}, CHART_SIZE[0])
+            charts.append(above(chart, names, gap=0).titled(title))
         if not (now and self._run):
             return charts, None
         words = self._run.sentence.words
         arcs = posterior_arcs(words, now.heads, now.marginals, now.relations)
         likely = [arc for arc in arcs if not arc.below or arc.probability >= 0.15]  # early on, all are a little likely
-        picture = draw_arcs(
-            words, likely, tips=word_tips(words, now.marginals, now.relations), min_levels=(5, 3), min_gap=76
-        )
+        hover = word_tips(words, now.marginals, now.relations)
+        picture = draw_arcs(words, likely, tips=hover, min_levels=(5, 3), min_gap=76)
         return charts, picture.titled(f"Step {now.point['step']}: development UAS {now.point['dev_uas']:.1f}")
 
     def _figure(self) -> Drawing:
@@ -182,46 +171,25 @@ class TrainingMonitor(View):
         run, settings, (charts, posterior) = self._run, self._settings(), self._drawings()
         idle, count = not (run and run.running), len(run.snapshots) if run else 0
         shares = {share: f"{100 * share:g}%" for share in sorted({*SHARES, self._share})}
+        free = [name for name in WEIGHTS if idle and self._method in USED_BY[name]]
         weights = [
-            controls.slider(
-                title,
-                name,
-                getattr(settings, name),
-                (least, 1, step),
-                f"{getattr(settings, name):.2f}",
-                enabled=idle and self._method in USED_BY[name],
-            )
-            for name, (title, least, step) in WEIGHTS.items()
+            controls.slider(title, name, getattr(settings, name), limits, enabled=name in free)
+            for name, (title, limits) in WEIGHTS.items()
         ]
-        yield [
-            controls.row(
-                controls.menu(
-                    "Treebank",
-                    "treebank",
-                    {name: Path(name).name for name in self._treebanks},
-                    self._treebank,
-                    enabled=idle,
-                ),
-                controls.menu("Method", "method", {name: name for name in METHODS}, self._method, enabled=idle),
-                controls.menu("Labelled", "labelled", shares, self._share, enabled=idle),
-                controls.button("Start" if idle else "Stop", "start" if idle else "stop", class_="av-primary"),
-            ),
-            controls.row(weights),
-        ]
+        treebanks = {name: Path(name).name for name in self._treebanks}
+        choices = controls.row(
+            controls.menu("Treebank", "treebank", treebanks, self._treebank, enabled=idle),
+            controls.menu("Method", "method", list(METHODS), self._method, enabled=idle),
+            controls.menu("Labelled", "labelled", shares, self._share, enabled=idle),
+            controls.button("Start" if idle else "Stop", "start" if idle else "stop", class_="av-primary"),
+        )
+        yield [choices, controls.row(weights)]
         yield controls.note(
             f"{self._title}. {run.ending or 'Training…'}" if run else "Press Start. A run takes about half a minute."
         )
         yield controls.aside(controls.note(f"Warning: {warning}") for warning in (run.warnings if run else []))
         yield controls.flow(*map(controls.panel, charts))
         shown = count - 1 if self._snapshot is None else self._snapshot
-        yield controls.row(
-            controls.slider(
-                "Snapshot",
-                "snapshot",
-                max(shown, 0),
-                (0, max(count - 1, 0), 1),
-                f"{shown + 1} of {count}",
-                enabled=count > 1,
-            )
-        )
+        limits, place = (0, max(count - 1, 0), 1), f"{shown + 1} of {count}"
+        yield controls.row(controls.slider("Snapshot", "snapshot", max(shown, 0), limits, place, enabled=count > 1))
         yield controls.panel(posterior)

@@ -81,22 +81,14 @@ class PerturbAndParse(SentenceView):
 
     def _page(self) -> Iterator[Any]:
         (arcs, heat_map, chart, status), count, step = self._drawings(), len(self.parse), self._step
-        stage = (
-            "done"
-            if step == 2 * count
-            else f"up, width {step}"
-            if step <= count
-            else f"down, width {2 * count - step + 1}"
-        )
+        stage = f"up, width {step}" if step <= count else f"down, width {2 * count - step + 1}"
         yield [
             self._sentence_controls(),
             controls.row(
                 controls.slider("Noise", "noise", self._noise, NOISE, f"{self._noise:.1f}"),
                 controls.button("New noise", "seed", self._seed + 1),
-                controls.slider(
-                    "Temperature", "temperature", self._temperature, TEMPERATURE, f"{self._temperature:.2f}"
-                ),
-                controls.slider("Chart", "step", step, (0, 2 * count, 1), stage),
+                controls.slider("Temperature", "temperature", self._temperature, TEMPERATURE),
+                controls.slider("Chart", "step", step, (0, 2 * count, 1), "done" if step == 2 * count else stage),
             ),
         ]
         yield controls.panel(arcs)

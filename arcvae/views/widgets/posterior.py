@@ -125,13 +125,8 @@ class ArcPosterior(SentenceView):
         arcs = drawn.posterior_arcs(parse.words, heads, probabilities, relations, parse.pinned)
         key, status = {"chosen arc": "blue", "other likely arc": "orange"}, EXPLANATIONS[self._posterior]
         if self._posterior == "tree":
-            name = (
-                f"Sample {self._rank + 1}"
-                if self._kind == "samples"
-                else f"Tree {self._rank + 1}"
-                if self._rank
-                else "This tree"
-            )
+            ranked = f"Tree {self._rank + 1}" if self._rank else "This tree"
+            name = f"Sample {self._rank + 1}" if self._kind == "samples" else ranked
             status += f" {name} has probability {_precisely(self.shown.probability)}."
         gold = self._given.heads if self._overlay and self._has_gold else []
         if gold:
@@ -140,14 +135,10 @@ class ArcPosterior(SentenceView):
             key |= {"wrong head, marked ✗": "red", "gold arc that it missed": "green"}
             status += f" Wrong heads: {len(wrong)} of {sum(head is not None for head in gold)}."
         tips, marked = drawn.word_tips(parse.words, probabilities, relations), [self._selected or -1]
-        return (
-            drawn.draw_arcs(parse.words, arcs, parse.tags, tips=tips, marked=marked, clickable=True),
-            legend(key, 300),
-            draw_heat_map(
-                parse.words, probabilities, relations, heads=heads, gold=gold, forbidden=parse.forbidden, clickable=True
-            ),
-            status,
-        )
+        picture = drawn.draw_arcs(parse.words, arcs, parse.tags, tips=tips, marked=marked, clickable=True)
+        marks: Any = {"heads": heads, "gold": gold, "forbidden": parse.forbidden}
+        heat_map = draw_heat_map(parse.words, probabilities, relations, clickable=True, **marks)
+        return picture, legend(key, 300), heat_map, status
 
     def _against_gold(self, arcs: list[drawn.Arc], wrong: Mapping[int, Any], chances: np.ndarray) -> list[drawn.Arc]:
         kept = [
@@ -166,13 +157,11 @@ class ArcPosterior(SentenceView):
 
     def _page(self) -> Iterator[Any]:
         parse, (arcs, key, heat_map, status) = self.parse, self._drawings()
-        last = (len(self._trees) or STEPS) - 1
+        last, lacking = (len(self._trees) or STEPS) - 1, [] if self._has_decoder else ["evidence"]
         yield [
             self._sentence_controls(),
             controls.row(
-                controls.choice(
-                    "Posterior", "posterior", POSTERIORS, self._posterior, ["evidence"] * (not self._has_decoder)
-                ),
+                controls.choice("Posterior", "posterior", POSTERIORS, self._posterior, lacking),
                 controls.choice("Trees", "trees", TREES, self._posterior == "tree" and self._kind),
                 controls.slider("Step", "rank", self._rank, (0, last, 1), f"{self._rank + 1} of {last + 1}"),
             ),
@@ -184,12 +173,9 @@ class ArcPosterior(SentenceView):
             ),
         ]
         yield controls.panel(arcs)
+        advice = f"To {self._tool} an arc, click it, its cell, or a word and then its head. Click it again to free it."
         if self._selected:
             advice = f"Now choose the head to {self._tool} for {isolated(parse.words[self._selected - 1])}."
-        else:
-            advice = (
-                f"To {self._tool} an arc, click it, its cell, or a word and then its head. Click it again to free it."
-            )
         yield controls.flow(
             controls.panel(heat_map), controls.aside(controls.panel(key), controls.note(status), controls.note(advice))
         )

@@ -51,13 +51,10 @@ class SentenceView(View):
         first = max(min(index - MENU_SENTENCES // 2, count - MENU_SENTENCES), 0)
         listed = enumerate(self._sentences[first : first + MENU_SENTENCES], first)
         options: dict[Any, str] = {i: f"{i + 1}. {shortened(' '.join(sentence.words), 60)}" for i, sentence in listed}
+        if self._typed:
+            options = {index: "(your own)"} | {str(i): text for i, text in options.items()}
         picker = [
-            controls.menu(
-                "or pick",
-                "sentence",
-                {index: "(your own)"} | {str(i): text for i, text in options.items()} if self._typed else options,
-                index,
-            ),
+            controls.menu("or pick", "sentence", options, index),
             controls.button("‹", "sentence", index - 1, enabled=index > 0, aria_label="Previous sentence"),
             controls.button("›", "sentence", index + 1, enabled=index < count - 1, aria_label="Next sentence"),
         ]

@@ -34,7 +34,7 @@ class WatchedRun(Progress):
 
     in_background = True
 
-    def __init__(self, train: Callable[[Progress], Parser], sentence: Sentence, changed: Callable[[], None]) -> None:
+    def __init__(self, train: Callable[..., Parser], sentence: Sentence, changed: Callable[[], None]) -> None:
         super().__init__(enabled=False)
         self.sentence, self.running, self.ending = sentence, True, ""
         self.snapshots: list[Snapshot] = []
@@ -52,9 +52,9 @@ class WatchedRun(Progress):
     def stop(self) -> None:
         self._stop.set()
 
-    def _run(self, train: Callable[[Progress], Parser]) -> None:
+    def _run(self, train: Callable[..., Parser]) -> None:
         try:
-            self.parser = train(self)
+            self.parser = train(progress=self)
             self.ending = f"Finished. It keeps the weights of step {self.parser.record['best']['step']}."
         except _Stopped:
             self.ending = "Stopped."

@@ -1,4 +1,4 @@
-"""Rebuilds the English model that ships in the package: python -m arcvae.cli.english FOLDER."""
+"""Rebuilds the English model that ships in the package: python scripts/rebuild_english.py FOLDER."""
 
 import sys
 
