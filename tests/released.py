@@ -23,7 +23,8 @@ IMPORTED_BY_NOTEBOOKS = {
 def arguments(name, function):
     for place, argument in enumerate(inspect.signature(function).parameters.values()):
         where = "keyword" if argument.kind is argument.KEYWORD_ONLY else place
-        yield f"{name}({where}: {argument.name}{'' if argument.default is argument.empty else f'={argument.default!r}'})"
+        default = "" if argument.default is argument.empty else f"={argument.default!r}"
+        yield f"{name}({where}: {argument.name}{default})"
 
 
 def members(name, thing):

@@ -2,15 +2,20 @@ import re
 from functools import partial
 from pathlib import Path
 
+import pytest
+import torch
+from small_models import small_method
+
 import arcvae
 from arcvae.experiments.variants import VARIANTS
 from arcvae.methods.presets import Settings
 
 ROOT = Path(__file__).parents[1]
+pytestmark = pytest.mark.slow
 
 
-def run_example(page):
-    [example] = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+def run_example(page, number=0):
+    example = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)[number]
     exec(example, names := {})
     return names
 
@@ -26,6 +31,20 @@ def test_the_example_of_a_new_method_is_compared_over_three_seeds(tmp_path, monk
     runs, [claim] = names["results"].runs(), names["claim"].itertuples()
     assert len(runs) == 6 and (runs["UAS"] > 70).all() and claim.low < claim.ours < claim.high
     assert names["results"].curves()["disagreement"].max() > 0
+
+
+def test_the_example_of_a_prior_pulls_heads_closer(bank, train):
+    options = {"unlabelled": bank.dev, "settings": {"epoch_steps": 15, "warmup_epochs": 0, "alpha": 0.01}}
+    near, plain = (train(method=kind, **options) for kind in (run_example("docs/new-method.md", 1)["NearVAE"], "vae"))
+    assert near.settings.beta_y == 1 and near.record["curve"][-1]["kl_y"] < 0.5 * plain.record["curve"][-1]["kl_y"]
+
+
+def test_the_example_of_a_decoder_tells_the_sides_apart():
+    vae, batch_of = small_method(run_example("docs/new-method.md", 2)["SidedVAE"])
+    z, targets = torch.randn(1, 5, 3).double(), batch_of(0).targets
+    r, log_p = vae.log_p_word(batch_of(0), z)[0], vae.decoder.log_probabilities
+    torch.testing.assert_close(r[1, 3], log_p(vae.decoder.to_left(z))[0, 3, targets[0, 1]])
+    torch.testing.assert_close(r[4, 3], log_p(z)[0, 3, targets[0, 4]])
 
 
 def test_the_widget_example_pins_an_arc(tmp_path, monkeypatch):

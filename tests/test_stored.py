@@ -28,7 +28,7 @@ def test_a_model_of_format_1_opens_whole():
     assert parser.record["method"] == "vae" and len(parser.record["curve"]) == 3
 
 
-@pytest.mark.filterwarnings("ignore:the run began with")
+@pytest.mark.filterwarnings("ignore:the run began with", "ignore:vae ignores")
 def test_a_checkpoint_of_format_1_parses_and_resumes(file, tmp_path):
     folder, trees = shutil.copytree(STORED / "checkpoint-1", tmp_path / "run"), arcvae.read(file(PLAIN))
     with pytest.warns(ArcvaeWarning, match="unfinished"):
