@@ -11,7 +11,7 @@ GLOVE ?= $(firstword $(abspath $(wildcard ../shared/vectors/glove.6B.50d.subset.
 .PHONY: demo check test lint unit notebooks smoke reports lab
 
 demo: .venv/installed
-	$(BIN)/python -m arcvae.experiments.demo
+	$(BIN)/python -m arcvae.cli.demo
 
 check: lint
 	$(PYTEST) -m "not slow"

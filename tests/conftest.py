@@ -62,7 +62,7 @@ def cli():
 
 @pytest.fixture
 def fixed_noise(monkeypatch):
-    monkeypatch.setattr("torch.randn", lambda shape, **options: torch.full(shape, 0.7, **options))
+    monkeypatch.setattr("torch.randn", lambda shape, generator=None, **options: torch.full(shape, 0.7, **options))
 
 
 @pytest.fixture

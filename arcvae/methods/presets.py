@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
-from arcvae.methods import CRFAutoencoder, Method, PerturbParse, TeacherVAE, method_class
+from arcvae.methods import CRFAutoencoder, Method, PerturbParse, TeacherPrior, TeacherVAE, method_class
 from arcvae.methods.identity import describe_class, is_built_in
 from arcvae.runtime.errors import ArcvaeError, unknown
 
@@ -67,7 +67,11 @@ def settings_class(kind: type[Method]) -> type[Settings]:
 
 @cache
 def _with_built_in(own: Any) -> type[Settings]:
-    return type("Settings", (own, Settings), {})
+    return type("Settings", (own, Settings), {"__reduce__": lambda self: (_unpickle, (own, self.model_dump()))})
+
+
+def _unpickle(own: Any, values: dict[str, Any]) -> Settings:
+    return _with_built_in(own)(**values)
 
 
 def preset_settings(
@@ -91,4 +95,5 @@ def preset_settings(
 def ignored(kind: type[Method], settings: Settings, names: Iterable[str]) -> list[str]:
     """Those of `names` that the method never reads. A user's class may read any that it mentions."""
     read, code = kind.Settings.model_fields.keys() - kind.ignored_settings(settings), str(describe_class(kind))
+    read |= {"teacher_temperature"} if getattr(kind, "prior_class", None) is TeacherPrior else set()
     return [name for name in names if name not in read and not re.search(rf"\b{name}\b", code)]

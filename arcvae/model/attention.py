@@ -45,7 +45,7 @@ class SelfAttention(nn.Module):
         self.layers = nn.ModuleList(AttentionLayer(size, heads, dropout) for _ in range(layers))
         self.output = nn.Sequential(nn.LayerNorm(size), SharedDropout(dropout))
 
-    def forward(self, x: Tensor, lengths: Tensor, host_lengths: Tensor | None = None) -> Tensor:
+    def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
         positions = torch.arange(x.shape[1], device=x.device)
         offsets = (positions - positions[:, None]).clamp(-MAX_OFFSET, MAX_OFFSET) + MAX_OFFSET
         x = self.widen(x)

@@ -29,6 +29,5 @@ def _bidirectional(rightward: nn.Module, leftward: nn.Module) -> nn.LSTM:
         for suffix, direction in (("", rightward), ("_reverse", leftward)):
             for name, parameter in direction.named_parameters():
                 setattr(both, name + suffix, parameter)
-        both.flatten_parameters()
-        _joined[rightward] = both, first.data_ptr()
+        _joined[rightward] = both.to(first.device), first.data_ptr()  # `to` takes up the new weights, and lays them out
     return _joined[rightward][0]

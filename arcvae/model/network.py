@@ -28,7 +28,8 @@ class Network(nn.Module):
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """States [batch, position, feature] and arc scores [batch, dependent, head]."""
-        states = self.encoder(self.embed(batch), batch.lengths, batch.host_lengths)
+        for_packing = [batch.host_lengths] if type(self.encoder) is BiLSTM else []
+        states = self.encoder(self.embed(batch), batch.lengths, *for_packing)
         return states, self.arcs(states).masked_fill(~self.may_be_head(batch), FORBIDDEN)
 
     def may_be_head(self, batch: Batch) -> Tensor:

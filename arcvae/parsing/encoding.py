@@ -10,6 +10,7 @@ from torch import Tensor
 
 from arcvae.data.batches import Batch
 from arcvae.data.sentence import Sentence
+from arcvae.model.network import LabelScorer
 from arcvae.parsing.decoding import Decoding
 from arcvae.parsing.model import Model
 
@@ -44,13 +45,18 @@ class Encoding:
     @cached_property
     @torch.no_grad()
     def relations(self) -> tuple[np.ndarray, np.ndarray]:
-        """The best label of every arc, and its probability: `LabelScorer`'s scores for all heads at once."""
-        scorer, states = self.model.method.network.labels, self.states
-        dependents, heads = scorer.dependent(states)[0], scorer.head(states)[0]
-        scores = scorer.bilinear(dependents).unflatten(-1, (-1, heads.shape[-1])) @ heads.T  # [dependent, label, head]
-        scores += scorer.linear(dependents)[..., None]
-        is_allowed = scorer.allowed[torch.arange(len(heads)).clamp(max=1)].T
-        chances, labels = scores.masked_fill_(~is_allowed, -torch.inf).softmax(1).max(1)
+        """The best label of every arc, and its probability."""
+        scorer, states, positions = self.model.method.network.labels, self.states, torch.arange(len(self.scores))
+        if type(scorer) is LabelScorer:  # its scores for all heads at once, as [dependent, label, head]
+            dependents, heads = scorer.dependent(states)[0], scorer.head(states)[0]
+            scores = scorer.bilinear(dependents).unflatten(-1, (-1, heads.shape[-1])) @ heads.T
+            scores += scorer.linear(dependents)[..., None]
+        else:
+            each_head = positions.to(states.device)[:, None, None].expand(-1, 1, len(positions))
+            scores = torch.stack([scorer(states, heads)[0] for heads in each_head], -1)
+        if hasattr(scorer, "allowed"):
+            scores.masked_fill_(~scorer.allowed[positions.clamp(max=1)].T, -torch.inf)
+        chances, labels = scores.softmax(1).max(1)
         return labels.short().cpu().numpy(), chances.cpu().numpy()
 
     def likely_relations(self, heads: np.ndarray) -> dict[tuple[int, int], tuple[str, float]]:

@@ -174,11 +174,13 @@ def _doubt_of_class(description: Mapping[str, Any], kind: type[Method] | None) -
 
 
 def _assemble(description: Mapping[str, Any], kind: Any, vocabulary: Vocabulary, weights: Tensors) -> Method:
-    """Without the class that trained it, only the network and the built-in settings are read."""
+    """Without the class that trained it, only the network is read."""
     kind, stored = kind or METHODS.get(description["method"]), description["settings"]
     known = settings_class(kind or Supervised)
-    names = stored if kind in METHODS.values() else stored.keys() & known.model_fields
-    settings = known(**{name: stored[name] for name in names})
+    try:
+        settings = known(**{name: stored[name] for name in stored.keys() & known.model_fields})
+    except ValueError:  # the missing class may have given one of the other methods' settings a type of its own
+        settings = known(**{name: stored[name] for name in stored if kind or name in Method.Settings.model_fields})
     with torch.random.fork_rng(devices=[]):  # loading must not move the caller's random state
         method = (kind or Supervised)(Network(vocabulary, settings), vocabulary, settings)
     method.load_state_dict({name: tensor for name, tensor in weights.items() if kind or name.startswith("network.")})

@@ -1,18 +1,23 @@
 """One step on several CPU cores: each takes some of the sentences, and their gradients are added up."""
 
+import inspect
 from collections.abc import Sequence
+from functools import cache
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from arcvae.methods import Method
-from arcvae.methods.identity import is_built_in, users_members
+from arcvae.methods.identity import is_built_in, may_change_state, users_members
 from arcvae.methods.schedule import Loss, Step, Stream, TrainingData
 from arcvae.runtime import cores
 from arcvae.training.step import Optimiser
 
 MIN_SHARD_WORDS = 200  # below this, Python's overhead outweighs a second core
+OUTSIDE_STEPS = {"before_epoch", "after_step", "decoding_scores", "diagnose", "concerns", "cautions", "preset_changes"}
+WHOLE_STEPS = {"joint_loss", "supervised_loss", "phases"}
 
 
 def take_step(optimiser: Optimiser, data: TrainingData, loss: Loss, step: Step) -> Tensor:
@@ -28,18 +33,12 @@ def take_step(optimiser: Optimiser, data: TrainingData, loss: Loss, step: Step) 
 
 
 def split(method: Method, data: TrainingData, step: Step, workers: int) -> list[Step]:
-    """Smaller steps, each of one kind of sentence, that together make up `step`.
-
-    A loss that a user wrote may be no sum over sentences. So unless the class says, such a loss gets whole batches,
-    and one that joins both kinds gets the whole step. A pretrained encoder's products are large enough for torch
-    itself to share out.
-    """
-    own, is_sum = {name for name, _ in users_members(type(method))}, method.sums_over_sentences
-    joins_kinds = is_sum is None and own & {"joint_loss", "supervised_loss", "phases"}
-    if workers == 1 or is_sum is False or joins_kinds or method.network.inputs.pretrained:
+    """Smaller steps, each of one kind of sentence, that together make up `step`."""
+    kind: Any = type(method)
+    # A pretrained encoder's products are large enough for torch itself to share out.
+    if workers == 1 or method.network.inputs.pretrained or (unit := _unit(kind)) == "step":
         return [step]
-    has_own_loss = is_sum is None and any(name.endswith("_loss") or name in ("elbo", "terms") for name in own)
-    share = 1 if has_own_loss else max(1, workers // sum(indices is not None for indices in step))
+    share = 1 if unit == "batch" else max(1, workers // sum(indices is not None for indices in step))
 
     def parts(stream: Stream, indices: np.ndarray | None) -> list[np.ndarray]:
         if indices is None:
@@ -49,6 +48,18 @@ def split(method: Method, data: TrainingData, step: Step, workers: int) -> list[
 
     labelled, unlabelled = parts(data.labelled, step[0]), parts(data.unlabelled, step[1])
     return [*((part, None) for part in labelled), *((None, part) for part in unlabelled)]
+
+
+@cache
+def _unit(kind: Any) -> Literal["sentence", "batch", "step"]:
+    """What must stay on one thread. Unless a user's class says, its loss may be no sum, or may share state."""
+    if kind.sums_over_sentences is not None:
+        return "sentence" if kind.sums_over_sentences else "step"
+    members = ((name, inspect.unwrap(getattr(own, "__func__", own))) for name, own in users_members(kind))
+    own = [(name, function) for name, function in members if inspect.isfunction(function) and name not in OUTSIDE_STEPS]
+    if any(name in WHOLE_STEPS or (name != "__init__" and may_change_state(function)) for name, function in own):
+        return "step"
+    return "batch" if own else "sentence"
 
 
 def backward_on_cores(optimiser: Optimiser, data: TrainingData, loss: Loss, shards: Sequence[Step]) -> Tensor:

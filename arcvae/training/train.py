@@ -67,9 +67,11 @@ def train(
     method = method or next((name for name in METHODS if name == begun.get("method")), None)  # defaults may change
     started = time.perf_counter()
     trees, raw, held_out = sort_out(labelled, unlabelled, dev, skip_bad, report)
-    earlier = None if init is None else (init if isinstance(init, Parser) else load(init, "cpu")).model
     kind = method_class(method or ("supervised" if not raw else "teacher-vae" if trees else "vae"))
-    name = method_name(kind)
+    name, key = method_name(kind), class_key(kind)
+    if init is not None and not isinstance(init, Parser):  # with the class that trained it, its own weights come too
+        init = load(init, "cpu", method=kind if key and stored_run(init).get("class") == key else None)
+    earlier = init.model if init else None
     if not trees and kind.needs_trees:
         raise ArcvaeError(f"{name} needs trees; without any, choose from {NEED_NO_TREES}")
 
@@ -94,7 +96,7 @@ def train(
     record: dict[str, Any] = {
         "format": RECORD_FORMAT,
         "method": name,
-        "class": class_key(kind),
+        "class": key,
         "preset": preset,
         "seed": seed,
         "settings": chosen.model_dump(mode="json"),

@@ -1,11 +1,13 @@
 """A user's own method, with its settings, prior and decoder."""
 
 import json
+import pickle
 import warnings
 from typing import Literal
 
 import pytest
 import torch
+from pydantic import Field
 from small_models import small_method
 from torch.distributions import Categorical, kl_divergence
 
@@ -138,7 +140,12 @@ def test_a_class_that_changes_parses_is_loaded_or_missed(bank, train, tmp_path):
         arcvae.load(tmp_path)
 
 
-def weighted(default=1, closed=(1,), in_helper=1, in_prior=1, setting=1):
+class Ramp:
+    def __init__(self, length):
+        self.length = length
+
+
+def weighted(default=1, closed=(1,), in_helper=1, in_prior=1, setting=1, made=1, held=1):
     def helper(loss):
         return in_helper * loss
 
@@ -148,8 +155,9 @@ def weighted(default=1, closed=(1,), in_helper=1, in_prior=1, setting=1):
     class Weighted(Supervised):
         class Settings(Supervised.Settings):
             size: int = setting
+            sizes: list[int] = Field(default_factory=lambda: [made])
 
-        prior_class = Prior
+        prior_class, ramps = Prior, (Ramp(held),)
 
         def labelled_loss(self, batch, *, weight=default):
             return weight * closed[0] * helper(super().labelled_loss(batch))
@@ -167,8 +175,46 @@ def test_a_classs_key_covers_all_that_it_is_made_of():
         {"in_prior": 2},
         {"setting": 2},
     ]
+    changes += [{"made": 2}, {"held": 2}]
     keys = [class_key(weighted(**change)) for change in changes]
     assert len(set(keys)) == len(keys) and class_key(weighted()) == keys[0]
+
+
+def test_a_global_named_like_an_attribute_leaves_the_key_alone(monkeypatch):
+    before = class_key(Mine)
+    monkeypatch.setitem(globals(), "slope", 3)
+    assert class_key(Mine) == before
+
+
+def test_a_parser_with_own_settings_pickles_and_goes_on_with_its_own_weights(bank, train, tmp_path):
+    parser = train(unlabelled=bank.dev, method=Mine, settings={"slope": 2}, out=tmp_path)
+    assert pickle.loads(pickle.dumps(parser)).settings == parser.settings
+    frozen = {"epochs": 1, "learning_rate": 1e-12}
+    again = train(unlabelled=bank.dev, method=Mine, init=tmp_path, settings=frozen)
+    torch.testing.assert_close(*(one.model.method.posterior.mean[0].weight for one in (parser, again)))
+
+
+def test_a_class_may_swap_parts_of_the_network_and_reuse_a_settings_name(train, tmp_path):
+    class Wrapped(torch.nn.Module):
+        def __init__(self, inner):
+            super().__init__()
+            self.inner, self.best = inner, getattr(inner, "best", None)
+
+        def forward(self, first, second):
+            return self.inner(first, second)
+
+    class Swapping(Supervised):
+        def __init__(self, network, *others):
+            super().__init__(network, *others)
+            network.encoder, network.labels = Wrapped(network.encoder), Wrapped(network.labels)
+
+    class Renaming(Supervised):
+        class Settings(Supervised.Settings):
+            context: int = 3
+
+    [parse] = train(method=Swapping, settings={"epoch_steps": 30}).parse("The cook sees a box.")
+    assert parse.pin() == parse
+    assert train(method=Renaming, out=tmp_path).parse("Go.") == arcvae.load(tmp_path).parse("Go.")
 
 
 def test_a_changed_class_may_not_resume(train, tmp_path):

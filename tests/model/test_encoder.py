@@ -34,3 +34,18 @@ def test_the_fused_layers_of_a_gpu_have_the_cpus_values_and_gradients(monkeypatc
         found.append((states[present], torch.autograd.grad(states[present].square().sum(), list(lstm.parameters()))))
     torch.testing.assert_close(*found)
     assert not states[~present].any() and list(lstm.state_dict()) == names
+
+
+def test_the_fused_weights_are_laid_out_once(monkeypatch):
+    lstm, x, lengths, layouts = BiLSTM(5, 4, 1, dropout=0), torch.randn(2, 7, 5), torch.tensor([3, 6]), []
+
+    def move_as_cudnn_does(self):
+        for weight in self._flat_weights:
+            weight.data = weight.data.clone()
+        layouts.extend([self] * (not weight.is_meta))
+
+    monkeypatch.setattr("arcvae.model.encoder.FUSED_DEVICES", ["cpu"])
+    monkeypatch.setattr(torch.nn.LSTM, "flatten_parameters", move_as_cudnn_does)
+    for _ in range(3):
+        lstm(x, lengths, lengths)
+    assert len(layouts) == 1

@@ -65,13 +65,30 @@ def test_a_users_loss_runs_on_several_threads_and_repeats_whatever_noise_it_draw
     assert len(threads) > 1 and threading.get_ident() not in threads
 
 
+def pure(self, batch):
+    return self.network(batch)[1].mean()
+
+
+def remembers(self, batch):
+    self.last = batch
+
+
+def adds_a_module(self, *parts):
+    VAE.__init__(self, *parts)
+    self.norm = torch.nn.BatchNorm1d(3)
+
+
 @pytest.mark.parametrize(
     ("members", "shards"),
     [
-        ({"after_step": print}, 4),
-        ({"unlabelled_loss": print}, 2),
-        ({"unlabelled_loss": print, "sums_over_sentences": True}, 4),
-        ({"joint_loss": print}, 1),
+        ({"after_step": remembers}, 4),
+        ({"unlabelled_loss": pure}, 2),
+        ({"__init__": adds_a_module}, 2),
+        ({"unlabelled_loss": pure, "sums_over_sentences": True}, 4),
+        ({"joint_loss": pure}, 1),
+        ({"labelled_loss": remembers}, 1),
+        ({"unlabelled_loss": lambda self, batch: self.network.eval()}, 1),
+        ({"unlabelled_loss": lambda self, batch: remembers(self, batch)}, 1),
         ({"sums_over_sentences": False}, 1),
     ],
 )
