@@ -3,6 +3,7 @@
 A class that uses none of the `extras` below must keep its description, or its users' records would go stale.
 """
 
+import builtins
 import dis
 import hashlib
 import inspect
@@ -21,7 +22,8 @@ _OURS = {"arcvae", "torch", "numpy", "transformers", *sys.stdlib_module_names} -
 
 def is_built_in(kind: Any) -> bool:
     """Whether a class or function comes from arcvae or from what it stands on."""
-    return (kind.__module__ or "").partition(".")[0] in _OURS
+    package = (kind.__module__ or "").partition(".")[0]
+    return hasattr(builtins, kind.__name__) if package == "builtins" else package in _OURS  # `exec` names that one
 
 
 def digest(content: Any) -> str:

@@ -75,7 +75,7 @@ def pack(jobs: Sequence[Job]) -> list[Packed]:
     packed = {key: zlib.compress(cloudpickle.dumps(bank), 1) for key, bank in banks.items()}
     classes = {kind for job in jobs for kind in getattr(job.run.method, "__mro__", ())}
     classes |= {part for kind in classes for _, part in users_members(kind) if inspect.isclass(part)}  # such as priors
-    names = {kind.__module__ for kind in classes if not is_built_in(kind)}
+    names = {kind.__module__ for kind in classes if not is_built_in(kind)} - {"builtins"}
     with ExitStack() as stack:
         for module in filter(None, map(sys.modules.get, names)):
             cloudpickle.register_pickle_by_value(module)
