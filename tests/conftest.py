@@ -13,6 +13,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """Besides those that say so, a test is slow if it trains its own models, starts commands or reads real data."""
+    for item in items:
+        if {"train", "cli", "grid", "shared"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session")
 def shared():
     folder = Path(__file__).parents[2] / "shared"

@@ -41,6 +41,7 @@ def test_a_checkpoint_of_format_1_parses_and_resumes(file, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:the run began with")
+@pytest.mark.slow
 def test_a_checkpoint_of_format_1_that_inherited_a_schedule_resumes_with_it(file, tmp_path):
     folder, trees = shutil.copytree(STORED / "continued-1", tmp_path / "run"), arcvae.read(file(PLAIN))
     options = {"init": STORED / "format-1", "settings": {"epochs": 2}, "device": "cpu", "progress": False}

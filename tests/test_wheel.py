@@ -14,6 +14,7 @@ from jupyter_lab import server
 from samples import PLAIN
 
 ROOT = Path(__file__).parents[1]
+pytestmark = pytest.mark.slow
 
 
 @pytest.mark.skipif(os.name != "posix", reason="knows only the POSIX layout of an environment")

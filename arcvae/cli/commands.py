@@ -26,6 +26,7 @@ from arcvae.data import reading
 from arcvae.data.checks import require_trees, without_broken_trees
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import RAW_TAGS
+from arcvae.evaluation.attachment import Scores
 from arcvae.runtime.errors import ArcvaeError, ArcvaeWarning, error_at, unknown
 from arcvae.runtime.files import display_name
 
@@ -121,8 +122,6 @@ def _read_trees(file: Path, skip_bad: bool, role: str) -> list[Sentence]:
 
 
 def _print_scores(record: dict[str, Any]) -> None:
-    from arcvae.evaluation.attachment import Scores
-
     if note := record.get("treebank", {}).get("note"):
         print(f"{record['treebank']['name']}: {note}")
     for part in ("dev", "test", "test_untagged"):

@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,8 @@ from traitlets.config import Config
 
 from arcvae.cli.export import to_html
 from arcvae.experiments.profiles import as_flag, as_list, as_number, choose_profile
-from arcvae.experiments.records import shipped
-from arcvae.experiments.variants import as_variant
 from arcvae.runtime.errors import ArcvaeError, error_at, unknown
-from arcvae.runtime.files import atomically, write_text
+from arcvae.runtime.files import atomically, shipped, write_text
 
 GROUPS = {"all": "experiments", "learn": "learn", "explore": "explore"}  # each is a folder
 
@@ -89,7 +88,7 @@ def _check_experiment(values: Mapping[str, Any]) -> None:
     for share in as_list(values.get("labelled")):
         as_number("labelled", share, float)
     for method in as_list(values.get("methods")):
-        as_variant(method)
+        import_module("arcvae.experiments.variants").as_variant(method)  # loads torch
 
 
 def _execute(notebook: Path, parameters: dict[str, Any], executed: Path) -> Path:

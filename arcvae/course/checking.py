@@ -29,9 +29,8 @@ class Feedback:
 
     def _repr_html_(self) -> str:
         style = f"border-left: 4px solid {_COLOURS[self.verdict]}; padding: 4px 10px"
-        return str(
-            tag("div", tag("b", f"{self.verdict}. "), self.message, style=style, class_="tex2jax_ignore mathjax_ignore")
-        )
+        text = tag("b", f"{self.verdict}. "), self.message
+        return str(tag("div", text, style=style, class_="tex2jax_ignore mathjax_ignore"))
 
 
 def check(number: str, answer: Any) -> Feedback:

@@ -26,8 +26,8 @@ def _numbers(*shape: int, seed: int = 0) -> torch.Tensor:
     return torch.randn(shape, generator=torch.Generator().manual_seed(seed))
 
 
-def _around(gains: list[float], factor: float, spread: float) -> tuple[float, float]:
-    return fmean(gains) - factor * spread, fmean(gains) + factor * spread
+def _around(factor: float, spread: Callable) -> Callable:
+    return lambda gains: (fmean(gains) - factor * spread(gains), fmean(gains) + factor * spread(gains))
 
 
 _GAUSSIAN = (_numbers(5), _numbers(5, seed=1))
@@ -129,13 +129,9 @@ EXERCISES = {
         "Three positive gains are not always enough to exclude zero.",
         "Return (mean − margin, mean + margin), where the margin is 4.303 × stdev / √3.",
         {
-            "1.96 is for many runs. With three, the factor is 4.303.": lambda g: _around(
-                g, 1.96, stdev(g) / math.sqrt(3)
-            ),
-            "Divide the deviation by √3, to get that of the mean.": lambda g: _around(g, 4.303, stdev(g)),
-            "Use the sample's deviation, which divides by n − 1.": lambda g: _around(
-                g, 4.303, pstdev(g) / math.sqrt(3)
-            ),
+            "1.96 is for many runs. With three, the factor is 4.303.": _around(1.96 / math.sqrt(3), stdev),
+            "Divide the deviation by √3, to get that of the mean.": _around(4.303, stdev),
+            "Use the sample's deviation, which divides by n − 1.": _around(4.303 / math.sqrt(3), pstdev),
         },
     ),
 }

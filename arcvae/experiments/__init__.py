@@ -1,9 +1,5 @@
 """Grids of training runs, and their tables."""
 
-from arcvae.experiments import published
-from arcvae.experiments.grid import run_grid
-from arcvae.experiments.profiles import profile_treebanks
-from arcvae.experiments.results import Results
-from arcvae.experiments.variants import Variant
+import lazy_loader
 
-__all__ = ["Results", "Variant", "profile_treebanks", "published", "run_grid"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

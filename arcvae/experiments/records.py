@@ -7,16 +7,10 @@ from typing import Any
 from arcvae.experiments.profiles import as_flag
 from arcvae.experiments.runs import DataKey
 from arcvae.runtime.errors import error_at
-from arcvae.runtime.files import RECORD_FORMAT, PathLike, file_hash, read_json, write_json
+from arcvae.runtime.files import RECORD_FORMAT, PathLike, file_hash, read_json, shipped, write_json
 
 MANIFEST, MANIFEST_FORMAT = "manifest.json", 1
 Record = dict[str, Any]
-
-
-def shipped(name: str) -> Path:
-    """A folder that is inside the package when it is installed from a wheel, and beside it in a checkout."""
-    package = Path(__file__).parents[1]
-    return package / name if (package / name).is_dir() else package.parent / name
 
 
 class Records:

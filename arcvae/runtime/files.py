@@ -28,6 +28,12 @@ MAX_LINE_CHARACTERS = 1_000_000
 _UNDECODABLE = re.compile("[\udc80-\udcff]")
 
 
+def shipped(name: str) -> Path:
+    """A folder that is inside the package when it is installed from a wheel, and beside it in a checkout."""
+    package = Path(__file__).parents[1]
+    return package / name if (package / name).is_dir() else package.parent / name
+
+
 def display_name(path: PathLike) -> str:
     return "standard input" if path == "-" else str(path)
 

@@ -9,6 +9,7 @@ from samples import PLAIN, UNUSUAL, official_scores
 import arcvae
 
 QUICK = ["--preset", "tiny", "--set", "epochs=2", "--set", "epoch_steps=20"]
+pytestmark = pytest.mark.slow
 
 
 def test_from_files_to_a_score(cli, bank, file, tmp_path):

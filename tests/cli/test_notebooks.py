@@ -25,6 +25,7 @@ SHARED = {
     "runs_dir",
     "retrain",
 }
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")

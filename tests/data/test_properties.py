@@ -68,5 +68,6 @@ def test_any_vectors_survive(saved, vectors, way):
 
 
 @pytest.mark.parametrize("kind", READERS)
+@pytest.mark.slow
 def test_any_damage_gives_our_error_or_a_stable_reading(tmp_path, kind):
     assert {attempt(kind, seed, tmp_path / "input") for seed in range(1500)} == {"read", "refused"}

@@ -10,6 +10,7 @@ from arcvae.evaluation.paired import Interval, crossed_interval, mean_interval, 
 
 @pytest.mark.parametrize("treebanks", [1, 4])
 @pytest.mark.parametrize(("seed_sd", "sentence_sd"), [(0, 0), (0, 2), (0.2, 1), (1, 0)])
+@pytest.mark.slow
 def test_the_interval_covers_the_true_gain_at_least_95_times_in_100(seed_sd, sentence_sd, treebanks):
     rng = np.random.default_rng(0)
 

@@ -12,6 +12,7 @@ from arcvae.experiments.records import enter_in_manifest
 from arcvae.methods.presets import preset_settings
 
 BRIEF = {"seeds": 1, "methods": "supervised", "settings": {"epochs": 1, "epoch_steps": 3}}
+pytestmark = pytest.mark.slow
 
 
 def test_an_aim_is_met_or_missed_by_the_last_row():

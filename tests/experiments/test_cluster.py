@@ -18,6 +18,7 @@ from arcvae.experiments.execution.local import local_places
 from arcvae.methods import VAE
 
 QUICK = {"epochs": 2, "epoch_steps": 5}
+pytestmark = pytest.mark.slow
 
 
 def wait_for(condition, seconds=120):

@@ -14,6 +14,7 @@ from arcvae.methods.identity import digest
 from arcvae.methods.presets import Settings
 
 QUICK = {"epochs": 2, "epoch_steps": 5}
+pytestmark = pytest.mark.slow
 
 
 def test_gains_are_paired_by_seed(grid):

@@ -13,7 +13,11 @@ from arcvae.methods import METHODS
 from arcvae.training.progress import Progress
 
 transformers = pytest.importorskip("transformers")
-pytestmark = [pytest.mark.filterwarnings("ignore:the best epoch came before"), pytest.mark.xdist_group("pretrained")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore:the best epoch came before"),
+    pytest.mark.xdist_group("pretrained"),
+]
 WINDOW = 24
 LETTERS = "abcdefghijklmnopqrstuvwxyz."
 

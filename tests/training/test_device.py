@@ -37,6 +37,7 @@ def stepper(bank, name, changes, device):
 
 
 @pytest.mark.parametrize(("name", "changes"), CASES)
+@pytest.mark.slow
 def test_a_step_reads_nothing_from_the_device_and_uploads_only_its_batches_places(bank, name, changes):
     method, step = stepper(bank, name, changes, "meta")
     step()  # moves the corpus

@@ -16,7 +16,7 @@ from arcvae.parsing import storage
 from arcvae.runtime.files import write_json
 from arcvae.training.progress import Progress
 
-pytestmark = pytest.mark.filterwarnings("ignore:the best epoch came before")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:the best epoch came before")]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
 

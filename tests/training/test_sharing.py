@@ -12,7 +12,7 @@ from arcvae.runtime.cores import own_generator
 from arcvae.training.sharing import backward_on_cores, split
 from arcvae.training.step import Optimiser
 
-pytestmark = pytest.mark.filterwarnings("ignore:the best epoch came before")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:the best epoch came before")]
 LARGE = {"batch_size": 1000, "unlabelled_batch_size": 1000}
 
 

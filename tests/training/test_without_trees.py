@@ -9,7 +9,7 @@ from arcvae.evaluation.branching import branching_trees
 from arcvae.experiments import run_grid
 from arcvae.methods import METHODS
 
-pytestmark = pytest.mark.filterwarnings("ignore:there are no trees", "ignore:.*has collapsed")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:there are no trees", "ignore:.*has collapsed")]
 NEED_TREES = ("supervised", "self-training", "teacher-vae")
 BRIEF = {"preset": "tiny", "settings": {"epochs": 3, "epoch_steps": 4}, "device": "cpu", "progress": False}
 

@@ -22,7 +22,7 @@ weak, strong = (arcvae.train(bank.train, settings={"epochs": 1, "epoch_steps": n
     'views.perturb_and_parse("english", ["She saw the man with the telescope"])',
 ]
 POSTERIOR, GOLD, LATENT, MONITOR, COMPARISON, PERTURBATION = range(6)
-pytestmark = pytest.mark.xdist_group("browser")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("browser")]
 expect.set_options(timeout=60_000)
 
 

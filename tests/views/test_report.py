@@ -9,6 +9,7 @@ from arcvae.experiments import Results, published
 from arcvae.views import Report, claims_figure, learning_curves, lengths_figure, save_table, table
 
 AWKWARD = r"=<b>|$\oops$ 5%_&"
+pytestmark = pytest.mark.slow
 
 
 def renamed(results, name):

@@ -13,6 +13,7 @@ from arcvae.views.widgets import latent
 
 AWKWARD = ["<script>alert(1)</script>", "$x$", '"&\x01', "猫", "שלום"]
 QUICK = {"epochs": 3, "epoch_steps": 3, "warmup_epochs": 1}
+pytestmark = pytest.mark.slow
 
 
 def texts(svg):

@@ -21,9 +21,8 @@ def project(vectors: np.ndarray, kind: str = "PCA") -> np.ndarray:
     if kind == "t-SNE":
         from sklearn.manifold import TSNE
 
-        return TSNE(perplexity=min(30, (len(vectors) - 1) / 3), max_iter=500, angle=0.7, random_state=0).fit_transform(
-            centred
-        )
+        tsne = TSNE(perplexity=min(30, (len(vectors) - 1) / 3), max_iter=500, angle=0.7, random_state=0)
+        return tsne.fit_transform(centred)
     from umap import UMAP
 
     with warnings.catch_warnings(action="ignore"):  # that a seed costs it its threads

@@ -8,6 +8,7 @@ from typing import Any
 import anywidget
 import traitlets
 
+from arcvae import examples
 from arcvae.data.coercion import as_sentences
 from arcvae.data.sentence import Sentence
 from arcvae.parsing.parser import Parser, load
@@ -35,9 +36,7 @@ class View(anywidget.AnyWidget):
 
     def set(self, **controls: Any) -> None:
         """Use its controls from Python, in the order given."""
-        known = [
-            name.removeprefix("_set_") for name in dir(self) if name.startswith("_set_") and not hasattr(View, name)
-        ]
+        known = [name[5:] for name in dir(self) if name.startswith("_set_") and not hasattr(View, name)]
         with self._lock:
             try:
                 for name, value in controls.items():
@@ -91,8 +90,6 @@ def as_parser(model: Model) -> Parser:
 
 def some_sentences(given: Any) -> list[Sentence]:
     """Those given, or else the English examples."""
-    from arcvae import examples
-
     sentences = examples.sentences() if given is None else as_sentences(given)
     if not sentences:
         raise ArcvaeError("there are no sentences to show")
