@@ -8,12 +8,15 @@ export ARCVAE_DATA ?= $(abspath ../shared/treebanks)
 endif
 GLOVE ?= $(firstword $(abspath $(wildcard ../shared/vectors/glove.6B.50d.subset.txt)) glove.6B.50d.subset.txt)
 
-.PHONY: demo check test lint unit notebooks smoke reports lab
+.PHONY: demo check quick test lint unit notebooks smoke reports lab
 
 demo: .venv/installed
 	$(BIN)/python -m arcvae.cli.demo
 
-check: lint
+check: .venv/installed
+	@$(MAKE) --no-print-directory --jobs 2 lint quick
+
+quick: .venv/installed
 	$(PYTEST) -m "not slow"
 
 test: lint unit notebooks
