@@ -14,9 +14,9 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
-    """Besides those that say so, a test is slow if it trains its own models, starts commands or reads real data."""
+    """Besides those that say so, a test is slow if it needs a trained model, starts commands or reads real data."""
     for item in items:
-        if {"train", "cli", "grid", "shared"} & set(item.fixturenames):
+        if {"train", "parser", "cli", "grid", "shared"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 

@@ -106,12 +106,14 @@ def test_degenerate_scores_still_give_a_tree(kind, value):
 
 
 @pytest.mark.parametrize("function", [trees.log_partition, trees.marginals])
+@pytest.mark.slow
 def test_gradients(kind, function):
     scores, lengths = random_scores(1, 4, 2).requires_grad_(), torch.tensor([3, 2])
     with torch.enable_grad():
         assert torch.autograd.gradcheck(lambda s: function(s, lengths, **kind), scores)
 
 
+@pytest.mark.slow
 def test_the_log_partition_has_second_derivatives(kind):
     scores, lengths = random_scores(1, 4, 2).requires_grad_(), torch.tensor([3, 2])
     assert torch.autograd.gradgradcheck(lambda s: trees.log_partition(s, lengths, **kind), scores)
