@@ -8,7 +8,7 @@ export ARCVAE_DATA ?= $(abspath ../shared/treebanks)
 endif
 GLOVE ?= $(firstword $(abspath $(wildcard ../shared/vectors/glove.6B.50d.subset.txt)) glove.6B.50d.subset.txt)
 
-.PHONY: demo check quick test lint unit notebooks smoke reports lab
+.PHONY: demo check quick test lint unit notebooks smoke reports pictures lab
 
 demo: .venv/installed
 	$(BIN)/python -m arcvae.cli.demo
@@ -46,6 +46,10 @@ smoke: .venv/installed
 # Trains whatever reports/runs lacks, which from nothing takes a night, and redraws reports/. TRAIN=false only redraws.
 reports: .venv/installed
 	$(BIN)/arcvae run all -p runs_dir reports/runs -p report_dir reports -p train $(TRAIN) -p english_vectors $(GLOVE)
+
+# Runs the notebooks, and keeps their pictures and tables in them, so that they show before they are run.
+pictures: .venv/installed
+	$(BIN)/python scripts/refresh_notebooks.py
 
 lab: .venv/installed
 	$(BIN)/arcvae lab notebooks
