@@ -1,11 +1,13 @@
-"""A generated treebank for offline use.
+"""Two generated treebanks for offline use. Stored runs hold their hashes, so neither may change.
 
-Its attachment ambiguity is real. "Verb noun with noun" has the same tags whichever word the phrase
-modifies; the words shift the odds, but never settle them. So do "noun of noun that ..." clauses.
+In both, "verb noun with noun" has the same tags whichever word the phrase modifies, and the words shift the odds.
+The easy one has so few words that a few trees teach them all. The hard one has a long tail of invented words,
+whose kinds decide most attachments and can be learnt from raw text.
 """
 
 import random
 from dataclasses import dataclass, field
+from itertools import accumulate, islice, product
 
 from arcvae.data.sentence import Sentence
 
@@ -36,6 +38,37 @@ _PHRASES = [
     ("of", "person", 0.0),
 ]
 
+# The hard grammar. Each kind of noun has its own adjectives, and each kind of verb its kind of object.
+_ADJECTIVES = {
+    "person": "young kind tired clever shy proud",
+    "thing": "small heavy new empty dusty cheap",
+    "tool": "sharp rusty blunt handy sturdy long",
+    "part": "red loose pale thin shiny crooked",
+    "place": "quiet dark distant windy crowded damp",
+}
+_VERBS = {
+    "mending": "mends cleans paints opens brushes cooks",
+    "moving": "moves lifts drops hides carries throws",
+    "meeting": "sees meets watches guides greets follows",
+    "visiting": "visits leaves enters guards crosses finds",
+}
+_OBJECTS = {"mending": "thing", "moving": "tool", "meeting": "person", "visiting": "place"}
+_COMPOUNDS = {"person": "place", "thing": "place", "tool": "thing", "part": "tool", "place": "person"}
+# What may follow each kind of word: a preposition or "and", and a kind of noun; or "that", and a kind of verb.
+_FOLLOWERS = {
+    "mending": "with tool, with tool, for person",
+    "moving": "with tool, near place, near place",
+    "meeting": "near place, for person, with tool",
+    "visiting": "with tool, for person, for person",
+    "person": "with part, near thing, for thing, and person, that meeting",
+    "thing": "with part, with person, near thing, for tool, and thing",
+    "tool": "with part, for thing, near thing, and tool, that mending",
+    "part": "for thing, near person, near tool, and part",
+    "place": "with part, with thing, for thing, near thing, and place",
+}
+_INVENTED = {"NOUN": 400, "VERB": 100, "ADJ": 20}  # words of each kind, after the English ones
+_HARD_LENGTHS = range(12, 29)  # shorter sentences are unambiguous, and longer ones hard to draw
+
 
 @dataclass
 class _Node:
@@ -46,9 +79,15 @@ class _Node:
     right: list["_Node"] = field(default_factory=list)
 
 
-def generate(count: int = 2500, seed: int = 0) -> list[Sentence]:
-    grammar = _Grammar(random.Random(seed))
-    return [_flatten(grammar.sentence()) for _ in range(count)]
+def easy() -> list[Sentence]:
+    grammar = _Grammar(random.Random(0))
+    return [_flatten(grammar.sentence()) for _ in range(2500)]
+
+
+def hard() -> list[Sentence]:
+    grammar = _HardGrammar(random.Random(0))
+    sentences = map(_flatten, iter(grammar.sentence, None))
+    return list(islice((sentence for sentence in sentences if len(sentence) in _HARD_LENGTHS), 3500))
 
 
 class _Grammar:
@@ -98,6 +137,57 @@ class _Grammar:
         if self.chance(0.2):
             verb.right.append(self.predicate("conj", may_embed=False))
             verb.right[-1].left.insert(0, _Node("and", "CCONJ", "cc"))
+        verb.right.append(_Node(".", "PUNCT", "punct"))
+        return verb
+
+
+class _HardGrammar(_Grammar):
+    def __init__(self, rng: random.Random) -> None:
+        super().__init__(rng)
+        # An invented word's spelling says nothing of its kind.
+        spellings = ["".join(letters) for letters in product(*["bdklmnrtvz", "aeiou"] * 2, "bklm")]
+        spellings.sort(key=lambda _: rng.random())
+        self.lexicon = {}
+        for tag, english in {"NOUN": _NOUNS, "VERB": _VERBS, "ADJ": _ADJECTIVES}.items():
+            ending = {"VERB": "s", "ADJ": "y"}.get(tag, "")
+            for kind, common in english.items():
+                words = common.split() + [spellings.pop() + ending for _ in range(_INVENTED[tag])]
+                self.lexicon[tag, kind] = words, list(accumulate(1 / (rank + 6) for rank in range(len(words))))
+
+    def phrase(self, kind: str, label: str, depth: int) -> _Node:
+        """A noun or verb of that kind with all its dependents, of which deeper words have fewer."""
+        if kind in _VERBS:
+            head = self.zipfian(kind, "VERB", label)
+            if self.chance(0.15):
+                head.left.append(self.word("adverb", "ADV", "advmod"))
+            head.right.append(self.phrase(_OBJECTS[kind], "obj", depth + 1))
+        else:
+            head = self.described(kind, label)
+            if kind in _COMPOUNDS and self.chance(0.25):  # in "dark garden chair", it is the garden that is dark
+                head.left.append(self.described(_COMPOUNDS[kind], "compound"))
+            head.left.insert(0, self.word("determiner", "DET", "det"))
+        while len(head.right) < 4 and self.chance(0.6 if label == "root" else 0.7 * 0.75**depth):
+            marker, follower = self.rng.choices(_FOLLOWERS[kind].split(", "))[0].split()
+            prepositional = "ADP", "case", "obl" if kind in _VERBS else "nmod"
+            others = {"and": ("CCONJ", "cc", "conj"), "that": ("PRON", "nsubj", "acl:relcl")}
+            marker_tag, marker_label, relation = others.get(marker, prepositional)
+            head.right.append(self.phrase(follower, relation, depth + 2))
+            head.right[-1].left.insert(0, _Node(marker, marker_tag, marker_label))
+        return head
+
+    def described(self, kind: str, label: str) -> _Node:
+        noun = self.zipfian(kind, "NOUN", label)
+        if self.chance(0.35):
+            noun.left.append(self.zipfian(kind, "ADJ", "amod"))
+        return noun
+
+    def zipfian(self, kind: str, tag: str, label: str) -> _Node:
+        words, weights = self.lexicon[tag, kind]
+        return _Node(self.rng.choices(words, cum_weights=weights)[0], tag, label)
+
+    def sentence(self) -> _Node:
+        verb = self.phrase(self.rng.choices(list(_VERBS))[0], "root", 0)
+        verb.left.insert(0, self.phrase("person", "nsubj", 8))
         verb.right.append(_Node(".", "PUNCT", "punct"))
         return verb
 

@@ -17,7 +17,8 @@ from arcvae.data.splits import Split, hold_out, labelled_split
 from arcvae.runtime.errors import error_at, unknown
 from arcvae.runtime.files import PathLike, numbered_lines
 
-SYNTHETIC = "synthetic"
+SYNTHETIC = "synthetic_hard"  # what stands in for a real treebank
+GENERATED = {"synthetic": synthetic.easy, SYNTHETIC: synthetic.hard}
 CONLL_FILE = re.compile(r".*\.conll[ux]?(\.gz)?")
 
 
@@ -43,15 +44,14 @@ class Treebank:
 def treebank(name: PathLike) -> Treebank:
     """A treebank by its name (see `arcvae data`), or a folder with its parts in CoNLL-U or CoNLL-X."""
     name = str(name)
-    if name == SYNTHETIC:
-        sentences = synthetic.generate()
-        rest, test = hold_out(sentences)
+    if name in GENERATED:
+        rest, test = hold_out(GENERATED[name]())
         return Treebank(name, *hold_out(rest, 9), test, "synthetic data, generated from a small grammar")
     if name in RELEASES:
         return _read_folder(name, find_local(name) or download(RELEASES[name]))
     if Path(name).is_dir():
         return _with_penn_tags(_read_folder(Path(name).resolve().name, Path(name)))
-    raise unknown("treebank or folder", name, [*RELEASES, SYNTHETIC])
+    raise unknown("treebank or folder", name, [*RELEASES, *GENERATED])
 
 
 def inventory() -> Iterator[tuple[str, ...]]:
@@ -63,8 +63,8 @@ def inventory() -> Iterator[tuple[str, ...]]:
             sizes = [sum(map(_count_sentences, files.get(part, []))) for part in PARTS]
         place = str(folder or "downloads on first use")
         yield name, *(str(size or "-") for size in sizes), release.licence, place
-    generated = treebank(SYNTHETIC)
-    yield SYNTHETIC, *(str(len(getattr(generated, part))) for part in PARTS), "MIT", "built in"
+    for bank in map(treebank, GENERATED):
+        yield bank.name, *(str(len(getattr(bank, part))) for part in PARTS), "MIT", "built in"
 
 
 def _count_sentences(file: Path) -> int:
@@ -72,7 +72,7 @@ def _count_sentences(file: Path) -> int:
 
 
 def at_hand() -> list[str]:
-    """The known treebanks that need no download. The generated one is last."""
+    """The known treebanks that need no download. The hard generated one is last."""
     return [*filter(find_local, RELEASES), SYNTHETIC]
 
 

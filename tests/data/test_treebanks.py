@@ -15,7 +15,7 @@ from arcvae import ArcvaeError, Sentence
 from arcvae.data import download, treebanks
 from arcvae.data.batches import Corpus, Indexer
 from arcvae.data.registry import RELEASES
-from arcvae.data.splits import labelled_split
+from arcvae.data.splits import fingerprint, labelled_split
 from arcvae.data.vocabulary import Vocabulary
 
 NUMBERED = [Sentence([str(i)], ["NUM"], [0], ["root"]) for i in range(100)]
@@ -59,7 +59,23 @@ def test_the_generated_treebank_has_trees_that_tags_alone_cannot_decide(bank):
     for sentence in bank.train:
         trees_by_tags[tuple(sentence.tags)].add(tuple(sentence.heads))
     assert sum(len(trees) > 1 for trees in trees_by_tags.values()) > 50
-    assert bank == arcvae.treebank("synthetic")
+    assert fingerprint(bank.train + bank.dev + bank.test) == "70c5a75d686590e4"  # stored runs depend on it
+
+
+def test_the_hard_generated_treebank_has_rare_words_and_attachments_that_depend_on_words():
+    bank = arcvae.treebank("synthetic_hard")
+    assert "synthetic" in bank.note and all(is_tree(sentence.heads, projective=True) for sentence in bank.test)
+    assert fingerprint(bank.train + bank.dev + bank.test) == "2ddcf2d4faec7b06"  # stored runs depend on it
+    in_trees, in_raw_text = ({word for sentence in part for word in sentence.words} for part in bank.split())
+    nouns = [word for s in bank.test for word, tag in zip(s.words, s.tags, strict=True) if tag == "NOUN"]
+    unseen = [noun for noun in nouns if noun not in in_trees]
+    assert len(unseen) > 0.2 * len(nouns) and sum(noun in in_raw_text for noun in unseen) > 0.8 * len(unseen)
+
+    modifies_verb = defaultdict(list)  # by the noun after "with"
+    for s in bank.train:
+        for noun in (head - 1 for word, head in zip(s.words, s.heads, strict=True) if word == "with"):
+            modifies_verb[s.words[noun]].append(s.labels[noun] == "obl")
+    assert np.mean(modifies_verb["knife"]) > 0.9 and np.mean(modifies_verb["lid"]) < 0.1
 
 
 def test_batches_hold_every_sentence_once_within_the_padded_size(bank):
