@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -99,6 +100,7 @@ def served(tmp_path, monkeypatch):
     monkeypatch.setitem(RELEASES, "ta_ttb", release)
     monkeypatch.setattr(download, "BASE_URL", f"http://127.0.0.1:{server.server_port}")
     monkeypatch.setattr(download.pooch, "os_cache", lambda name: tmp_path / "cache")
+    monkeypatch.setattr(download.pooch.core, "time", SimpleNamespace(sleep=lambda seconds: None))
     monkeypatch.delenv("ARCVAE_DATA", raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     yield folder
@@ -113,13 +115,23 @@ def test_a_download_is_cached(served):
 
 
 @pytest.mark.parametrize(
-    ("damage", "cause"), [(lambda f: f.write_text("x"), "wrong hash"), (lambda f: f.unlink(), "HTTP")]
+    ("damage", "cause"), [(lambda f: f.write_text("x"), "wrong hash"), (lambda f: f.unlink(), "HTTP 404")]
 )
 def test_a_failed_download_leaves_nothing_in_the_cache(served, damage, cause):
     damage(served / "ta_ttb-ud-test.conllu")
     with pytest.raises(ArcvaeError, match=f"{cause}.*ARCVAE_DATA"):
         arcvae.treebank("ta_ttb")
     assert not list(download.cache_folder().iterdir())
+
+
+def test_a_busy_server_is_tried_again_and_then_named_by_its_status(served, monkeypatch):
+    refusals, serve = [503, 503, 429, 503, 503], SimpleHTTPRequestHandler.do_GET
+    monkeypatch.setattr(
+        SimpleHTTPRequestHandler, "do_GET", lambda self: self.send_error(refusals.pop(0)) if refusals else serve(self)
+    )
+    with pytest.raises(ArcvaeError, match="HTTP 429 Too Many Requests"):
+        arcvae.treebank("ta_ttb")
+    assert len(arcvae.treebank("ta_ttb").train) == 2 and not refusals
 
 
 def test_a_download_that_is_cut_short_or_cannot_connect_says_where_the_files_go(served, monkeypatch):
