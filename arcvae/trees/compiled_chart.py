@@ -3,6 +3,7 @@
 A sentence's items lie in one flat array of four square planes. Each candidate of an item is the sum of two others.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,12 @@ SCORE, ARC, COMPLETE, UNDER = range(4)
 VALUE, LOG_SUM, MASS = range(3)  # what is known of each item
 NEGLIGIBLE = 1e-16
 
-compiled: Any = njit(cache=True, nogil=True)
+
+def compiled(function: Callable[..., Any]) -> Any:
+    try:
+        return njit(cache=True, nogil=True)(function)
+    except RuntimeError:  # numba has nowhere to write, as in a read-only container, so each process compiles anew
+        return njit(nogil=True)(function)
 
 
 @compiled
