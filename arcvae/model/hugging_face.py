@@ -4,8 +4,10 @@ Only safetensors and JSON are read, and no code that comes with a model is run.
 """
 
 import json
+import os
 from itertools import pairwise
 from typing import Any
+from unittest.mock import patch
 
 import torch
 from torch import nn
@@ -19,7 +21,8 @@ def _transformers() -> Any:
     try:
         import transformers
     except ImportError:
-        raise ArcvaeError("a pretrained encoder needs an extra: pip install 'arcvae[transformers]'") from None
+        remedy = "add it with: pip install 'transformers>=5'"
+        raise ArcvaeError(f"a pretrained encoder needs an extra, arcvae[transformers]; {remedy}") from None
     return transformers
 
 
@@ -29,11 +32,15 @@ def fetch(name: str) -> tuple[str, nn.Module]:
     verbosity = library.logging.get_verbosity()
     library.logging.set_verbosity_error()  # it would list the weights of the heads that we leave out
     try:
-        model = library.AutoModel.from_pretrained(name, use_safetensors=True, trust_remote_code=False)
+        # Or transformers asks the hub to convert pickled weights, and loads them from a pull request.
+        with patch.dict(os.environ, DISABLE_SAFETENSORS_CONVERSION="1"):
+            model = library.AutoModel.from_pretrained(name, use_safetensors=True, trust_remote_code=False)
         tokenizer = library.AutoTokenizer.from_pretrained(name, add_prefix_space=True, trust_remote_code=False)
         pieces = tokenizer.backend_tokenizer.to_str()
     except Exception as error:  # of many kinds, from three libraries
         cause = " ".join(str(error).split())[:200]
+        if "file named model.safetensors" in str(error):
+            cause = "it has no model.safetensors, and .bin weights are pickles, which can run code as they load"
         remedy = "give a name on the Hugging Face hub, or a folder, with safetensors weights and a fast tokenizer"
         raise ArcvaeError(f"pretrained_encoder={name!r} cannot be loaded ({cause}); {remedy}") from None
     finally:
