@@ -32,7 +32,7 @@ unit: .venv/installed
 # The lessons and explorers; a unit test runs the experiments. nbval cannot set parameters, so it checks copies.
 notebooks: .venv/installed
 	rm -rf build/notebooks && mkdir -p build/notebooks
-	for notebook in notebooks/learn/*.ipynb notebooks/explore/*.ipynb; do \
+	for notebook in $(wildcard notebooks/start.ipynb) notebooks/learn/*.ipynb notebooks/explore/*.ipynb; do \
 		$(BIN)/papermill --prepare-only --log-level ERROR -p profile smoke \
 			$$notebook build/notebooks/$$(basename $$notebook) || exit 1; \
 	done
@@ -54,7 +54,22 @@ pictures: .venv/installed
 lab: .venv/installed
 	$(BIN)/arcvae lab notebooks
 
-.venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev]"
-	touch $@
+REQUIRE_PYTHON = -c 'import sys; sys.exit(sys.version_info < (3, 11))'
+OTHER_PYTHON = choose another, as in: make $(MAKECMDGOALS) PYTHON=python3.12
+# The pinned torch has no build for some Pythons and systems. Those get the newest that has.
+PIN = $$($(BIN)/pip index versions torch 2>/dev/null | grep -qwF "$$(sed -n 's/^torch==//p' constraints.txt)" \
+	&& echo --constraint constraints.txt)
+
+# It stays only if torch and numba, which are the last to support a new Python, can be installed in it.
+.venv:
+	@$(PYTHON) $(REQUIRE_PYTHON) || { echo "error: arcvae needs Python 3.11 or later; $(OTHER_PYTHON)" >&2; exit 1; }
+	@echo "creating .venv and installing torch, which takes some minutes"
+	@$(PYTHON) -m venv $@ && $(BIN)/pip install --quiet --only-binary :all: $(PIN) "torch>=2.6" numba || { rm -rf $@; \
+		echo "error: could not install torch and numba. If this Python is too new for them, $(OTHER_PYTHON)" >&2; \
+		echo "       docs/install.md has the other causes." >&2; exit 1; }
+
+.venv/installed: pyproject.toml constraints.txt | .venv
+	@$(BIN)/python $(REQUIRE_PYTHON) || { echo "error: .venv lacks Python 3.11 or later; delete it" >&2; exit 1; }
+	@echo "installing arcvae and its tools into .venv"
+	@$(BIN)/pip install --quiet $(PIN) -e ".[dev]"
+	@touch $@
