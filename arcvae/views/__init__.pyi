@@ -1,14 +1,15 @@
+from .export import save_figure as save_figure
 from .pictures import autoencoder as autoencoder
 from .pictures import heat_map as heat_map
 from .pictures import tree as tree
 from .reporting.curves import learning_curves as learning_curves
 from .reporting.figures import claims_figure as claims_figure
 from .reporting.figures import lengths_figure as lengths_figure
-from .reporting.figures import save_figure as save_figure
 from .reporting.figures import timing_figure as timing_figure
 from .reporting.report import Report as Report
 from .reporting.tables import save_table as save_table
 from .reporting.tables import table as table
+from .widgets.autoencoder import Autoencoder as Autoencoder
 from .widgets.comparison import comparison as comparison
 from .widgets.latent import latent_space as latent_space
 from .widgets.monitor import training_monitor as training_monitor

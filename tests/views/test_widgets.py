@@ -41,7 +41,6 @@ def test_each_widget_has_a_static_form_in_which_words_stay_text(parser, supervis
         widget.set(point=0, search=words[0], colour="word")
     widget.save_svg(tmp_path / "figure.svg")
     svg = (tmp_path / "figure.svg").read_text(encoding="utf-8")
-    assert svg == widget._repr_mimebundle_()[0]["image/svg+xml"]
     assert {word.replace("\x01", "\ufffd") for word in words} <= set(texts(svg))
     assert not re.search("<script|<i>|nan", svg + widget.html)
 

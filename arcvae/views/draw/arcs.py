@@ -3,31 +3,20 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from markupsafe import Markup
 
 from arcvae.data.sentence import Sentence
-from arcvae.views.draw.markup import (
-    Drawing,
-    box,
-    is_right_to_left,
-    isolated,
-    join,
-    label,
-    line,
-    percent,
-    tag,
-    text_width,
-)
+from arcvae.views.draw.markup import PAGE, Drawing, clipped, haloed, isolated, join, label, line, percent, tag
+from arcvae.views.draw.strip import ROOT, Strip, lay_out
 
-ROOT = "ROOT"
 MAX_WORDS = 200  # marginals are cubic in the length, so longer sentences are drawn without them
-FAINTEST = 0.05  # less likely arcs are left to the heat map
+FAINTEST, RIVALS = 0.05, 6  # less likely arcs, and more rivals than these, are left to the heat map
 CANDIDATES = 5
-WORD_SIZE, LABEL_SIZE, LEVEL, MARGIN = 15, 10.5, 21, 12
+LEVEL, LEANING_LEVEL, NOTE = 20, 13, 96
+DASHES = {"green": "1.5 3.5"}  # gold arcs are dotted and rivals dashed, so that they differ in grey too
 
 Relations = Mapping[tuple[int, int], tuple[str, float]]
 
@@ -60,13 +49,15 @@ def draw_parse(parse: Any) -> Drawing:
 
 def draw_tree(sentence: Sentence, tones: Mapping[int, str] | None = None, **options: Any) -> Drawing:
     """Without probabilities. `tones` colours some words' arcs, and greys the rest."""
-    rows = enumerate(zip(sentence.heads, sentence.labels, strict=True), 1)
-    arcs = [
+    return draw_arcs(sentence.words, tree_arcs(sentence, tones), sentence.tags, **options)
+
+
+def tree_arcs(sentence: Sentence, tones: Mapping[int, str] | None = None) -> list[Arc]:
+    return [
         Arc(word, head, relation or "", tone=tones.get(word, "muted") if tones is not None else "blue")
-        for word, (head, relation) in rows
+        for word, (head, relation) in enumerate(zip(sentence.heads, sentence.labels, strict=True), 1)
         if head is not None and 0 <= head <= len(sentence) and head != word
     ]
-    return draw_arcs(sentence.words, arcs, sentence.tags, **options)
 
 
 def candidates(probabilities: np.ndarray, heads: Sequence[Any]) -> np.ndarray:
@@ -81,27 +72,49 @@ def posterior_arcs(
     relations: Relations,
     pinned: Collection[int] = (),
 ) -> list[Arc]:
-    """`probabilities` is [words, words + 1]."""
+    """The tree's arcs, and their likeliest rivals. `probabilities` is [words, words + 1]."""
+    own = [(word, head) for word, head in enumerate(heads, 1) if head != word]
+    likely = [(row + 1, head) for row, head in np.argwhere(probabilities >= FAINTEST).tolist() if head != heads[row]]
+    rivals = sorted((arc for arc in likely if arc[0] != arc[1]), key=lambda arc: -probabilities[arc[0] - 1, arc[1]])
     arcs = []
-    for word, (own, row) in enumerate(zip(heads, probabilities.tolist(), strict=True), 1):
-        for head, chance in enumerate(row):
-            if head != word and (head == own or chance >= FAINTEST):
-                tone = "orange" if head != own else "ink" if word in pinned else "blue"
-                tip = arc_tip(words, word, head, chance, relations)
-                arc = Arc(word, head, "", chance, tone, below=head != own, tip=tip)
-                arcs.append(replace(arc, text=_named(relations.get((word, head), [""])[0], arc)))
+    for word, head in own + rivals[:RIVALS]:
+        chance, is_rival = float(probabilities[word - 1, head]), head != heads[word - 1]
+        tone = "muted" if is_rival else "ink" if word in pinned else "blue"
+        arc = Arc(word, head, "", chance, tone, is_rival, is_rival, arc_tip(words, word, head, chance, relations))
+        arcs.append(replace(arc, text=_named(relations.get((word, head), [""])[0], arc)))
     return arcs
 
 
+def against_gold(arcs: Sequence[Arc], tree: Sentence, gold: Sentence) -> list[Arc]:
+    """Wrong heads and wrong relations are marked, and the gold arcs that were missed take the rivals' place."""
+    marked = []
+    for arc in (arc for arc in arcs if not arc.below):
+        head, relation, own = gold.heads[arc.word - 1], gold.labels[arc.word - 1], tree.labels[arc.word - 1]
+        if head is not None and head != arc.head:
+            marked.append(replace(arc, tone="red", text=f"✗ {arc.text}".strip()))
+            if 0 <= head <= len(gold) and head != arc.word:
+                tip = f"{arc_name(gold.words, arc.word, head)}\ngold\t{relation or ''}"
+                marked.append(Arc(arc.word, head, relation or "", tone="green", below=True, dashed=True, tip=tip))
+        elif own and relation and own.partition(":")[0] != relation.partition(":")[0]:  # as LAS counts them
+            text = f"{own.partition(':')[0]} ≠ {relation.partition(':')[0]}"
+            marked.append(replace(arc, tone="purple", text=text, tip=arc.tip and f"{arc.tip}\ngold\t{relation}"))
+        else:
+            marked.append(arc)
+    return marked
+
+
 def _named(relation: Any, arc: Arc) -> str:
-    note = "(pinned)" if arc.tone == "ink" else percent(arc.probability) if arc.probability < 1 - FAINTEST else ""
+    note = "•" if arc.tone == "ink" else percent(arc.probability) if arc.probability < 1 - FAINTEST else ""
     return f"{relation} {note}".strip()
+
+
+def arc_name(words: Sequence[str], word: int, head: int) -> str:
+    return f"{isolated(words[head - 1] if head else ROOT)} → {isolated(words[word - 1])}"
 
 
 def arc_tip(words: Sequence[str], word: int, head: int, chance: float, relations: Relations) -> str:
     relation, sureness = relations.get((word, head), ("", 0))
-    names = [isolated(name) for name in ([ROOT, *words][head], words[word - 1])]
-    return f"{names[0]} → {names[1]}\n{percent(chance)}" + f"\t{relation} ({percent(sureness)})" * bool(relation)
+    return f"{arc_name(words, word, head)}\n{percent(chance)}" + f"\t{relation} ({percent(sureness)})" * bool(relation)
 
 
 def word_tips(words: Sequence[str], probabilities: np.ndarray, relations: Relations) -> dict[int, str]:
@@ -118,6 +131,13 @@ def word_tips(words: Sequence[str], probabilities: np.ndarray, relations: Relati
     return tips
 
 
+def strip_for(
+    words: Sequence[str], arcs: Sequence[Arc], tags: Sequence[str | None], width: float, least: float = 0
+) -> Strip:
+    labels, note = [(*arc.span, arc.text) for arc in arcs], NOTE * any(arc.text for arc in arcs)
+    return lay_out(words, width, under=[name or "" for name in tags], between=labels, least=least, note_length=note)
+
+
 def draw_arcs(
     words: Sequence[str],
     arcs: Sequence[Arc],
@@ -128,51 +148,55 @@ def draw_arcs(
     clickable: bool = False,
     min_levels: tuple[int, int] = (0, 0),
     min_gap: float = 0,
+    strip: Strip | None = None,
+    height: float | None = None,
 ) -> Drawing:
-    """`min_levels`, above and below, and `min_gap` keep room, so that the words stand still while the arcs change."""
-    names, subscripts = [ROOT, *words], ["", *(name or "" for name in tags or [""] * len(words))]
-    widths = [max(text_width(w, WORD_SIZE), text_width(t, 9), 16) + 8 for w, t in zip(names, subscripts, strict=True)]
-    centres = _centres(widths, arcs, min_gap)
-    width = centres[-1] + widths[-1] / 2 + MARGIN
-    if is_right_to_left(words):
-        centres = [width - x for x in centres]
+    """Given a `strip` and a `height`, the words stand still whatever the arcs. `min_levels` are above and below.
 
-    sides = [[arc for arc in arcs if arc.below == below] for below in (False, True)]
-    levels = [_levels(side) for side in sides]
-    up, down = (max([least, *found]) for least, found in zip(min_levels, levels, strict=True))
-    top = 20 + LEVEL * up
-    bottom = top + (40 if any(subscripts) else 28)
-    parts = []
-    for side, heights, y, sign in zip(sides, levels, (top, bottom), (-1, 1), strict=True):
-        for arc, level, (start, end) in zip(side, heights, _ends(side, heights, centres), strict=True):
-            parts.append(_arc(arc, start, end, y, sign * LEVEL * level, clickable))
+    Where the words lean, all arcs are above them, and a tree's labels follow its words.
+    """
+    strip = strip or strip_for(words, arcs, tags, PAGE, min_gap)
+    notes = {arc.word: arc for arc in arcs if arc.text and not arc.below} if strip.angle else {}
+    has_tags, note_length = any(tags) and not strip.angle, NOTE * bool(notes)
+    depth = strip.depth(note_length) + 16 * has_tags
+    sides = [[arc for arc in arcs if (arc.below and not strip.angle) == below] for below in (False, True)]
+    levels, level = [arc_levels(side) for side in sides], LEANING_LEVEL if strip.angle else LEVEL
+    counts = [max([least, *found]) for least, found in zip(min_levels, levels, strict=True)]
+    clearance = 6 if strip.angle else 18  # for the outermost label
+    rooms: list[float] = [
+        level * counts[0] + clearance + 4,
+        level * counts[1] + clearance if counts[1] and not strip.angle else 2,
+    ]
+    if height:
+        share = 0 if strip.angle else min_levels[1] / max(sum(min_levels), 1)
+        rooms = [(1 - share) * (height - depth), share * (height - depth)]
+
+    parts, top = [], rooms[0]
+    for side, heights, room, y, sign in zip(sides, levels, rooms, (top, top + depth), (-1, 1), strict=True):
+        step = min(level + 4, (room - clearance - 4) / max(heights, default=1))
+        for arc, own, (start, end) in zip(side, heights, arc_ends(side, heights, strip.xs), strict=True):
+            rise = sign * (step * own + 4)
+            text = arc.text and not strip.angle and haloed(arc.text, (start + end) / 2, y + rise + 4 + 8 * sign)
+            parts.append(arc_shape(arc, start, end, y, rise, text, clickable))
     parts = [tag("g", parts)]  # one child however many arcs, so that a focused word keeps its place in a redraw
-    for index, (name, subscript, x, room) in enumerate(zip(names, subscripts, centres, widths, strict=True)):
-        tip = (tips or {}).get(index)
-        shade = 0.22 * (index in marked)
-        frame = box(x - room / 2, top + 2, room, bottom - top - 4, rx=5, fill_opacity=shade, tone="sky")
-        text = label(name, x, top + 19, WORD_SIZE if index else 11, tone="ink" if index else "muted")
-        below = label(subscript, x, top + 33, 9, tone="muted") if subscript else None
+    for index, name in enumerate(strip.names):
+        extent, tip = strip.length + note_length if strip.angle else depth - 2, (tips or {}).get(index)
+        cell = [strip.frame(index, top + 1, extent, fill_opacity=0.3 * (index in marked), tone="sky")]
+        cell.append(strip.word(index, top))
+        if index in notes:
+            cell.append(
+                strip.leaning(clipped(notes[index].text, NOTE), index, top, strip.length, tone=notes[index].tone)
+            )
+        if has_tags and index:
+            cell.append(label(tags[index - 1] or "", strip.xs[index], top + 32, tone="muted"))
         keys = {"tabindex": 0 if index == 1 else -1, "aria_label": tip or name} if tips else {}
         action = {"data_do": "word", "data_value": index, "role": "button"} if clickable else {}
         hover = {"data_light": f"d{index}", "data_tip": tip} if tip else {}
-        parts.append(tag("g", frame, text, below, class_="av-word", **hover | keys | action))
-    height = bottom + (LEVEL * down + 20 if down else 4)
-    return Drawing(width, height, join(parts), f"Dependency arcs of: {' '.join(words)}")
+        parts.append(tag("g", cell, class_="av-word", **hover | keys | action))
+    return Drawing(strip.width, top + depth + rooms[1], join(parts), f"Dependency arcs of: {' '.join(words)}")
 
 
-def _centres(widths: Sequence[float], arcs: Sequence[Arc], min_gap: float) -> list[float]:
-    """Words stand as close as they and the arcs' labels allow."""
-    gaps = [max((widths[i] + widths[i + 1]) / 2 + 6, min_gap) for i in range(len(widths) - 1)]
-    for arc in sorted(arcs, key=lambda arc: arc.span[1] - arc.span[0]):
-        left, right = arc.span
-        lacking = text_width(arc.text, LABEL_SIZE) + 24 - sum(gaps[left:right])
-        for index in range(left, right):
-            gaps[index] += max(lacking, 0) / (right - left)
-    return list(accumulate(gaps, initial=MARGIN + widths[0] / 2))
-
-
-def _levels(arcs: Sequence[Arc]) -> list[int]:
+def arc_levels(arcs: Sequence[Arc]) -> list[int]:
     """An arc runs just outside every shorter one that it overlaps."""
     levels, reached = [0] * len(arcs), defaultdict(int)  # type: ignore[var-annotated]
     for index in sorted(range(len(arcs)), key=lambda i: arcs[i].span[1] - arcs[i].span[0]):
@@ -182,32 +206,37 @@ def _levels(arcs: Sequence[Arc]) -> list[int]:
     return levels
 
 
-def _ends(arcs: Sequence[Arc], levels: Sequence[int], centres: Sequence[float]) -> list[tuple[float, float]]:
+def arc_ends(arcs: Sequence[Arc], levels: Sequence[int], centres: Sequence[float]) -> list[tuple[float, float]]:
     """The arcs at a word fan out, the outermost nearest to its middle, so that nested ones do not cross."""
-    meeting = defaultdict(list)
+    meeting, spread = defaultdict(list), min(22, 0.6 * abs(centres[1] - centres[0]))
     for index, arc in enumerate(arcs):
         for word, other in ((arc.head, arc.word), (arc.word, arc.head)):
             side = 1 if centres[other] > centres[word] else -1
             meeting[word].append((side, -side * levels[index], index))
     xs = {
-        (index, word): centres[word] + min(5, 22 / len(found)) * (rank - (len(found) - 1) / 2)
+        (index, word): centres[word] + min(5, spread / len(found)) * (rank - (len(found) - 1) / 2)
         for word, found in meeting.items()
         for rank, (_, _, index) in enumerate(sorted(found))
     }
     return [(xs[index, arc.head], xs[index, arc.word]) for index, arc in enumerate(arcs)]
 
 
-def _arc(arc: Arc, start: float, end: float, y: float, rise: float, clickable: bool) -> Markup:
-    bend, away = min(14 + abs(rise) / 4, abs(end - start) / 2) * np.sign(end - start), np.sign(rise)
-    peak, tip = y + rise, y + 5 * away
-    path = f"M{start:.1f} {y}Q{start:.1f} {peak} {start + bend:.1f} {peak}"
-    path += f"H{end - bend:.1f}Q{end:.1f} {peak} {end:.1f} {tip}"
-    stroke = line(path, 0.8 + 1.3 * arc.probability, stroke_dasharray="4 3" if arc.dashed else None)
-    arrow = tag("path", d=f"M{end:.1f} {y}l-3.5 {7 * away}h7z", fill="currentColor")
+def arc_stroke(arc: Arc, path: str) -> Markup:
+    dashes = DASHES.get(arc.tone, "5 3") if arc.dashed else None
+    width = 0.7 + 1.2 * arc.probability + (arc.tone == "ink")
+    return line(path, width, stroke_dasharray=dashes, opacity=0.55 + 0.45 * arc.probability)
+
+
+def arc_shape(arc: Arc, start: float, end: float, y: float, rise: float, text: Any, clickable: bool) -> Markup:
+    away, onward = 1 if rise > 0 else -1, 1 if end > start else -1
+    bend, peak = onward * min(10 + abs(rise) / 4, abs(end - start) / 2), y + rise
+    path = f"M{start:.1f} {y:.1f}Q{start:.1f} {peak:.1f} {start + bend:.1f} {peak:.1f}"
+    path += f"H{end - bend:.1f}Q{end:.1f} {peak:.1f} {end:.1f} {y + 5 * away:.1f}"
     return tag(
         "g",
-        tag("g", stroke, arrow, opacity=0.35 + 0.65 * arc.probability),
-        label(arc.text, (start + end) / 2, peak + (12 if arc.below else -4), LABEL_SIZE) if arc.text else None,
+        arc_stroke(arc, path),
+        tag("path", d=f"M{end:.1f} {y:.1f}l-3 {6 * away}h6z", fill="currentColor"),
+        text,
         line(path, 9, stroke_opacity=0) if arc.tip else None,  # easier to point at
         tone=arc.tone,
         class_="av-arc",

@@ -1,48 +1,161 @@
-"""A sentence's way through the VAE, from top to bottom."""
+"""A sentence's way through the VAE, from top to bottom: each word draws a head, whose z gives the word back."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
+from markupsafe import Markup
 
 from arcvae.data.sentence import Sentence
-from arcvae.views.draw.arcs import ROOT
-from arcvae.views.draw.markup import Drawing, box, join, label, line, tag, text_width
+from arcvae.views.draw.arcs import word_tips
+from arcvae.views.draw.markup import (
+    PAGE,
+    Drawing,
+    box,
+    clipped,
+    haloed,
+    isolated,
+    join,
+    label,
+    line,
+    precise_percent,
+    tag,
+)
+from arcvae.views.draw.strip import LEAST_PITCH, MARGIN, Strip, lay_out
 
-SHOWN_UNITS, UNIT = 12, 5
-WORDS, ENCODER, LATENT, OUTPUT = 24, 50, 104, 262  # the height of each layer
-LEFT = 170
+GUTTER = 176  # for the captions, which go between the layers when the words need it
+UNITS, UNIT = 8, 4  # the dimensions of z that are shown, and the height of each
+FAINTEST, PATHS = 0.03, 3  # of a word
+RARE = "(rare)"
+STAGES = (
+    ("Words", ""),
+    ("Encoder", "each word picks a head, by q"),
+    ("Vectors", "each possible head has a z"),
+    ("Decoder", "a head’s z guesses the word"),
+    ("Words again", "chance of the right guess"),
+)
 
 
-def draw_autoencoder(parse: Sentence, z: np.ndarray, chances: np.ndarray) -> Drawing:
-    """`z` is [words, size]. `chances` is [words, words + 1]: how likely each head is to generate each word."""
-    names = [ROOT, *parse.words]
-    step = max(60, *(text_width(name, 15) + 12 for name in names))
-    xs, width = [LEFT + step * (index + 0.5) for index in range(len(names))], step * len(names)
-    units = z[:, np.argsort(-z.var(0))[:SHOWN_UNITS]]
-    foot = LATENT + UNIT * units.shape[1]
-    captions = {
-        WORDS: "the words, x",
-        ENCODER + 19: "the encoder",
-        (LATENT + foot) / 2 + 4: "a vector z for each",
-        (foot + OUTPUT) / 2 - 4: "a head y for each",
-        OUTPUT + 4: "the words again",
-        OUTPUT + 21: "p(word | z of its head)",
-    }
-    parts = [label(caption, 8, y, 12, "start", tone="muted") for y, caption in captions.items()]
-    parts += [
-        box(LEFT + 6, ENCODER, width - 12, 28, rx=8, fill_opacity=0.5, tone="faint"),
-        label("BiLSTM", LEFT + width / 2, ENCODER + 19, 12),
-    ]
-    for index, (name, x) in enumerate(zip(names, xs, strict=True)):
-        parts.append(label(name, x, WORDS, 15 if index else 11, tone="ink" if index else "muted"))
-        parts.append(line(f"M{x:.1f} {WORDS + 8}V{ENCODER}m0 28V{LATENT}", tone="muted"))
-        parts.append(box(x - 9, LATENT, 18, foot - LATENT, "none", stroke="currentColor", tone="muted"))
-    for word, (head, vector) in enumerate(zip(parse.heads, units / abs(units).max(), strict=True), 1):
-        x, start, end = xs[word], xs[head or 0], OUTPUT - 21
-        for row, value in enumerate(vector.tolist()):
-            tone = "blue" if value > 0 else "orange"
-            parts.append(box(x - 9, LATENT + UNIT * row, 18, UNIT, fill_opacity=abs(value), tone=tone))
-        curve = f"M{start:.1f} {foot}C{start:.1f} {foot + 45} {x:.1f} {end - 35} {x:.1f} {end}"
-        parts.append(line(curve, 1.6, tone="blue"))
-        parts.append(tag("path", d=f"M{x:.1f} {end + 6}l-3.5 -7h7z", fill="currentColor", tone="blue"))
-        parts.append(label(names[word], x, OUTPUT + 4, 15))
-        parts.append(label(f"{100 * chances[word - 1, head]:.2g}%", x, OUTPUT + 21, tone="muted"))
-    return Drawing(LEFT + width + 8, OUTPUT + 32, join(parts), "Each word is encoded, and generated again by its head.")
+class Cost(NamedTuple):
+    name: str
+    values: np.ndarray  # [position], with the root at 0
+    tone: str
+
+
+def draw_autoencoder(
+    parse: Sentence,
+    z: np.ndarray,
+    chances: np.ndarray,
+    *,
+    q: np.ndarray | None = None,
+    costs: Sequence[Cost] = (),
+    rare: Collection[int] = (),
+    focus: int = 0,
+    width: float = PAGE,
+) -> Drawing:
+    """`z` is [words, size], or has the root's first. `chances` and `q` are [words, words + 1]: how likely each head
+    is to generate each word, and to be chosen by it. The path of the word `focus` stands out.
+    The decoder knows the `rare` words only as "a rare word".
+    """
+    count = len(parse)
+    q = np.eye(count + 1)[[head or 0 for head in parse.heads]] if q is None else q
+    gutter = GUTTER * (width - GUTTER - 2 * MARGIN >= LEAST_PITCH * (count + 1))
+    strip = lay_out(
+        parse.words,
+        width - gutter,
+        under=[RARE if n in rare else "0.01%" for n in range(1, count + 1)],
+        least=min(110, (width - gutter - 90) / count),
+    )
+    is_roomy, spacing = strip.rooms[1] >= 22, 0 if gutter else 15
+    flow, row = 40 if not gutter else 46 if strip.angle else 66, 24 if gutter else 10
+    top = strip.depth() + 2
+    foot = top + flow + UNITS * UNIT + 4 + 16 * (not strip.angle)
+    back = foot + flow
+    ledger = back + strip.depth() + 16 * (not strip.angle) + 6
+    height = ledger + (row + spacing) * len(costs) + 4
+
+    def path(word: int, head: int) -> Markup:
+        x, to, weight = strip.xs[word], strip.xs[head], float(q[word - 1, head])
+        thickness = 0.6 + weight * (3.4 if word == focus else 1.6)
+        style = {"opacity": 1 if word == focus or not focus else 0.3, "class_": "av-arc", "data_keys": f"d{word}"}
+        arrow = tag("path", d=f"M{x:.1f} {back:.1f}l-4 -7h8z", fill="currentColor")
+        down = tag("g", line(_curve(x, top, to, top + flow), thickness), tone="blue", **style)
+        return join([down, tag("g", line(_curve(to, foot, x, back - 6), thickness), arrow, tone="green", **style)])
+
+    is_drawn = (q >= FAINTEST) & ((-q).argsort(1).argsort(1) < PATHS)
+    arcs = sorted(np.argwhere(is_drawn).tolist(), key=lambda arc: arc[0] + 1 == focus)
+    parts = [tag("g", [path(word + 1, head) for word, head in arcs])]
+    parts += _vectors(strip, z, top + flow, int(q[focus - 1].argmax()) if focus else None)
+    tips, given_back = word_tips(parse.words, q, {}), (q * chances).sum(1)
+    outputs = replace(strip, names=[RARE if position in rare else name for position, name in enumerate(strip.names)])
+    parts += [strip.word(0, top, True)] * bool(strip.angle)
+    for word in range(1, count + 1):
+        x, room = strip.xs[word], strip.rooms[word]
+        shade: Any = {"fill_opacity": 0.3 * (word == focus), "tone": "sky"}
+        click = {"data_do": "word", "data_value": word, "data_light": f"d{word}"}
+        keys = {"tabindex": 0 if word == 1 else -1, "role": "button", "aria_label": tips[word], "class_": "av-word"}
+        upper = strip.frame(word, top, strip.length if strip.angle else 22, True, **shade), strip.word(word, top, True)
+        parts.append(tag("g", upper, data_tip=tips[word], **click | keys))
+        chance = precise_percent(given_back[word - 1])
+        lower = [strip.frame(word, back, strip.length if strip.angle else 38, **shade), outputs.word(word, back)]
+        lower += [] if strip.angle else [label(chance, x, back + 32, tone="green")]
+        lower.append(
+            box(x - room / 2, ledger, room, height - ledger, **shade | {"fill_opacity": 0.15 * (word == focus)})
+        )
+        lines = "".join(f"\n{cost.values[word]:.2f}\t{cost.name}" for cost in costs)
+        guess = "“a rare word”" if word in rare else "this word"
+        tip = f"{isolated(strip.names[word])}\n{chance}\tchance of {guess}{lines}"
+        parts.append(tag("g", lower, data_tip=tip, class_="av-output", **click))
+    floors = {cost.name: ledger + (row + spacing) * number for number, cost in enumerate(costs, 1)}
+    parts += [_bars(strip, cost, floors[cost.name], row - 3, is_roomy) for cost in costs]
+
+    body = tag("g", parts, transform=f"translate({gutter} 0)")
+    middles = (top - 12, top + flow / 2, (top + flow + foot) / 2, foot + flow / 2, back + 18)
+    captions = _captions(middles, floors) if gutter else _tight_captions(middles, floors, row)
+    return Drawing(gutter + strip.width, height, join([body, captions]), "Each word is given back by its head's z.")
+
+
+def _curve(x: float, y: float, to_x: float, to_y: float) -> str:
+    middle = (y + to_y) / 2
+    return f"M{x:.1f} {y:.1f}C{x:.1f} {middle:.1f} {to_x:.1f} {middle:.1f} {to_x:.1f} {to_y:.1f}"
+
+
+def _vectors(strip: Strip, z: np.ndarray, top: float, lit: int | None) -> list[Markup]:
+    """Each z as a stack of its liveliest dimensions, darker for a higher value."""
+    units = z[:, np.argsort(-z.var(0))[:UNITS]]
+    shades = np.pad((units - units.min()) / max(np.ptp(units), 1e-9), ((len(strip.names) - len(z), 0), (0, 0)))
+    parts, unit = [], UNITS * UNIT / units.shape[1]
+    for head, (x, room, vector) in enumerate(zip(strip.xs, strip.rooms, shades.round(2).tolist(), strict=True)):
+        wide, is_lit = min(room - 4, 22), head == lit
+        cells = [box(x - wide / 2, top + 2 + unit * n, wide, unit, fill_opacity=own) for n, own in enumerate(vector)]
+        edge: dict[str, Any] = {"stroke": "currentColor", "stroke_width": 2 if is_lit else 0.6, "fill_opacity": 0}
+        cells.append(box(x - wide / 2, top + 2, wide, UNITS * UNIT, rx=2, tone="ink" if is_lit else "muted", **edge))
+        if not strip.angle:
+            cells.append(label(strip.names[head], x, top + UNITS * UNIT + 15, tone="ink" if is_lit else "muted"))
+        tip = f"z of {isolated(strip.names[head])}"
+        parts.append(tag("g", cells, tone="purple", class_="av-z", data_do="head", data_value=head, data_tip=tip))
+    return parts
+
+
+def _bars(strip: Strip, cost: Cost, floor: float, tall: float, numbered: bool) -> Markup:
+    most, parts = max(float(cost.values.max()), 1), [line(f"M{MARGIN} {floor:.1f}H{strip.width - MARGIN:.1f}", 0.5)]
+    for x, room, value in zip(strip.xs, strip.rooms, cost.values.tolist(), strict=True):
+        if value > 0:
+            wide, high = min(room - 3, 34), tall * value / most
+            parts.append(box(x - wide / 2, floor - high, wide, high, fill_opacity=0.28 if numbered else 0.7))
+            parts += [label(f"{value:.{int(value < 9.95)}f}", x, floor - 4, tone="ink")] * numbered
+    return tag("g", parts, tone=cost.tone, pointer_events="none")
+
+
+def _captions(middles: Sequence[float], floors: Mapping[str, float]) -> list[Markup]:
+    parts = []
+    for (name, meaning), y, tone in zip(STAGES, middles, ("ink", "blue", "purple", "green", "ink"), strict=True):
+        parts.append(label(name, MARGIN, y - 2 if meaning else y + 5, 13, "start", font_weight=700, tone=tone))
+        parts.append(label(meaning, MARGIN, y + 13, anchor="start", tone="muted"))
+    return parts + [label(clipped(name, GUTTER), MARGIN, y - 4, anchor="start") for name, y in floors.items()]
+
+
+def _tight_captions(middles: Sequence[float], floors: Mapping[str, float], row: float) -> list[Markup]:
+    flows = [haloed(": ".join(STAGES[n]), MARGIN, middles[n] + 4, anchor="start", font_weight=700) for n in (1, 3)]
+    return flows + [label(name, MARGIN, y - row, anchor="start") for name, y in floors.items()]

@@ -7,7 +7,20 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.ticker import MaxNLocator
 
-from arcvae.views.draw.markup import Drawing, box, button, disc, join, label, line, shortened, tag, text_width
+from arcvae.views.draw.markup import (
+    SMALL,
+    Drawing,
+    box,
+    button,
+    clipped,
+    disc,
+    join,
+    label,
+    line,
+    shortened,
+    tag,
+    text_width,
+)
 
 ROW = 18
 
@@ -26,10 +39,10 @@ def legend(tones: Mapping[str, str], width: float, lights: bool = False) -> Draw
     """Names with their colours, wrapped to `width`. With `lights`, pointing at the nth lights the key cn."""
     parts, x, y, widest = [], 8.0, 13, 0.0
     for number, (name, tone) in enumerate(tones.items()):
-        room = text_width(name := shortened(name, 40), 11) + 24
+        room = text_width(name := shortened(name, 40), SMALL) + 24
         if x > 8 and x + room > width:
             x, y = 8.0, y + ROW
-        key = [box(x, y - 9, 10, 10, rx=3, tone=tone), label(name, x + 14, y, 11, "start")]
+        key = [box(x, y - 9, 10, 10, rx=3, tone=tone), label(name, x + 14, y, anchor="start")]
         parts.append(tag("g", key, data_light=f"c{number}" if lights else None, tabindex=0 if lights else None))
         x, widest = x + room, max(widest, x + room)
     return Drawing(max(width, widest), y + 7, join(parts))
@@ -54,7 +67,7 @@ def line_chart(
     parts = [label(x_name, (left + right) / 2, size[1] - 4, tone="muted")]
     parts += [_grid_line(_number(tick) if series else "", left, right, place(0, tick)[1]) for tick in y_ticks]
     x_ticks = [tick for tick in _ticks(*x_range) if x_range[0] <= tick <= x_range[1]]
-    parts += [label(_number(tick), place(tick, 0)[0], bottom + 14, 10, tone="muted") for tick in x_ticks]
+    parts += [label(_number(tick), place(tick, 0)[0], bottom + 15, tone="muted") for tick in x_ticks]
     if cursor is not None:
         parts.append(line(f"M{place(cursor, 0)[0]:.1f} {top}V{bottom}", 1, tone="muted", class_="av-cursor"))
     for one in (one for one in series if len(one.xs)):
@@ -73,8 +86,8 @@ def probability_bars(rows: Sequence[tuple[str, float]], most: float, tone: str =
     for index, (name, chance) in enumerate(rows):
         y = ROW * index
         parts.append(box(8, y + 1, (width - 8) * chance / most, ROW - 2, rx=2, fill_opacity=0.25, tone=tone))
-        parts.append(label(shortened(name, 14), 12, y + 13, 12, "start", class_="av-generated"))
-        parts.append(label(f"{chance:.1%}", width, y + 13, 10, "end", tone="muted"))
+        parts.append(label(clipped(name, width - 52), 12, y + 13, 12, "start", class_="av-generated"))
+        parts.append(label(f"{chance:.1%}", width, y + 13, anchor="end", tone="muted"))
     return Drawing(width + 4, ROW * len(rows) + 4, join(parts), ", ".join(name for name, _ in rows))
 
 
@@ -92,17 +105,17 @@ def column_chart(values: Sequence[float], most: float, x_name: str, tips: Sequen
 def opposed_bars(rows: Mapping[str, tuple[int, int]], action: str, chosen: str | None) -> Drawing:
     """Each name's losses to the left and gains to the right. A click sends the name to `action`."""
     most, arm = max([1, *(count for counts in rows.values() for count in counts)]), 52
-    middle = 14 + max([40, *(text_width(shortened(name, 14), 11) for name in rows)]) + 28 + arm
+    middle = 14 + max([40, *(text_width(shortened(name, 14), SMALL) for name in rows)]) + 28 + arm
     width, parts = middle + arm + 32, []
     for index, (name, (lost, gained)) in enumerate(rows.items()):
         y, (to_left, to_right) = ROW * index, (arm * count / most for count in (lost, gained))
         row = [
             box(2, y, width - 4, ROW, rx=3, fill_opacity=0.22 * (name == chosen), tone="sky"),
-            label(shortened(name, 14), 8, y + 13, 11, "start"),
+            label(shortened(name, 14), 8, y + 13, anchor="start"),
             box(middle - to_left, y + 3, to_left, ROW - 6, tone="red"),
             box(middle, y + 3, to_right, ROW - 6, tone="blue"),
-            label(str(lost), middle - to_left - 4, y + 13, 10, "end", tone="muted"),
-            label(str(gained), middle + to_right + 4, y + 13, 10, "start", tone="muted"),
+            label(str(lost), middle - to_left - 4, y + 13, anchor="end", tone="muted"),
+            label(str(gained), middle + to_right + 4, y + 13, anchor="start", tone="muted"),
         ]
         parts.append(button(row, action, name, f"{name}\n{gained}\tfixed\n{lost}\tbroken", "av-bar"))
     return Drawing(width, ROW * len(rows) + 4, join(parts))
@@ -110,7 +123,7 @@ def opposed_bars(rows: Mapping[str, tuple[int, int]], action: str, chosen: str |
 
 def _grid_line(text: str, left: float, right: float, y: float) -> Markup:
     rule = line(f"M{left} {y:.1f}H{right}", 0.6, tone="faint")
-    return join([rule, label(text, left - 5, y + 3.5, 10, "end", tone="muted")])
+    return join([rule, label(text, left - 5, y + 4, anchor="end", tone="muted")])
 
 
 def _ticks(low: float, high: float) -> np.ndarray:

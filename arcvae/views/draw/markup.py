@@ -11,20 +11,36 @@ from typing import Any
 
 from markupsafe import Markup
 
-# Okabe & Ito's colours. They are attributes, so that a saved SVG needs no style sheet; a dark theme overrides them.
+# Colours after Okabe & Ito. They are attributes, so a saved SVG needs no style sheet; a dark theme overrides them.
 TONES = {
     "ink": "#1f2328",
-    "muted": "#667085",
+    "muted": "#5d6778",
     "faint": "#d5d9e0",
     "blue": "#0072b2",
     "orange": "#c77c00",
     "green": "#008a65",
     "pink": "#cc79a7",
     "sky": "#56b4e9",
-    "red": "#d55e00",
+    "red": "#c8371a",
     "yellow": "#d9c800",
+    "purple": "#7b3fb3",
 }
-FONT = "system-ui, -apple-system, 'Segoe UI', Helvetica, Arial, sans-serif"
+FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"  # all three have the widths below
+SMALL = 12  # no type is smaller
+PAGE = 820  # the width of a notebook's output on a small laptop
+_EMS_BY_GROUP = {
+    0.23: "'`ijl",
+    0.28: " !,./:;I[\\]ft|",
+    0.34: "()-r{}",
+    0.5: '"*^Jcksvxyz',
+    0.56: "#$0123456789?L_abdeghnopqu",
+    0.67: "+<=>~FTZ&ABEKPSVXY",
+    0.78: "CDHNRUwGOQ",
+    0.89: "Mm%",
+    1.02: "W@",
+}
+_EMS = {character: ems for ems, group in _EMS_BY_GROUP.items() for character in group}
+_EMS_BY_SCRIPT = {"ARABIC": 0.56, "HEBREW": 0.6, "CYRILLIC": 0.64, "GREEK": 0.62, "LATIN": 0.62, "DEVANAGARI": 0.7}
 _DARK_PICTURES = Markup(
     '<style>[data-jp-theme-light="false"] .av-picture img { filter: invert(0.933) hue-rotate(180deg) }</style>'
 )
@@ -59,8 +75,14 @@ def _text(text: str) -> str:
     return text if isinstance(text, Markup) else escape(_NOT_XML.sub("\ufffd", text))
 
 
-def label(text: str, x: float, y: float, size: float = 11, anchor: str = "middle", **attributes: Any) -> Markup:
+def label(text: str, x: float, y: float, size: float = SMALL, anchor: str = "middle", **attributes: Any) -> Markup:
     return tag("text", text, x=x, y=y, font_size=size, text_anchor=anchor, fill="currentColor", **attributes)
+
+
+def haloed(text: str, x: float, y: float, size: float = SMALL, anchor: str = "middle", **attributes: Any) -> Markup:
+    """A label that stays legible over lines."""
+    halo = {"stroke": "white", "stroke_width": 3, "stroke_linejoin": "round", "paint_order": "stroke"}
+    return label(text, x, y, size, anchor, **halo | attributes)
 
 
 def line(path: str, width: float = 1, **attributes: Any) -> Markup:
@@ -83,20 +105,39 @@ def button(body: Any, action: str, value: Any, tip: str, class_: str) -> Markup:
 
 @lru_cache(maxsize=4096)
 def text_width(text: str, size: float) -> float:
-    """An upper estimate, since we cannot know the reader's fonts."""
+    """Close for Latin letters, and generous for other scripts, whose fonts we cannot know."""
 
     def ems(character: str) -> float:
-        if unicodedata.category(character) in ("Mn", "Me", "Cf"):
+        if character in _EMS:
+            return _EMS[character]
+        if (category := unicodedata.category(character)) in ("Mn", "Me", "Cf"):
             return 0
-        if not character.isascii():
-            return 1.25 if unicodedata.east_asian_width(character) in "WF" else 0.85
-        if character in "mwMW@%":
-            return 1.0
-        if character in "ijlft.,:;'!| ":
-            return 0.4
-        return 0.78 if character.isupper() else 0.66
+        if unicodedata.east_asian_width(character) in "WF":
+            return 1.25 if category == "So" else 1.02
+        ems = _EMS_BY_SCRIPT.get(unicodedata.name(character, "").partition(" ")[0], 1.0)
+        return ems * (0.6 if category == "Mc" else 1.25 if category == "Lu" else 1)
 
     return size * sum(map(ems, text))
+
+
+def clipped(text: str, width: float, size: float = SMALL) -> str:
+    """As much of it as fits."""
+    if text_width(text, size) <= width:
+        return text
+    kept = text[: int(width / 2)]
+    while kept and text_width(kept + "…", size) > width:
+        kept = kept[:-1]
+    return kept + "…"
+
+
+def paragraph(text: str, width: float, **attributes: Any) -> "Drawing":
+    lines = [""]
+    for word in text.split():
+        if lines[-1] and text_width(f"{lines[-1]} {word}", SMALL) > width - 16:
+            lines.append("")
+        lines[-1] = f"{lines[-1]} {clipped(word, width - 16)}".strip()
+    parts = [label(own, 8, 13 + 16 * row, anchor="start", **attributes) for row, own in enumerate(lines)]
+    return Drawing(16 + max(text_width(own, SMALL) for own in lines), 16 * len(lines) + 2, join(parts))
 
 
 def shortened(text: str, most: int) -> str:
@@ -115,6 +156,13 @@ def is_right_to_left(words: Sequence[str]) -> bool:
 
 def percent(probability: float) -> str:
     return f"{probability:.0%}" if probability >= 0.005 or not probability else "<1%"
+
+
+def precise_percent(probability: float) -> str:
+    """For words and whole trees, which are seldom likely."""
+    if probability >= 0.095:
+        return percent(probability)
+    return f"{probability:.{1 if probability >= 0.00095 else 2}%}" if probability >= 0.00005 else "<0.01%"
 
 
 @dataclass(frozen=True)
@@ -136,14 +184,14 @@ class Drawing:
         return str(page.inline(xmlns="http://www.w3.org/2000/svg", role="img"))
 
     def html(self) -> str:
-        """For a notebook: it scrolls if it is wide, and a dark theme turns it over."""
+        """For a notebook, even one that is not trusted. A dark theme turns it over."""
         source = f"data:image/svg+xml;base64,{base64.b64encode(self.svg().encode()).decode()}"
-        picture = tag("img", src=source, alt=self.description, style="max-width: none").removesuffix("</img>")
-        return str(join([_DARK_PICTURES, tag("div", Markup(picture), class_="av-picture", style="overflow-x: auto")]))
+        picture = tag("img", src=source, alt=self.description, style="max-width: 100%").removesuffix("</img>")
+        return str(join([_DARK_PICTURES, tag("div", Markup(picture), class_="av-picture")]))
 
     def titled(self, title: str) -> "Drawing":
         heading = label(title, 8, 17, 13, "start", font_weight=600)
-        return above(Drawing(text_width(title, 13) + 16, 24, heading), self, gap=0)
+        return above(Drawing(1.1 * text_width(title, 13) + 16, 24, heading), self, gap=0)
 
 
 def above(*drawings: Drawing | None, gap: float = 10) -> Drawing:

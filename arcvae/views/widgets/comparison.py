@@ -13,7 +13,7 @@ from arcvae.runtime.errors import ArcvaeError
 from arcvae.views.draw.arcs import Arc, draw_arcs
 from arcvae.views.draw.charts import Series, legend, line_chart, opposed_bars
 from arcvae.views.draw.markup import Drawing, above, beside, shortened, tag
-from arcvae.views.widgets import controls
+from arcvae.views.widgets import plain_controls as controls
 from arcvae.views.widgets.view import Model, View, as_parser, one_of, within
 
 RELATIONS, LISTED = 10, 6
@@ -109,7 +109,7 @@ class Comparison(View):
             self._calibration_chart(),
         ]
 
-    def _figure(self) -> Drawing:
+    def _figure(self, width: float) -> Drawing:
         return above(beside(*self._overview()).titled(self._summary()), *self._trees())
 
     def _list(self, title: str, ranked: Sequence[tuple[int, int]]) -> Any:

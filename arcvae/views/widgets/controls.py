@@ -1,6 +1,6 @@
-"""HTML controls. Each sends its value to the view's `_set_NAME`."""
+"""HTML controls. Each sends its value to the view's `_set_NAME`, and shows its `hint` when pointed at."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from markupsafe import Markup
@@ -12,40 +12,62 @@ def row(*children: Any) -> Markup:
     return tag("div", children, class_="av-controls")
 
 
-def button(text: Any, name: str, value: Any = "", *, enabled: bool = True, **attributes: Any) -> Markup:
-    return tag("button", text, type="button", data_do=name, data_value=str(value), disabled=not enabled, **attributes)
+def button(text: Any, name: str, value: Any = "", *, enabled: bool = True, hint: str = "", **attributes: Any) -> Markup:
+    """Not `disabled`, which would throw the focus out of the view, and the next key to JupyterLab."""
+    state = {"aria_disabled": None if enabled else "true", "data_hint": hint or None}
+    return tag("button", text, type="button", data_do=name, data_value=str(value), **state | attributes)
 
 
-def choice(title: str, name: str, options: Collection[str], chosen: Any, disabled: Collection[str] = ()) -> Markup:
-    """Buttons side by side, of which one is down. A mapping gives each option's text."""
+def choice(
+    title: str, name: str, options: Mapping[str, tuple[str, str]], chosen: Any, disabled: Collection[str] = ()
+) -> Markup:
+    """Buttons side by side, of which one is down. Each option has a text and a hint."""
     buttons = [
-        button(text, name, value, enabled=value not in disabled, aria_pressed=str(value == chosen).lower())
-        for value, text in _texts(options)
+        button(text, name, value, enabled=value not in disabled, hint=hint, aria_pressed=str(value == chosen).lower())
+        for value, (text, hint) in options.items()
     ]
-    parts = tag("span", title), tag("span", buttons, class_="av-choice")
-    return tag("span", parts, class_="av-control", role="group", aria_label=title)
+    parts = title and tag("span", title), tag("div", buttons, class_="av-choice")
+    return tag("div", parts, class_="av-control", role="group", aria_label=title or name)
 
 
-def menu(title: str, name: str, options: Collection[Any], chosen: Any, *, enabled: bool = True) -> Markup:
-    items = [tag("option", text, value=str(value), selected=value == chosen) for value, text in _texts(options)]
-    return _labelled(title, tag("select", items, data_set=name, disabled=not enabled))
+def stepper(name: str, index: int, count: int, what: str, between: Any = None) -> Markup:
+    before, after = (
+        button(sign, name, index + step, enabled=0 <= index + step < count, hint=hint, aria_label=hint)
+        for sign, step, hint in (("‹", -1, f"The previous {what}"), ("›", 1, f"The next {what}"))
+    )
+    return tag("div", before, between, after, class_="av-control av-stepper")
 
 
-def _texts(options: Collection[Any]) -> list[tuple[Any, str]]:
-    return [(value, options[value] if isinstance(options, Mapping) else value) for value in options]
+def menu(title: str, name: str, options: Mapping[Any, str], chosen: Any, hint: str, *, enabled: bool = True) -> Markup:
+    items = [tag("option", text, value=str(value), selected=value == chosen) for value, text in options.items()]
+    return _labelled(title, hint, tag("select", items, data_set=name, disabled=not enabled, aria_label=title or name))
+
+
+def save_menu(formats: Mapping[str, str]) -> Markup:
+    return menu("", "download", {"": "Save…", **formats}, "", "Download this picture.")
 
 
 def slider(
-    title: str, name: str, value: float, limits: tuple[float, float, float], shown: str = "", *, enabled: bool = True
+    title: str, name: str, value: float, limits: Sequence[float], hint: str, shown: str = "", *, enabled: bool = True
 ) -> Markup:
     shown, scale = shown or f"{value:.2f}", dict(zip(("min", "max", "step"), limits, strict=True))
     bar = _input(name, type="range", **scale, value=value, aria_valuetext=shown, disabled=not enabled)
-    return _labelled(title, bar, tag("output", shown))
+    return _labelled(title, hint, bar, tag("output", shown))
 
 
-def text_box(title: str, name: str, value: str, *, wide: bool = False) -> Markup:
+def text_box(title: str, name: str, value: str, hint: str) -> Markup:
     field = _input(name, type="text", value=value, dir="auto", spellcheck="false", autocomplete="off")
-    return _labelled(title, field, wide=wide)
+    return _labelled(title, hint, field, wide=True)
+
+
+def table(titles: Sequence[str], name: str, rows: Mapping[Any, Sequence[str]], chosen: Any, hint: str) -> Markup:
+    """Each row is a button."""
+    buttons = [
+        button([tag("bdi", cell) for cell in cells], name, value, hint=hint, aria_pressed=str(value == chosen).lower())
+        for value, cells in rows.items()
+    ]
+    heading = tag("div", [tag("b", title) for title in titles])
+    return tag("div", heading, buttons, class_=f"av-table av-table-{name}")
 
 
 def note(*text: Any) -> Markup:
@@ -62,14 +84,14 @@ def flow(*children: Any) -> Markup:
     return tag("div", children, class_="av-flow")
 
 
+def aside(*children: Any) -> Markup:
+    """A column in a `flow`, which takes the room that is left."""
+    return tag("div", children, class_="av-aside")
+
+
 def _input(name: str, **attributes: Any) -> Markup:
     return Markup(tag("input", data_set=name, **attributes).removesuffix("</input>"))
 
 
-def _labelled(title: str, *children: Markup, wide: bool = False) -> Markup:
-    return tag("label", tag("span", title), children, class_="av-control av-wide" if wide else "av-control")
-
-
-def aside(*children: Any) -> Markup:
-    """A column in a `flow`, which takes the room that is left."""
-    return tag("div", children, class_="av-aside")
+def _labelled(title: str, hint: str, *children: Markup, wide: bool = False) -> Markup:
+    return tag("label", title and tag("span", title), children, class_="av-control" + " av-wide" * wide, data_hint=hint)

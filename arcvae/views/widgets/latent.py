@@ -12,7 +12,7 @@ from arcvae.views.draw.arcs import draw_tree
 from arcvae.views.draw.charts import legend, probability_bars
 from arcvae.views.draw.markup import Drawing, above, beside, shortened
 from arcvae.views.draw.scatter import draw_map, draw_senses, fitted
-from arcvae.views.widgets import controls
+from arcvae.views.widgets import plain_controls as controls
 from arcvae.views.widgets.projection import project, projections
 from arcvae.views.widgets.view import Model, View, as_parser, one_of, some_sentences, within
 from arcvae.views.widgets.word_space import WordSpace
@@ -127,7 +127,7 @@ class LatentSpace(View):
             maps.append(above(picture.titled(shortened(name, 28)), self._kl(space, SMALL_SIZE[0])))
         return maps
 
-    def _figure(self) -> Drawing:
+    def _figure(self, width: float) -> Drawing:
         side, small = [self._kl(self._space, 300), self._senses()], self._side_by_side()
         top = beside(above(*self._map(), gap=2), above(*side) if any(side) else None)
         return above(top, self._generated(), *self._sentences(), beside(*small) if small else None)

@@ -16,7 +16,7 @@ from arcvae.training.train import train
 from arcvae.views.draw.arcs import draw_arcs, posterior_arcs, word_tips
 from arcvae.views.draw.charts import Series, legend, line_chart
 from arcvae.views.draw.markup import Drawing, above, beside
-from arcvae.views.widgets import controls
+from arcvae.views.widgets import plain_controls as controls
 from arcvae.views.widgets.view import Model, View, as_parser, one_of, some_sentences, within
 from arcvae.views.widgets.watched_run import WatchedRun
 
@@ -163,7 +163,7 @@ class TrainingMonitor(View):
         picture = draw_arcs(words, likely, tips=hover, min_levels=(5, 3), min_gap=76)
         return charts, picture.titled(f"Step {now.point['step']}: development UAS {now.point['dev_uas']:.1f}")
 
-    def _figure(self) -> Drawing:
+    def _figure(self, width: float) -> Drawing:
         charts, posterior = self._drawings()
         return above(beside(*charts, gap=4).titled(self._title if self._run else "Not started"), posterior)
 

@@ -13,7 +13,7 @@ from arcvae.views.draw.charts import legend
 from arcvae.views.draw.eisner import draw_chart
 from arcvae.views.draw.heat_map import draw_heat_map
 from arcvae.views.draw.markup import Drawing, above, beside
-from arcvae.views.widgets import controls
+from arcvae.views.widgets import plain_controls as controls
 from arcvae.views.widgets.sentence_view import SentenceView
 from arcvae.views.widgets.view import Model, within
 
@@ -74,7 +74,7 @@ class PerturbAndParse(SentenceView):
             status,
         )
 
-    def _figure(self) -> Drawing:
+    def _figure(self, width: float) -> Drawing:
         arcs, heat_map, chart, _ = self._drawings()
         title = f"Noise {self._noise:g}, temperature {self._temperature:g}"
         return above(arcs.titled(title), beside(heat_map, above(beside(*chart), _key())))

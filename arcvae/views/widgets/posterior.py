@@ -13,7 +13,7 @@ from arcvae.views.draw import arcs as drawn
 from arcvae.views.draw.charts import legend
 from arcvae.views.draw.heat_map import draw_heat_map
 from arcvae.views.draw.markup import Drawing, above, isolated, percent
-from arcvae.views.widgets import controls
+from arcvae.views.widgets import plain_controls as controls
 from arcvae.views.widgets.sentence_view import SentenceView
 from arcvae.views.widgets.view import Model, one_of, within
 
@@ -152,7 +152,7 @@ class ArcPosterior(SentenceView):
             kept.append(drawn.Arc(word, head, text, tone="green", below=True, dashed=True, tip=tip))
         return kept
 
-    def _figure(self) -> Drawing:
+    def _figure(self, width: float) -> Drawing:
         return above(*self._drawings()[:3])
 
     def _page(self) -> Iterator[Any]:

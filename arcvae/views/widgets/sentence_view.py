@@ -4,15 +4,13 @@ from typing import Any
 
 from markupsafe import Markup
 
-from arcvae.data.coercion import as_sentences
-from arcvae.data.sentence import Sentence
 from arcvae.runtime.errors import ArcvaeError
 from arcvae.views.draw.arcs import MAX_WORDS
 from arcvae.views.draw.markup import shortened
 from arcvae.views.widgets import controls
 from arcvae.views.widgets.view import Model, View, as_parser, some_sentences, within
 
-MENU_SENTENCES = 400
+MENU_SENTENCES = 100
 
 
 class SentenceView(View):
@@ -34,28 +32,27 @@ class SentenceView(View):
     def _set_text(self, text: str) -> None:
         self._text = str(text)
         if self._text.strip():
-            self._show(as_sentences([self._text])[0])
+            self._show(self._text)
             self._typed = True
 
-    def _show(self, sentence: Sentence) -> None:
-        if len(sentence) > self.max_words:
-            raise ArcvaeError(f"this view takes at most {self.max_words} words, and the sentence has {len(sentence)}")
-        self._given, [self.parse] = sentence, self._parser.parse([sentence])
+    def _show(self, sentence: Any) -> None:
+        """A typed sentence goes to the parser as it is, since the parser knows how to split it."""
+        [parse] = self._parser.parse([sentence])
+        if len(parse) > self.max_words:
+            raise ArcvaeError(f"this view takes at most {self.max_words} words, and the sentence has {len(parse)}")
+        self._given, self.parse = parse.unlabelled() if isinstance(sentence, str) else sentence, parse
         self._sentence_changed()
 
     def _sentence_changed(self) -> None:
         """A hook."""
 
-    def _sentence_controls(self) -> Markup:
+    def _sentence_controls(self, *others: Any) -> Markup:
         index, count = self._index, len(self._sentences)
         first = max(min(index - MENU_SENTENCES // 2, count - MENU_SENTENCES), 0)
         listed = enumerate(self._sentences[first : first + MENU_SENTENCES], first)
         options: dict[Any, str] = {i: f"{i + 1}. {shortened(' '.join(sentence.words), 60)}" for i, sentence in listed}
-        if self._typed:
-            options = {index: "(your own)"} | {str(i): text for i, text in options.items()}
-        picker = [
-            controls.menu("or pick", "sentence", options, index),
-            controls.button("‹", "sentence", index - 1, enabled=index > 0, aria_label="Previous sentence"),
-            controls.button("›", "sentence", index + 1, enabled=index < count - 1, aria_label="Next sentence"),
-        ]
-        return controls.row(controls.text_box("Type", "text", self._text, wide=True), picker if count > 1 else None)
+        shown = "Pick…" if self._typed else f"{index + 1:,} of {count:,}"
+        menu = controls.menu("", "sentence", {str(index): shown} | options, str(index), "Pick a given sentence.")
+        typed = controls.text_box("Sentence", "text", self._text, "Type any sentence. The picture follows as you type.")
+        picker = count > 1 and controls.stepper("sentence", index, count, "sentence", menu)
+        return controls.row(typed, picker, *others, controls.save_menu(self._formats()))

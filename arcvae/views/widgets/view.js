@@ -1,11 +1,14 @@
 // Shows the HTML that Python drew. Hovering happens here alone; all else is sent to Python.
 //   data-set / data-do   the control or click to report, with its value or data-value
-//   data-cell            on a heat map, the size of a cell, from which a click finds its arc
+//   data-cell            on a heat map, the width and height of a cell, from which a click finds its arc
+//   data-hint            a line that explains a control
+//   data-play            on a button, the slider that it runs through
+//   data-zoom            on a button, the factor by which it magnifies the map
 //   data-tip             a tooltip: lines of tab-separated cells
 //   data-light           on hover, lights the elements that have this word in their data-keys
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-const REACH = 14; // pixels from the pointer to a word of the map
+const PATIENCE = 1500; // milliseconds until we say that Python is busy
 
 function element(name, ...children) {
   const node = document.createElement(name);
@@ -35,19 +38,26 @@ function morph(old, fresh, inUse) {
 }
 
 // One message at a time. While Python works, a control's newer value replaces its older one.
-function messenger(model, root) {
+function messenger(model, root, say) {
   const queue = [];
-  let waiting = null;
+  let [waiting, timer] = [null, null];
+  const busy = () => say("Python is busy. This view will answer as soon as it is free.");
   const next = () => {
     waiting = queue.shift() ?? null;
     root.setAttribute("aria-busy", waiting !== null);
-    if (waiting) model.send(waiting);
+    clearTimeout(timer);
+    timer = null;
+    say("");
+    if (!waiting) return;
+    model.send(waiting);
+    if (waiting.name !== "width") timer = setTimeout(busy, PATIENCE);
   };
   return {
     send(name, value, replaces = false) {
       if (replaces && queue.at(-1)?.name === name) queue.pop();
       queue.push({ name, value, id: Math.random().toString(36) });
       if (!waiting) next();
+      else if (name !== "width") timer ??= setTimeout(busy, PATIENCE);
     },
     answered: () => waiting?.id === model.get("answered") && next(),
     pending: (name) => queue.some((m) => m.name === name) || (waiting?.name === name && waiting.id !== model.get("answered")),
@@ -79,83 +89,52 @@ function table(text) {
   return [element("b", title), element("table", ...rows)];
 }
 
-// The latent map has too many words for an element each, so we look for the nearest one.
-function wordMap(model, root, tip, send) {
-  let current = null;
-  let zoom = { scale: 1, x: 0, y: 0 };
-  const map = () => root.querySelector(".av-map");
-  const onScreen = (i) => new DOMPoint(...model.get("points").xy[i]).matrixTransform(map().getScreenCTM());
-  const nearest = (cost) => {
-    let best = null;
-    let least = Infinity;
-    model.get("points").xy.forEach(([x, y], i) => {
-      const own = cost(x, y, i);
-      if (own < least) [best, least] = [i, own];
-    });
-    return best;
+function download({ file }, [content]) {
+  const link = Object.assign(element("a"), { download: file, href: URL.createObjectURL(new Blob([content])) });
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
+
+// Moves a slider to its end, one answered step at a time.
+function player(root, python) {
+  let timer = null;
+  const stop = () => {
+    clearInterval(timer);
+    timer = null;
+    root.classList.remove("av-playing");
   };
-  const visit = (i) => {
-    current = i;
-    root.querySelector(".av-ring")?.remove();
-    if (i === null) return tip.hide();
-    const { xy, places, sentences, notes } = model.get("points");
-    const [words, at] = [sentences[places[i][0]], places[i][1]];
-    const before = (at > 12 ? "… " : "") + words.slice(Math.max(at - 12, 0), at).join(" ");
-    const after = words.slice(at + 1, at + 13).join(" ") + (words.length > at + 13 ? " …" : "");
-    const sentence = element("div", `${before} `, element("mark", words[at]), ` ${after}`);
-    sentence.dir = "auto";
-    const ring = document.createElementNS(map().namespaceURI, "circle");
-    Object.entries({ class: "av-ring", cx: xy[i][0], cy: xy[i][1], r: 6 / zoom.scale }).forEach((pair) => ring.setAttribute(...pair));
-    map().append(ring);
-    tip.show([sentence, element("small", notes[i])], onScreen(i).x, onScreen(i).y);
+  const toggle = (name) => {
+    if (timer) return stop();
+    const slider = () => root.querySelector(`[data-set="${name}"]`);
+    if (slider().value === slider().max) python.send(name, 0);
+    root.classList.add("av-playing");
+    const step = () => (slider().value === slider().max ? stop() : python.send(name, Number(slider().value) + 1));
+    timer = setInterval(() => python.pending(name) || step(), Math.min(900, Math.max(150, 15_000 / slider().max)));
   };
-  const frame = () => {
-    const [width, height] = [map().width.baseVal.value, map().height.baseVal.value];
-    const [w, h] = [width / zoom.scale, height / zoom.scale];
-    const clamp = (value, most) => Math.max(0, Math.min(value, most));
-    map().setAttribute("viewBox", `${clamp(zoom.x - w / 2, width - w)} ${clamp(zoom.y - h / 2, height - h)} ${w} ${h}`);
-  };
-  const centre = (scale) => {
-    const [x, y] = model.get("points").xy[current ?? 0];
-    zoom = { scale: Math.max(1, Math.min(scale, 32)), x, y };
-    frame();
-  };
-  return {
-    redrawn: () => map() && frame(),
-    reset: () => ([current, zoom] = [null, { scale: 1, x: 0, y: 0 }]),
-    point(event) {
-      const at = new DOMPoint(event.clientX, event.clientY).matrixTransform(map().getScreenCTM().inverse());
-      const reach = REACH / zoom.scale;
-      visit(nearest((x, y) => (Math.hypot(x - at.x, y - at.y) < reach ? Math.hypot(x - at.x, y - at.y) : Infinity)));
-    },
-    choose: () => current !== null && send("point", current),
-    key(key) {
-      if (key === "Enter" || key === " ") return this.choose(), true;
-      if (key in ARROWS) {
-        const [[x0, y0], [dx, dy]] = [model.get("points").xy[current ?? 0], ARROWS[key]];
-        const ahead = (x, y) => (x - x0) * dx + (y - y0) * dy;
-        current = nearest((x, y) => (ahead(x, y) > 4 / zoom.scale ? 2 * Math.hypot(x - x0, y - y0) - ahead(x, y) : Infinity)) ?? current ?? 0;
-        centre(zoom.scale);
-      } else if ("+=-".includes(key)) centre(zoom.scale * (key === "-" ? 0.5 : 2));
-      else return false;
-      visit(current);
-      return true;
-    },
-  };
+  return { stop, toggle };
 }
 
 function render({ model, el }) {
-  const page = element("div");
-  const root = element("div", page);
+  const [page, banner, hint] = [element("div"), element("div"), element("div")];
+  const root = element("div", page, hint, banner);
   root.className = "av-view tex2jax_ignore mathjax_ignore";
+  [banner.className, hint.className] = ["av-banner", "av-pointed"];
+  banner.setAttribute("role", "alert");
+  root.tabIndex = -1; // so that a click anywhere in it keeps the keys here
   root.dataset.lmSuppressShortcuts = "true"; // or JupyterLab takes Enter and the arrows for itself
   root.setAttribute("aria-busy", false);
   el.append(root);
-  const python = messenger(model, root);
+  const overHint = (node, text) => {
+    node.textContent = text;
+    node.style.top = `${root.querySelector(".av-hint")?.offsetTop ?? 0}px`;
+  };
+  const python = messenger(model, root, (text) => page.inert || overHint(banner, text));
   const tip = tooltip(root);
   const words = wordMap(model, root, tip, python.send);
+  const play = player(root, python);
 
   const hover = (target, event) => {
+    overHint(hint, target?.closest("[data-hint]")?.dataset.hint ?? "");
     const key = target?.closest("[data-light]")?.dataset.light;
     root.classList.toggle("av-dim", Boolean(key));
     root.querySelectorAll(".av-lit").forEach((node) => node.classList.remove("av-lit"));
@@ -167,51 +146,84 @@ function render({ model, el }) {
     tip.show(table(owner.dataset.tip), event?.clientX ?? box.left + 20, small ? box.bottom : event.clientY + 8);
   };
   const act = (target, event) => {
-    const { do: name, value, cell } = target.closest("[data-do]")?.dataset ?? {};
+    const owner = target.closest("[data-do]:not([aria-disabled])");
+    const { do: name, value, cell, play: slider, zoom } = owner?.dataset ?? {};
+    if (slider) return play.toggle(slider);
+    if (zoom) return words.magnify(Number(zoom));
     if (cell) {
-      const { left, top } = target.getBoundingClientRect();
-      const [word, head] = [1 + Math.floor((event.clientY - top) / cell), Math.floor((event.clientX - left) / cell)];
+      const [{ left, top }, [wide, high]] = [owner.getBoundingClientRect(), cell.split(" ")];
+      const [word, head] = [1 + Math.floor((event.clientY - top) / high), Math.floor((event.clientX - left) / wide)];
       if (word !== head) python.send(name, `${word} ${head}`);
     } else if (name) python.send(name, value);
   };
+  const moveAlongWords = (target, step) => {
+    const all = [...(target.closest(".av-word")?.parentNode ?? root).querySelectorAll(".av-word[tabindex]")];
+    const row = all.length > 1 && all[0].getBoundingClientRect().x > all.at(-1).getBoundingClientRect().x ? all.reverse() : all;
+    (row.includes(target) ? row[row.indexOf(target) + step] : row[0])?.focus({ preventScroll: true });
+  };
 
   root.addEventListener("pointerover", (event) => hover(event.target, event));
-  root.addEventListener("pointermove", (event) => event.target.closest(".av-map") && words.point(event));
   root.addEventListener("pointerleave", () => hover(null));
   root.addEventListener("focusin", (event) => event.target.matches(":focus-visible") && hover(event.target));
   root.addEventListener("focusout", () => hover(null));
-  root.addEventListener("input", ({ target }) => python.send(target.dataset.set, target.value, true));
+  root.addEventListener("input", ({ target }) => {
+    play.stop();
+    python.send(target.dataset.set, target.value, true);
+    if (target.dataset.set === "download") target.value = "";
+  });
+  root.addEventListener("mousedown", (event) => event.stopPropagation()); // or JupyterLab moves the focus to the cell
   root.addEventListener("click", (event) => {
-    if (!event.target.closest(".av-map")) return act(event.target, event);
-    words.point(event);
-    words.choose();
+    const word = event.target.closest(".av-arc")?.dataset.value?.split(" ")[0];
+    if (word) root.querySelector(`.av-word[data-value="${word}"]`)?.focus({ preventScroll: true });
+    act(event.target, event);
   });
   root.addEventListener("keydown", (event) => {
     const { target, key } = event;
-    if (!(target instanceof SVGElement) || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (key === "Escape") hover(null);
-    else if (target.matches(".av-map")) {
-      if (!words.key(key)) return;
-    } else if (key === "Enter" || key === " ") act(target);
-    else if (target.matches(".av-word") && ARROWS[key]?.[0]) {
-      const row = [...target.parentNode.querySelectorAll(".av-word")].sort((a, b) => a.getBBox().x - b.getBBox().x);
-      row[row.indexOf(target) + ARROWS[key][0]]?.focus();
-    } else return;
-    event.preventDefault();
+    if (event.ctrlKey || event.metaKey || event.altKey || (event.shiftKey && key === "Enter") || key === "Tab") return;
     event.stopPropagation();
+    if (target.matches("input, select")) return;
+    if (key === "Escape") hover(null);
+    else if (target.matches(".av-map")) words.key(key);
+    else if (key in ARROWS) moveAlongWords(target, ARROWS[key][0]);
+    else if (target instanceof SVGElement && (key === "Enter" || key === " ")) act(target);
+    else return;
+    event.preventDefault();
   });
 
   const redraw = () => {
     const fresh = document.createElement("template");
     fresh.innerHTML = model.get("html");
+    const hadFocus = root.contains(document.activeElement);
     morph(page, fresh.content, (control) => python.pending(control.dataset.set));
+    if (hadFocus && !root.contains(document.activeElement)) root.focus({ preventScroll: true });
     words.redrawn();
     hover(root.querySelector("svg :focus-visible"));
   };
-  const listeners = { "change:html": redraw, "change:answered": python.answered, "change:points": words.reset };
+  const checkKernel = () =>
+    setTimeout(() => {
+      page.inert = Boolean(el.closest(".jupyter-widgets-disconnected")); // the class is set by the same event
+      overHint(banner, page.inert ? "The kernel has stopped, so this is a still picture. Run this cell again." : "");
+      if (page.inert) play.stop();
+    });
+  let width = 0;
+  const sizes = new ResizeObserver(() => {
+    if (root.clientWidth && Math.abs(root.clientWidth - width) > 8) python.send("width", (width = root.clientWidth) - 10, true);
+  });
+  sizes.observe(root);
+  const listeners = {
+    "change:html": redraw,
+    "change:answered": python.answered,
+    "change:points": words.reset,
+    "msg:custom": download,
+    comm_live_update: checkKernel,
+  };
   Object.entries(listeners).forEach((pair) => model.on(...pair));
   redraw();
-  return () => Object.entries(listeners).forEach((pair) => model.off(...pair));
+  return () => {
+    Object.entries(listeners).forEach((pair) => model.off(...pair));
+    sizes.disconnect();
+    play.stop();
+  };
 }
 
 export default { render };

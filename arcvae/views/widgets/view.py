@@ -1,37 +1,48 @@
 """What all widgets share: their state changes by `set`, and they redraw whole."""
 
 import threading
-from collections.abc import Iterable
+import uuid
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import anywidget
 import traitlets
+from IPython.display import display
+from markupsafe import Markup
 
 from arcvae import examples
 from arcvae.data.coercion import as_sentences
 from arcvae.data.sentence import Sentence
 from arcvae.parsing.parser import Parser, load
 from arcvae.runtime.errors import ArcvaeError, unknown
-from arcvae.runtime.files import PathLike, write_text
+from arcvae.runtime.files import PathLike
 from arcvae.training.progress import in_live_notebook
-from arcvae.views.draw.markup import Drawing, join, tag
+from arcvae.views.draw.markup import PAGE, Drawing, join, tag
+from arcvae.views.pictures import FORMATS, Picture, save
 
 Model = Parser | PathLike
+NARROWEST, WIDEST = 640, 1400
+STILL = "A still picture. Run this cell again to use its controls."
+# A live view hides its picture. Otherwise the picture hides the dead view after it, and its "model not found".
+_STILL_STYLE = Markup(
+    "<style>.jp-OutputArea-child:has(.av-awaits) + .jp-OutputArea-child:not(:has(.av-view)) { display: none }</style>"
+)
 
 
 class View(anywidget.AnyWidget):
-    """A subclass has a method `_set_NAME` for each control, `_page` for the live view and `_figure` for the static."""
+    """A subclass has a method `_set_NAME` for each control, `_page` for the live view and `_figure` for the still."""
 
     # As text: given paths, anywidget would watch the files.
-    _esm = Path(__file__).with_name("view.js").read_text(encoding="utf-8")
+    _esm = "\n".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in ("map.js", "view.js"))
     _css = Path(__file__).with_name("view.css").read_text(encoding="utf-8")
     html = traitlets.Unicode().tag(sync=True)
     answered = traitlets.Unicode().tag(sync=True)  # the last message from the browser that has had its effect
 
     def __init__(self) -> None:
         super().__init__()
-        self._lock, self._problem = threading.RLock(), ""
+        self._lock, self._problem, self._width = threading.RLock(), "", PAGE
+        self._still_name = f"av-still-{uuid.uuid4().hex[:8]}"
         self.on_msg(self._receive)
 
     def set(self, **controls: Any) -> None:
@@ -47,39 +58,72 @@ class View(anywidget.AnyWidget):
 
     def to_svg(self) -> str:
         with self._lock:
-            return self._figure().svg()
+            return self._figure(PAGE).svg()
+
+    def save(self, path: PathLike) -> None:
+        """What it shows now, without the controls, in the format that the name ends in."""
+        with self._lock:
+            save(path, self._content, self._formats())
 
     def save_svg(self, path: PathLike) -> None:
-        """What it shows now, without the controls."""
-        write_text(path, self.to_svg())
+        """As `save`, but a name that asks for no other format gets SVG."""
+        with self._lock:
+            save(path, self._content, self._formats(), otherwise="svg")
 
     def _page(self) -> Iterable[Any]:
         raise NotImplementedError
 
-    def _figure(self) -> Drawing:
+    def _figure(self, width: float) -> Drawing:
         raise NotImplementedError
+
+    def _formats(self) -> Mapping[str, str]:
+        return FORMATS
+
+    def _content(self, kind: str) -> bytes:
+        return Picture(self._figure(PAGE))._content(kind)
+
+    def _hint(self, advice: str) -> Markup:
+        """One line, which a control's hint or a problem takes over, so that nothing below it moves."""
+        problem = tag("span", self._problem, class_="av-problem", role="alert", title=self._problem)
+        return tag("div", problem, tag("span", advice, class_="av-advice"), class_="av-hint")
 
     def _redraw(self) -> None:
         with self._lock:
-            controls, *rest = self._page()
-            self.html = str(join([controls, tag("div", self._problem, class_="av-problem", role="alert"), rest]))
+            hides_still = tag("style", Markup(f".{self._still_name} {{ display: none }}"))
+            self.html = str(join([hides_still, self._page()]))
 
     def _receive(self, widget: Any, message: dict[str, Any], buffers: Any) -> None:
+        name, value = message["name"], message["value"]
         with self._lock, self.hold_sync():
             try:
-                self.set(**{message["name"]: message["value"]})
+                if name == "width":
+                    self._width = int(min(max(value, NARROWEST), WIDEST))
+                    self._redraw()
+                elif name == "download":
+                    kind = one_of("format", value, self._formats())
+                    self.send({"file": f"{type(self).__name__}.{kind}"}, [self._content(kind)])
+                else:
+                    self.set(**{name: value})
             except ArcvaeError as error:
                 self._problem = str(error)
                 self._redraw()
             finally:
                 self.answered = message["id"]
 
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        """Where no kernel is behind the page, as in an export or on GitHub, the SVG stands in."""
-        data, metadata = super()._repr_mimebundle_(**options) or ({}, {})
-        if in_live_notebook() is False:  # or an export would prefer the live view, and fetch its code
-            data = {"text/plain": data["text/plain"]}
-        return data | {"image/svg+xml": self.to_svg()}, metadata | {"image/svg+xml": {"unconfined": True}}
+    def _still(self, awaits_view: bool) -> dict[str, str]:
+        with self._lock:
+            figure = self._figure(PAGE)
+        caption = tag("p", tag("em", STILL))
+        classes = f"{self._still_name} av-awaits" if awaits_view else None
+        page = tag("div", _STILL_STYLE * awaits_view, Markup(figure.html()), caption, class_=classes)
+        return {"text/plain": f"<{type(self).__name__}>", "text/html": str(page), "image/svg+xml": figure.svg()}
+
+    def _ipython_display_(self) -> None:
+        """A picture, which outlives the kernel, and then the view. An export would fetch a view's code."""
+        is_live = in_live_notebook() is not False
+        display(self._still(is_live), raw=True)
+        if is_live:
+            display(self._repr_mimebundle_()[0] | {"text/plain": ""}, raw=True)  # type: ignore[index]
 
 
 def as_parser(model: Model) -> Parser:

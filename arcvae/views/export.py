@@ -1,0 +1,135 @@
+"""Drawings and matplotlib's figures as PDF and PNG."""
+
+import io
+import math
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import matplotlib
+from fontTools.pens.recordingPen import RecordingPen
+from fontTools.svgLib.path import parse_path
+from matplotlib import font_manager
+from matplotlib.colors import to_rgba
+from matplotlib.figure import Figure
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path as Outline
+from matplotlib.text import Text
+from matplotlib.transforms import Affine2D
+
+from arcvae.runtime.errors import ArcvaeError
+from arcvae.runtime.files import PathLike, atomically
+from arcvae.views.draw.markup import Drawing
+
+_SHAPES_TEXT = matplotlib.__version_info__ >= (3, 11)
+POINTS = 0.75  # in a pixel
+_UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+_SETTINGS: Any = {"svg.hashsalt": "arcvae", "svg.fonttype": "none", "pdf.fonttype": 42}
+_SEGMENTS = {"moveTo": Outline.MOVETO, "lineTo": Outline.LINETO, "qCurveTo": Outline.CURVE3, "curveTo": Outline.CURVE4}
+
+
+def save_figure(figure: Figure, path: PathLike) -> None:
+    """As PDF or PNG if the name ends so, or else as SVG. The same figure gives the same file."""
+    kind = Path(path).suffix.lower()[1:]
+    with atomically(path) as scratch:
+        scratch.write_bytes(_encoded(figure, kind if kind in _UNDATED else "svg"))
+
+
+def encoded(drawing: Drawing, kind: str) -> bytes:
+    """Matplotlib redraws our few kinds of shape, so PDF and PNG need no system library."""
+    figure = Figure(figsize=(drawing.width / 96, drawing.height / 96))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, drawing.width), ylim=(drawing.height, 0))
+    axes.set_axis_off()
+    for order, artist in enumerate(_artists(ElementTree.fromstring(drawing.svg()), Affine2D(), "black", 1)):
+        axes.add_artist(artist).set_zorder(order)
+    return _encoded(figure, kind)
+
+
+def _encoded(figure: Figure, kind: str) -> bytes:
+    with io.BytesIO() as file, matplotlib.rc_context(_SETTINGS):
+        figure.savefig(file, format=kind, dpi=300 if kind == "png" else "figure", metadata=_UNDATED[kind])
+        return file.getvalue()
+
+
+def _artists(node: ElementTree.Element, outer: Any, colour: str, opacity: float) -> Iterator[Any]:
+    kind, own = node.tag.rpartition("}")[2], node.attrib
+    place, colour = _transform(own.get("transform", "")) + outer, own.get("color", colour)
+    opacity *= float(own.get("opacity", 1))
+
+    def paint(part: str) -> tuple[float, ...]:
+        named = own.get(part, "none").replace("currentColor", colour)
+        return to_rgba(named, opacity * float(own.get(f"{part}-opacity", 1)))
+
+    if kind in ("svg", "g"):
+        for child in node:
+            yield from _artists(child, place, colour, opacity)
+    elif kind == "text":
+        yield _text(node, place, paint("fill"))
+    else:
+        width = float(own.get("stroke-width", 1))
+        dashes = [float(length) / width for length in own.get("stroke-dasharray", "").split()]
+        stroke = {"linewidth": width * POINTS, "linestyle": (0, dashes) if dashes else "-"}
+        ends = {"capstyle": own.get("stroke-linecap", "butt"), "joinstyle": "round", "snap": False}
+        yield PathPatch(_outline(kind, own).transformed(place), fc=paint("fill"), ec=paint("stroke"), **stroke | ends)
+
+
+def _transform(text: str) -> Affine2D:
+    result = Affine2D()
+    for name, arguments in reversed(re.findall(r"(\w+)\(([^)]*)\)", text)):
+        {"translate": result.translate, "rotate": result.rotate_deg, "scale": result.scale}[name](
+            *map(float, arguments.split())
+        )
+    return result
+
+
+def _outline(kind: str, own: Mapping[str, str]) -> Outline:
+    if kind == "circle":
+        return Outline.circle((float(own["cx"]), float(own["cy"])), float(own["r"]))
+    data = own["d"] if kind == "path" else "M{x} {y}h{width}v{height}H{x}z".format(**own)
+    parse_path(data.replace("h0M", "h0.1M") + ".1" * data.endswith("h0"), pen := RecordingPen())  # a dot needs a length
+    steps: list[Any] = []
+    for segment, points in pen.value:
+        steps += [((0, 0), Outline.CLOSEPOLY)] if segment == "closePath" else [(p, _SEGMENTS[segment]) for p in points]
+    return Outline(*zip(*steps, strict=True)) if steps else Outline([(0, 0)])
+
+
+def _text(node: ElementTree.Element, place: Any, colour: Any) -> Text:
+    own, text = node.attrib, re.sub("[\u2068\u2069\u200b]", "", "".join(node.itertext()))
+    origin, onward = place.transform([(float(own["x"]) + step, float(own["y"])) for step in (0, 1)])
+    return Text(
+        *origin,
+        text,
+        color=colour,
+        ha={"start": "left", "middle": "center", "end": "right"}[own["text-anchor"]],
+        rotation=math.degrees(math.atan2(origin[1] - onward[1], onward[0] - origin[0])),
+        rotation_mode="anchor",
+        family=list(dict.fromkeys([_family("a"), *map(_family, text)])),
+        size=float(own["font-size"]) * POINTS,
+        weight="bold" if "font-weight" in own else "normal",
+        bbox={"fc": "white", "ec": "none", "pad": 0} if "paint-order" in own else None,
+        parse_math=False,
+        usetex=False,
+    )
+
+
+@cache
+def _family(character: str) -> str:
+    """The first font on this machine that has it."""
+    if not character.isascii() and unicodedata.bidirectional(character) in ("R", "AL", "NSM") and not _SHAPES_TEXT:
+        raise ArcvaeError("this script needs matplotlib 3.11 or later for PDF and PNG; upgrade it, or save as SVG")
+    for name, file in _fonts():
+        if font_manager.get_font(file).get_char_index(ord(character)):
+            return name
+    return "DejaVu Sans"  # matplotlib warns of the missing glyph
+
+
+@cache
+def _fonts() -> list[tuple[str, str]]:
+    ranks = {"Liberation Sans": 0, "Arial": 1, "Helvetica": 2, "DejaVu Sans": 3}
+    plain = [font for font in font_manager.fontManager.ttflist if (font.style, font.weight) == ("normal", 400)]
+    usable = {(font.name, font.fname) for font in plain if not re.search("Last ?Resort|Emoji", font.name)}
+    return sorted(usable, key=lambda font: (ranks.get(font[0], 4), "Sans" not in font[0], font))
