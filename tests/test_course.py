@@ -1,37 +1,62 @@
+import ast
 import re
 from pathlib import Path
 
 import nbformat
 import pytest
+import torch
 
+import arcvae
 from arcvae.cli.notebooks import find_notebooks
-from arcvae.course import check
+from arcvae.course import arc_scores, check
 from arcvae.course.exercises import EXERCISES
 
 PAGE = (Path(__file__).parents[1] / "docs" / "solutions.md").read_text(encoding="utf-8")
 SOLUTIONS = dict(re.findall(r"^## (\S+)\n.*?```python\n(.*?)```", PAGE, re.DOTALL | re.MULTILINE))
+LESSONS = [nbformat.read(lesson, 4).cells for lesson in find_notebooks("learn")]
 CELLS = {
-    re.search(r'check\("(.*?)"', cell.source)[1]: cell.source
-    for lesson in find_notebooks("learn")
-    for cell in nbformat.read(lesson, 4).cells
+    re.search(r'check\("(.*?)"', cell.source)[1]: (cell.source, cells[:place])
+    for cells in LESSONS
+    for place, cell in enumerate(cells)
     if "exercise" in cell.metadata.get("tags", [])
 }
 
 
 def feedback(number, solution=""):
-    """Run the student's cell, with the solution in place of its gap."""
-    stub, _, call = CELLS[number].rpartition("\n")
-    exec(solution or stub, names := {"check": check})
-    return eval(call, names)
+    """Run the student's cell with the solution in its gap, after only the imports that come before it."""
+    source, earlier = CELLS[number]
+    code = "\n".join(re.sub(r"(?m)^%.*", "", cell.source) for cell in earlier if cell.cell_type == "code")
+    imports = [ast.unparse(node) for node in ast.parse(code).body if isinstance(node, ast.Import)]
+    stub, _, call = source.rpartition("\n")
+    exec("\n".join([*imports, solution or stub]), names := {"check": check})
+    return eval(call, names), names
 
 
 def test_each_lesson_has_exercises_and_each_exercise_a_solution():
-    assert list(CELLS) == list(SOLUTIONS) == list(EXERCISES) == [f"{n}.{i}" for n in range(1, 7) for i in (1, 2)]
+    assert list(CELLS) == list(SOLUTIONS) == list(EXERCISES)
+    assert {f"{lesson}.{number}" for lesson in range(1, len(LESSONS) + 1) for number in (1, 2)} <= set(CELLS)
 
 
 @pytest.mark.parametrize("number", EXERCISES)
-def test_the_solution_passes_and_the_students_copy_is_blank(number):
-    assert feedback(number, SOLUTIONS[number]).passed and feedback(number).verdict == "Your turn"
+def test_the_solution_passes_and_the_students_copy_is_blank_with_torch_at_hand(number):
+    blank, names = feedback(number)
+    assert feedback(number, SOLUTIONS[number])[0].passed and blank.verdict == "Your turn" and names["torch"] is torch
+
+
+@pytest.mark.parametrize(
+    ("number", "answer"),
+    [
+        ("1.1", torch.tensor([2, 0, 5, 5, 2])),
+        ("1.2", lambda gold, guess: torch.eq(torch.tensor(gold), torch.tensor(guess)).float().mean() * 100),
+        ("3.1", lambda mean, log_variance, noise: torch.addcmul(mean, torch.sqrt(torch.exp(log_variance)), noise)),
+        ("3.2", lambda m, v: 0.5 * torch.sum(torch.square(m) + torch.expm1(v) - v, 0, keepdim=True)),
+        ("5.1", lambda means: torch.count_nonzero(torch.var(means, dim=0, correction=0) > 0.01)),
+        ("5.2", lambda r: torch.exp(r.requires_grad_() - torch.logsumexp(r, 1, keepdim=True))),
+        ("6.2", lambda d: [(d := torch.tensor(d)).mean() - (m := 4.303 * d.std() / 3**0.5), d.mean() + m]),
+    ],
+)
+def test_other_right_answers_pass(number, answer):
+    assert check(number, answer).passed
 
 
 @pytest.mark.parametrize("number", EXERCISES)
@@ -41,3 +66,16 @@ def test_wrong_answers_get_hints(number):
         assert repr(check(number, mistake)) == f"Not yet. {hint}"
     for nonsense in (7.5, "<b>", [[1], 2], lambda *_: 1 / 0):
         assert check(number, nonsense).message.endswith(exercise.hint)
+
+
+def test_a_missing_import_is_not_blamed_on_the_mathematics():
+    message = feedback("6.1", "def gumbel(u):\n    return -np.log(-np.log(u))")[0].message
+    assert "'np'" in message and "import it" in message and EXERCISES["6.1"].hint not in message
+
+
+def test_a_hidden_word_cannot_reach_the_scores():
+    first, second = arcvae.load("english").parse(["They want coffee", "They need coffee"])
+    assert torch.equal(arc_scores(first, hidden=[2]), arc_scores(second, hidden=[2]))
+    assert not torch.allclose(arc_scores(first, hidden=[1]), arc_scores(second, hidden=[1]))
+    with pytest.raises(arcvae.ArcvaeError, match="from 1 to 3"):
+        arc_scores(first, hidden=[4])

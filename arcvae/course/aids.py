@@ -2,6 +2,7 @@
 
 import inspect
 import textwrap
+from collections.abc import Collection
 from typing import Any
 
 import torch
@@ -20,9 +21,19 @@ def source(thing: Any) -> Markdown:
     return Markdown(f"From `{file}.py`:\n\n```python\n{textwrap.dedent(inspect.getsource(thing))}```")
 
 
-def arc_scores(parse: Parse) -> Tensor:
-    """The encoder's s, as [dependent, head] with the root at 0. Its softmax is q: nothing is calibrated."""
-    return torch.tensor(parse.encoding.scores)
+@torch.no_grad()
+def arc_scores(parse: Parse, hidden: Collection[int] = ()) -> Tensor:
+    """The encoder's s, as [dependent, head] with the root at 0. Its softmax is q: nothing is calibrated.
+
+    The encoder reads the words with the numbers in `hidden`, and their tags, as unknown.
+    """
+    if not hidden:
+        return torch.tensor(parse.encoding.scores)
+    if not set(hidden) <= set(range(1, len(parse) + 1)):
+        raise ArcvaeError(f"hidden takes the numbers of words, from 1 to {len(parse)}, not {hidden!r}")
+    batch = parse.encoding.batch
+    is_hidden = torch.isin(batch.positions, batch.positions.new_tensor(list(hidden)))[None]
+    return parse.encoding.model.method.network(batch.hiding(is_hidden, is_hidden))[1][0].cpu()
 
 
 def arc_evidence(parse: Parse) -> Tensor:
@@ -41,13 +52,13 @@ def graphical_model() -> Picture:
         return [
             disc(x, y, 22, fill_opacity=0.18 * seen, stroke="currentColor", stroke_width=1.5, tone="blue"),
             label(symbol, x, y + 4, 18, font_style="italic"),
-            label(caption, x, y + 40, tone="muted"),
+            label(caption, x, y + 40, 12, tone="muted"),
         ]
 
     def plate(x: int, width: int, caption: str) -> Any:
         return [
             box(x, 10, width, 120, "none", rx=8, stroke="currentColor", tone="muted"),
-            label(caption, x + width - 8, 122, 11, "end", tone="muted"),
+            label(caption, x + width - 8, 122, 12, "end", tone="muted"),
         ]
 
     parts = [

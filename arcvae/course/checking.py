@@ -40,6 +40,8 @@ def check(number: str, answer: Any) -> Feedback:
     exercise = EXERCISES[number]
     try:
         found = _results(answer if callable(answer) else lambda *_: answer, exercise.cases)
+    except NameError as error:  # the mathematics may be right, so the hint would mislead
+        return Feedback("Not yet", f"Python says: {error}. Check its spelling, or import it in this cell.")
     except Exception as error:
         return Feedback("Not yet", f"Your code raised {type(error).__name__}: {error}. {exercise.hint}")
     if all(result is ... or result is None for result in found):
@@ -59,7 +61,10 @@ def _results(function: Callable, cases: Sequence[tuple]) -> list[Any]:
 
 def _agree(first: list[Any], second: list[Any]) -> bool:
     def array(value: Any) -> np.ndarray:
-        return np.array(value.tolist() if isinstance(value, torch.Tensor) else value, dtype=float)
+        if isinstance(value, list | tuple):
+            return np.array([array(part) for part in value])
+        numbers = np.array(value.tolist() if isinstance(value, torch.Tensor) else value, dtype=float)
+        return numbers.reshape(()) if numbers.size == 1 else numbers
 
     try:
         pairs = [(array(a), array(b)) for a, b in zip(first, second, strict=True)]

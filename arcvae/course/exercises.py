@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from statistics import fmean, pstdev, stdev
 
 import torch
@@ -30,8 +31,22 @@ def _around(factor: float, spread: Callable) -> Callable:
     return lambda gains: (fmean(gains) - factor * spread(gains), fmean(gains) + factor * spread(gains))
 
 
+def _kl(q: torch.Tensor, p: torch.Tensor) -> torch.Tensor:
+    return kl_divergence(Categorical(q), Categorical(p)).sum()
+
+
+def _elbo(
+    q: torch.Tensor, r: torch.Tensor, mean: torch.Tensor, log_variance: torch.Tensor, z: int = 1, y: int = 1
+) -> torch.Tensor:
+    """`z` and `y` weigh the KL terms."""
+    kl_z = kl_divergence(Normal(mean, (log_variance / 2).exp()), Normal(0, 1)).sum()
+    return (q * r).sum() - z * kl_z - y * _kl(q, _MAY_BE_HEAD.float())
+
+
 _GAUSSIAN = (_numbers(5), _numbers(5, seed=1))
 _Q, _R = _numbers(3, 4).softmax(-1), -_numbers(3, 4, seed=1).exp()
+_MAY_BE_HEAD = ~torch.eye(4, dtype=torch.bool)[1:]
+_PRIOR = _numbers(3, 4, seed=2).softmax(-1)
 
 EXERCISES = {
     "1.1": Exercise(
@@ -85,6 +100,18 @@ EXERCISES = {
             "Sum over the dimensions, to get one number.": lambda m, v: (m**2 + v.exp() - 1 - v) / 2,
         },
     ),
+    "3.3": Exercise(
+        [(_Q[0], _PRIOR[0], _R[0].exp()), (_Q[1], _PRIOR[1], _R[1].exp())],
+        lambda q, prior, likelihood: q @ likelihood.log() - _kl(q, prior),
+        "You needed neither p(x) nor the posterior, which is why we can train with it.",
+        "Take the mean of log likelihood under q, and subtract KL(q ‖ prior).",
+        {
+            "That is the reconstruction alone. Subtract the KL from the prior.": lambda q, p, x: q @ x.log(),
+            "The KL is a cost: subtract it.": lambda q, p, x: q @ x.log() + _kl(q, p),
+            "The KL is the wrong way round: average under q.": lambda q, p, x: q @ x.log() - _kl(p, q),
+            "That is log p(x) itself, which a whole sentence does not let us compute.": lambda q, p, x: (p @ x).log(),
+        },
+    ),
     "4.1": Exercise(
         [()],
         lambda: 20**20,
@@ -99,6 +126,19 @@ EXERCISES = {
         "Weigh each arc's r by its q, and add them all up.",
         {"The words' log-probabilities add up; do not average them.": lambda q, r: (q * r).sum(-1).mean()},
     ),
+    "4.3": Exercise(
+        [(_Q.log().where(_MAY_BE_HEAD, -1e9).softmax(-1), _R, _numbers(4, 2), _numbers(4, 2, seed=1))],
+        _elbo,
+        "That is the objective of Wang & Tu (2020), and you have derived all of it.",
+        "Reconstruction − KL_z − KL_y, with n = len(q). If you get nan, use torch.xlogy(q, q) for q log q.",
+        {
+            "Both KL terms are costs: subtract them.": partial(_elbo, z=-1, y=-1),
+            "The KL of z is missing.": partial(_elbo, z=0),
+            "The KL of the heads is missing.": partial(_elbo, y=0),
+            "The prior is missing from KL_y: each word adds log n.": lambda q, *rest: _elbo(q, *rest) + 3 * math.log(3),
+            "A word has n possible heads, not n + 1.": lambda q, *rest: _elbo(q, *rest) - 3 * math.log(4 / 3),
+        },
+    ),
     "5.1": Exercise(
         [(_numbers(200, 6) * torch.tensor([1, 0.05, 0.3, 0.001, 2, 0.2]) + torch.tensor([0, 0, 0, 3, 0, 0]),)],
         lambda means: int((means.var(0) > 0.01).sum()),
@@ -107,7 +147,7 @@ EXERCISES = {
         {"That is the standard deviation; the threshold is on the variance.": lambda m: int((m.std(0) > 0.01).sum())},
     ),
     "5.2": Exercise(
-        [(_R.masked_fill(torch.eye(4, dtype=torch.bool)[1:], -1e9),)],  # no word is its own head
+        [(_R.where(_MAY_BE_HEAD, -1e9),)],
         lambda r: Categorical(logits=r).probs,
         "So at full weight q follows the decoder, and a decoder that knows nothing makes q uniform.",
         "The best q is the true posterior: proportional to prior × exp(r), and the prior is uniform.",
@@ -132,6 +172,29 @@ EXERCISES = {
             "1.96 is for many runs. With three, the factor is 4.303.": _around(1.96 / math.sqrt(3), stdev),
             "Divide the deviation by √3, to get that of the mean.": _around(4.303, stdev),
             "Use the sample's deviation, which divides by n − 1.": _around(4.303 / math.sqrt(3), pstdev),
+        },
+    ),
+    "7.1": Exercise(
+        [(_PRIOR, _R)],
+        lambda prior, r: Categorical(logits=prior.log() + r).probs,
+        "Where the decoder cannot tell the heads apart, the best q is the prior itself.",
+        "Multiply the prior by exp(r), and make each row sum to 1.",
+        {
+            "That leaves out the prior.": lambda prior, r: r.softmax(-1),
+            "r is a logarithm and the prior is not, so they cannot be added.": lambda p, r: (p + r).softmax(-1),
+            "Normalise each row, so that it sums to 1.": lambda prior, r: prior * r.exp(),
+        },
+    ),
+    "7.2": Exercise(
+        [(_PRIOR, _numbers(3, 4))],
+        lambda teacher, scores: torch.nn.functional.cross_entropy(scores, teacher, reduction="sum"),
+        "It is lesson 2's loss, with the teacher's probabilities in place of the gold heads.",
+        "Take the log-softmax of each row of scores, weigh it by the teacher, add up, and change the sign.",
+        {
+            "A loss is to be minimised: the minus sign is missing.": lambda t, s: (t * s.log_softmax(-1)).sum(),
+            "Add the words' losses; do not average them.": lambda t, s: -(t * s.log_softmax(-1)).sum(-1).mean(),
+            "The teacher gives the weights, and the student the logarithm.": lambda t, s: -(_Q * t.log()).sum(),
+            "That is the KL, which has the same gradient. Leave out its constant part.": lambda t, s: _kl(t, _Q),
         },
     ),
 }
