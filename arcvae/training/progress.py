@@ -1,14 +1,21 @@
-"""Progress on standard error: a line per evaluation, and a bar where someone is watching."""
+"""Progress: a line per evaluation, and a bar where someone is watching.
+
+It goes to standard error, except in a live notebook, which would paint that red.
+"""
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from html import escape
 from typing import Any, TypeVar
 
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from arcvae.runtime.errors import warn
 
 T = TypeVar("T")
+
+REDRAW_SECONDS = 0.25
 
 _SHOWN = {
     "arc_loss": "arc loss {:.3f}",
@@ -30,17 +37,35 @@ class Progress:
 
     def __init__(self, enabled: bool) -> None:
         self.enabled = enabled
+        self._display: Any = None  # a notebook's one bar, for all epochs
 
     def say(self, message: str) -> None:
         if self.enabled:
-            print(message, file=sys.stderr, flush=True)
+            print(message, file=sys.stdout if in_live_notebook() else sys.stderr, flush=True)
 
     def warn(self, message: str) -> None:
         warn(message)
 
     def bar(self, items: Sequence[T], title: str) -> Iterable[T]:
-        is_watched = in_live_notebook() or (in_live_notebook() is None and sys.stderr.isatty())
+        if self.enabled and in_live_notebook():
+            return self._notebook_bar(items, title)
+        is_watched = in_live_notebook() is None and sys.stderr.isatty()
         return tqdm(items, title, leave=False, unit="step") if self.enabled and is_watched else items
+
+    def _notebook_bar(self, items: Sequence[T], title: str) -> Iterator[T]:
+        """Plain HTML. tqdm's is a widget, which a saved notebook shows as an error when it is opened again."""
+        from IPython.display import display
+
+        self._display = self._display or display({"text/plain": ""}, raw=True, display_id=True)
+        drawn = 0.0
+        try:
+            for done, item in enumerate(items):
+                if time.monotonic() - drawn > REDRAW_SECONDS:
+                    bar, drawn = f'<progress value="{done}" max="{len(items)}"></progress>', time.monotonic()
+                    self._display.update({"text/html": f"{bar} {escape(title)}", "text/plain": title}, raw=True)
+                yield item
+        finally:
+            self._display.update({"text/html": "&nbsp;", "text/plain": ""}, raw=True)  # keeps the lines below still
 
     def evaluation(self, point: Mapping[str, Any], parser: Any) -> None:
         """`parser` has the averaged weights of this moment, and goes on changing."""
