@@ -21,10 +21,16 @@ from arcvae.runtime.errors import ArcvaeError, error_at, unknown
 from arcvae.runtime.files import atomically, shipped, write_text
 
 GROUPS = {"all": "experiments", "learn": "learn", "explore": "explore"}  # each is a folder
+START_PAGE = "--LabApp.default_url=/lab/tree/start.ipynb"
+
+
+def shipped_notebooks() -> list[Path]:
+    folders = [shipped("notebooks") / folder for folder in ("", *GROUPS.values())]
+    return [path for folder in folders for path in sorted(folder.glob("*.ipynb"))]
 
 
 def find_notebooks(name: str) -> list[Path]:
-    known = {path.stem: path for path in sorted(shipped("notebooks").glob("*/*.ipynb"))}
+    known = {path.stem: path for path in shipped_notebooks()}
     if Path(name).is_file():
         return [Path(name)]
     if name in GROUPS:
@@ -105,33 +111,43 @@ def _execute(notebook: Path, parameters: dict[str, Any], executed: Path) -> Path
                 stderr_file=sys.stderr,
                 request_save_on_cell_execute=False,
                 shutdown_kernel="immediate",  # a graceful one takes longer, and may log its own interrupt
-                config=_encrypted_kernel(),
+                config=encrypted_kernel(),
             )
         except papermill.PapermillExecutionError as error:
             failure = error
     report = executed.with_suffix(".html")
     write_text(report, to_html(executed))
+    _show_progress_as_text(executed)
     if failure:
         cause = failure.evalue if failure.ename == "ArcvaeError" else f"{failure.ename}: {failure.evalue}"
         raise error_at(executed, None, f"cell {failure.exec_count} failed: {cause}")
     return report
 
 
-def _encrypted_kernel() -> Config:
+def _show_progress_as_text(executed: Path) -> None:
+    """It came by standard error, to reach the terminal, but JupyterLab paints that red. Warnings stay so."""
+    notebook = nbformat.read(executed, as_version=4)
+    for output in (output for cell in notebook.cells for output in cell.get("outputs", ())):
+        if output.get("name") == "stderr" and "Warning: " not in output.text:
+            output.name = "stdout"
+    write_text(executed, nbformat.writes(notebook))
+
+
+def encrypted_kernel() -> Config:
     """Recent kernels warn at every start unless their connection is encrypted."""
     possible = hasattr(KernelManager, "transport_encryption") and zmq.has("curve")
     return Config({"KernelManager": {"transport_encryption": "auto"}} if possible else {})
 
 
 def open_lab(folder: Path, options: Sequence[str]) -> None:
-    """Copy over the shipped notebooks that `folder` lacks, and run JupyterLab there with those options."""
+    """Copy over the shipped notebooks that `folder` lacks, and open JupyterLab there on the start page."""
     from jupyterlab.labapp import LabApp
 
-    source = shipped("notebooks")
-    for notebook in source.glob("*/*.ipynb"):
-        copy = folder / notebook.relative_to(source)
+    for notebook in shipped_notebooks():
+        copy = folder / notebook.relative_to(shipped("notebooks"))
         if not copy.exists():
             with atomically(copy) as scratch:
                 shutil.copyfile(notebook, scratch)
     os.chdir(folder)
-    LabApp.launch_instance(list(options))  # in this process, so that Ctrl-C is its alone to answer
+    first_page = [] if any("default_url" in option for option in options) else [START_PAGE]
+    LabApp.launch_instance([*first_page, *options])  # in this process, so that Ctrl-C is its alone to answer

@@ -14,11 +14,23 @@ from arcvae.runtime.errors import ArcvaeError
 from arcvae.views.draw.markup import Drawing, box, disc, join, label, line, tag
 from arcvae.views.pictures import Picture
 
+CODE_COLUMNS = 88
+
 
 def source(thing: Any) -> Markdown:
     """The package's own code for a function or class."""
     file = thing.__module__.replace(".", "/")
-    return Markdown(f"From `{file}.py`:\n\n```python\n{textwrap.dedent(inspect.getsource(thing))}```")
+    code = "\n".join(map(_fitted, textwrap.dedent(inspect.getsource(thing)).splitlines()))
+    return Markdown(f"From `{file}.py`:\n\n```python\n{code}\n```")
+
+
+def _fitted(line: str) -> str:
+    """JupyterLab would break a long line in the middle of a word."""
+    if len(line) <= CODE_COLUMNS:
+        return line
+    (code, _, comment), indent = line.partition("  # "), " " * (len(line) - len(line.lstrip()))
+    wrapped = textwrap.fill(code, CODE_COLUMNS, subsequent_indent=f"{indent}    ", break_on_hyphens=False)
+    return f"{indent}# {comment}\n{wrapped}" if comment else wrapped
 
 
 @torch.no_grad()

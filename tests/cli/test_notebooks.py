@@ -4,13 +4,15 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from urllib.request import urlopen
 
 import matplotlib
 import nbformat
 import pytest
+from jupyter_lab import server
 
 from arcvae.cli.export import to_html
-from arcvae.cli.notebooks import declared_parameters, find_notebooks
+from arcvae.cli.notebooks import declared_parameters, find_notebooks, run_notebooks
 
 REPORTS = Path(__file__).parents[2] / "reports"
 SHARED = {
@@ -77,3 +79,21 @@ def test_equations_become_mathml_but_outputs_stay_text(tmp_path):
     nbformat.write(nbformat.v4.new_notebook(cells=cells), tmp_path / "n.ipynb")
     page = to_html(tmp_path / "n.ipynb")
     assert "<mi>a</mi>" in page and "$x$ &lt;script&gt;" in page and "cdnjs" not in page
+
+
+def test_progress_reaches_the_terminal_and_is_not_red_in_the_executed_copy(tmp_path, capsys):
+    sources = ["from arcvae.training.progress import *\nProgress(True).say('epoch 1')", "warn('collapsed')"]
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python", "language": "python"}}
+    cells = [nbformat.v4.new_code_cell(source) for source in sources]
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), tmp_path / "n.ipynb")
+    [report] = run_notebooks(str(tmp_path / "n.ipynb"), {}, tmp_path / "out")
+    assert "epoch 1" in capsys.readouterr().err and "epoch 1" not in report.read_text(encoding="utf-8")
+    assert [cell.outputs[0].name for cell in nbformat.read(tmp_path / "out/n.ipynb", 4).cells] == ["stdout", "stderr"]
+
+
+def test_the_lab_opens_on_the_start_page_and_keeps_a_users_work(tmp_path):
+    (lesson := tmp_path / "learn/1_trees.ipynb").parent.mkdir()
+    lesson.write_text("my answers")
+    with server(tmp_path) as (address, token), urlopen(f"{address}?token={token}") as page:
+        assert page.url.startswith(f"{address}lab/tree/start.ipynb")
+    assert (tmp_path / "start.ipynb").exists() and lesson.read_text() == "my answers"
