@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -10,9 +11,25 @@ import uuid
 from contextlib import contextmanager
 
 import nbformat
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+SENTENCES = {
+    "5": "We sailed home at night",
+    "25": "The old keeper of the lighthouse told the visitors that the storm would reach the northern coast before "
+    "midnight and damage the small boats .",
+    "60": "The old keeper of the lighthouse , who had watched the harbour for thirty years , told the visitors that "
+    "the storm would reach the northern coast before midnight and that every boat in the bay should return to the "
+    "pier while the light was still good enough for the crews to see the rocks near the narrow entrance .",
+    "arabic": "قرأ الولد الصغير كتابا جديدا في مكتبة المدرسة ثم عاد إلى البيت مع أخته قبل غروب الشمس ليساعد أمه "
+    "في إعداد طعام العشاء للضيوف",
+    "hindi": "छोटे लड़के ने विद्यालय के पुस्तकालय में एक नई किताब पढ़ी और फिर सूरज डूबने से पहले अपनी बहन के साथ घर लौट आया ।",
+}
+SENTENCES |= {
+    f"{name}-{count}": " ".join((SENTENCES[name].split() * 3)[:count])
+    for name in ("arabic", "hindi")
+    for count in (5, 60)
+}
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
@@ -63,7 +80,7 @@ class Lab:
         page.route(lambda url: not url.startswith((address, "blob:", "data:")), self._refuse)
         page.goto(f"{address}lab?token={token}")
         page.wait_for_function("window.jupyterapp")
-        page.evaluate("window.jupyterapp.restored.then(() => window.jupyterapp.shell.collapseLeft())")
+        page.evaluate("window.jupyterapp.restored")
 
     def _refuse(self, route):
         self.problems.append(f"outside request: {route.request.url}")
@@ -87,14 +104,88 @@ class Lab:
             ".jp-RenderedText[data-mime-type$=stderr]:has-text('Traceback')"
         ).all_inner_texts()
 
+    def python(self, code, wait=True):
+        """Runs it in the notebook's kernel. Returns the error's text, if there is one."""
+        script = """async ([code, wait]) => {
+            const { kernel } = window.jupyterapp.shell.currentWidget.sessionContext.session;
+            const { done } = kernel.requestExecute({ code, stop_on_error: false });
+            return wait ? (await done).content.evalue ?? null : null;
+        }"""
+        return self.page.evaluate(script, [code, wait])
+
     def theme(self, name):
         self.command("apputils:change-theme", theme=f"JupyterLab {name}")
         self.page.wait_for_selector(f"body[data-jp-theme-name='JupyterLab {name}']", state="attached")
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
 
 
+class Widget:
+    """The nth view of the open notebook. Each action waits until Python has answered."""
+
+    def __init__(self, lab, number):
+        self.page, self.root = lab.page, lab.page.locator(".av-view").nth(number)
+        self.find, self.tip = self.root.locator, self.root.locator(".av-tip")
+        self.root.evaluate("view => view.scrollIntoView()")
+
+    def settle(self):
+        expect(self.root).to_have_attribute("aria-busy", "false", timeout=60_000)
+
+    def click(self, selector, **options):
+        self.find(selector).first.click(**options)
+        self.settle()
+
+    def click_word(self, word, last=False):
+        found = self.find(f".av-word[data-value='{word}'] .av-name")
+        (found.last if last else found.first).click()
+        self.settle()
+
+    def press(self, text):
+        self.click(f"button:text-is('{text}')")
+
+    def fill(self, name, value):
+        self.find(f"[data-set={name}]").fill(value)
+        self.settle()
+
+    def pick(self, name, value):
+        self.find(f"[data-set={name}]").select_option(value)
+        self.settle()
+
+    def keys(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+        self.settle()
+
+    def words(self):
+        return [word for word in self.find(".av-word .av-name").all_text_contents() if word != "ROOT"]
+
+    def arcs(self, tones=".av-blue, .av-ink"):
+        """{word: head}"""
+        keys = self.find(f".av-arc:is({tones})").evaluate_all("arcs => arcs.map(arc => arc.dataset.keys)")
+        return dict(map(int, re.search(r"a(\d+)-(\d+)", key).groups()) for key in keys)
+
+    def faults(self):
+        """Whatever keeps it from being read on one screen."""
+        return self.root.evaluate(
+            """view => {
+                const faults = [], area = node => node.getBoundingClientRect();
+                const screen = view.closest(".jp-WindowedPanel-outer");
+                if (area(view).height > screen.clientHeight) faults.push(`${area(view).height} px high`);
+                for (const node of [view.parentNode, ...view.querySelectorAll(".av-panel")])
+                    if (node.scrollWidth > node.clientWidth + 1) faults.push(`scrolls to ${node.scrollWidth}`);
+                for (const node of view.querySelectorAll("text, button, p, span, output, input, select, b"))
+                    if (parseFloat(getComputedStyle(node).fontSize) < 12) faults.push(`small: ${node.textContent}`);
+                for (const text of view.querySelectorAll("text")) {
+                    const [a, b] = [area(text), area(text.closest("svg"))];
+                    const outside = Math.max(b.left - a.left, a.right - b.right, b.top - a.top, a.bottom - b.bottom);
+                    if (text.textContent && outside > 2) faults.push(`clipped: ${text.textContent}`);
+                }
+                return faults;
+            }"""
+        )
+
+
 @contextmanager
-def open_lab(folder, width=1280, height=1000, scale=1, python=sys.executable):
+def open_lab(folder, width=1280, height=720, scale=1, python=sys.executable):
     with server(folder, python) as (address, token), sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=find_browser(), args=OFFLINE)
         page = browser.new_page(viewport={"width": width, "height": height}, device_scale_factor=scale)

@@ -29,6 +29,7 @@ _SHAPES_TEXT = matplotlib.__version_info__ >= (3, 11)
 POINTS = 0.75  # in a pixel
 _UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 _SETTINGS: Any = {"svg.hashsalt": "arcvae", "svg.fonttype": "none", "pdf.fonttype": 42}
+_MARKS = {0x2068: "\u200e", 0x2069: "\u200e", 0x200B: None}  # few fonts have the isolates
 _SEGMENTS = {"moveTo": Outline.MOVETO, "lineTo": Outline.LINETO, "qCurveTo": Outline.CURVE3, "curveTo": Outline.CURVE4}
 
 
@@ -98,7 +99,7 @@ def _outline(kind: str, own: Mapping[str, str]) -> Outline:
 
 
 def _text(node: ElementTree.Element, place: Any, colour: Any) -> Text:
-    own, text = node.attrib, re.sub("[\u2068\u2069\u200b]", "", "".join(node.itertext()))
+    own, text = node.attrib, "".join(node.itertext()).translate(_MARKS)
     origin, onward = place.transform([(float(own["x"]) + step, float(own["y"])) for step in (0, 1)])
     return Text(
         *origin,

@@ -1,27 +1,33 @@
-"""Each widget in a real JupyterLab, driven in Chromium."""
+"""Each widget in a real JupyterLab of 1280 by 720, with its file list open, driven in Chromium."""
 
 import os
 import re
 from itertools import pairwise
 
 import pytest
-from jupyter_lab import find_browser, open_lab
+from jupyter_lab import SENTENCES, Widget, find_browser, open_lab
 from playwright.sync_api import expect
 
 CELLS = [
-    """import arcvae
+    f"""import arcvae
 from arcvae import views
-bank = arcvae.treebank("synthetic")
-options = {"dev": bank.dev, "preset": "tiny", "progress": False}
-weak, strong = (arcvae.train(bank.train, settings={"epochs": 1, "epoch_steps": n}, **options) for n in (25, 60))""",
-    "views.arc_posterior()",
-    "views.arc_posterior(weak, [s for s in bank.dev if weak.parse([s])[0].heads != s.heads])",
+bank, texts = arcvae.treebank("synthetic"), [text.split() for text in {list(SENTENCES.values())}]
+brief = {{"epochs": 1, "epoch_steps": 25}}
+weak = arcvae.train(bank.train[:200], dev=bank.dev[:20], preset="tiny", settings=brief, progress=False)
+[gold] = arcvae.load("english").parse(["She saw the man in the park"])
+gold = arcvae.Sentence(gold.words, heads=[*gold.heads[:6], 1], labels=["iobj", *gold.labels[1:]])""",
+    "views.Autoencoder()",
+    "arcs = views.arc_posterior()\narcs",
+    'views.arc_posterior("english", [gold])',
     "views.latent_space()",
-    'views.training_monitor(treebank="synthetic", settings={"epochs": 500, "epoch_steps": 5, "warmup_epochs": 1})',
-    "views.comparison(weak, strong, bank.dev)",
+    """schedule = {"epochs": 3, "epoch_steps": 8, "warmup_epochs": 0, "averaging": 0}
+bank = type(bank)(**vars(bank) | {"dev": bank.dev[:30]})
+views.training_monitor(None, texts[2:], treebank=bank, settings=schedule)""",
+    'pair = views.comparison(weak, "english", arcvae.load("english").parse(texts) + bank.dev)\npair',
     'views.perturb_and_parse("english", ["She saw the man with the telescope"])',
 ]
-POSTERIOR, GOLD, LATENT, MONITOR, COMPARISON, PERTURBATION = range(6)
+AUTOENCODER, POSTERIOR, GOLD, LATENT, MONITOR, COMPARISON, PERTURBATION = VIEWS = range(7)
+AMBIGUOUS = "She saw the man with the telescope"
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("browser")]
 expect.set_options(timeout=60_000)
 
@@ -34,7 +40,8 @@ def running_lab(tmp_path_factory):
     with open_lab(tmp_path_factory.mktemp("lab")) as lab:
         lab.write("widgets.ipynb", CELLS)
         lab.run_all("widgets.ipynb")
-        expect(lab.page.locator(".av-view")).to_have_count(6)
+        assert not lab.problems
+        expect(lab.page.locator(".av-view")).to_have_count(len(VIEWS))
         yield lab
 
 
@@ -45,109 +52,23 @@ def lab(running_lab):
     assert not problems
 
 
-class Widget:
-    """Each action waits until Python has answered."""
-
-    def __init__(self, lab, number):
-        self.page, self.root = lab.page, lab.page.locator(".av-view").nth(number)
-        self.find, self.tip = self.root.locator, self.root.locator(".av-tip")
-
-    def settle(self):
-        expect(self.root).to_have_attribute("aria-busy", "false")
-
-    def click(self, selector, **options):
-        self.find(selector).first.click(**options)
-        self.settle()
-
-    def click_cell(self, word, head):
-        cell = int(self.find("[data-cell]").get_attribute("data-cell"))
-        self.click("[data-cell]", position={"x": cell * (head + 0.5), "y": cell * (word - 0.5)}, force=True)
-
-    def press(self, text):
-        self.click(f"button:text-is('{text}')")
-
-    def fill(self, name, value):
-        self.find(f"[data-set={name}]").fill(value)
-        self.settle()
-
-    def keys(self, *keys):
-        for key in keys:
-            self.page.keyboard.press(key)
-        self.settle()
-
-    def words(self):
-        return self.find(".av-word > text:nth-child(2)").all_text_contents()[1:]
-
-    def arcs(self, tones=".av-blue, .av-ink"):
-        """{word: head}"""
-        keys = self.find(f".av-arc:is({tones})").evaluate_all("arcs => arcs.map(arc => arc.dataset.keys)")
-        return dict(map(int, re.search(r"a(\d+)-(\d+)", key).groups()) for key in keys)
-
-    def clipped(self):
-        """Text that reaches outside its drawing."""
-        return self.find("svg text").evaluate_all(
-            """texts => texts.filter(text => {
-                const [a, b] = [text, text.closest("svg")].map(node => node.getBoundingClientRect());
-                return a.left < b.left - 1 || a.right > b.right + 1 || a.top < b.top - 1 || a.bottom > b.bottom + 1;
-            }).map(text => text.textContent)"""
-        )
+def places(view):
+    return view.find(".av-word .av-name").evaluate_all("all => all.map(one => one.getBoundingClientRect().toJSON())")
 
 
-def test_typing_and_hovering_need_no_more_than_they_should(lab):
-    view = Widget(lab, POSTERIOR)
-    view.find("[data-set=text]").fill("")
-    view.find("[data-set=text]").press_sequentially("The baker sold a loaf", delay=5)
-    view.settle()
-    assert view.words() == ["The", "baker", "sold", "a", "loaf"] and view.arcs() == {1: 2, 2: 3, 3: 0, 4: 5, 5: 3}
-    expect(view.find("[data-set=text]")).to_have_value("The baker sold a loaf")
-
-    count = "window.sent = 0; window.jupyterapp.shell.currentWidget.sessionContext.session.kernel.anyMessage"
-    lab.page.evaluate(count + ".connect((_, message) => { window.sent += message.direction === 'send' }); null")
-    view.find(".av-word[data-value='2']").hover()
-    expect(view.tip).to_contain_text(re.compile("Heads of .baker.*sold.*nsubj"))
-    expect(view.find(".av-arc.av-lit[data-value='2 3'], .av-cell.av-lit[data-value='2 3']")).to_have_count(2)
-    assert lab.page.evaluate("window.sent") == 0
-    view.press("Encoder")
-    assert lab.page.evaluate("window.sent") > 0
-
-
-def test_pins_posteriors_and_other_trees(lab):
-    view = Widget(lab, POSTERIOR)
-    view.fill("text", "She saw the man with the telescope")
-    shades = set()
-    for name in ("Encoder", "With decoder", "Tree"):
-        view.press(name)
-        shades.add(view.find(".av-cell").evaluate_all("cells => cells.map(c => c.getAttribute('fill-opacity')).join()"))
-    assert len(shades) == 3
-    best = view.arcs()
-    view.fill("rank", "1")
-    assert view.arcs() != best and "Tree 2 has probability" in view.root.inner_text()
-    view.press("Samples")
-    assert len(view.arcs()) == 7 and "Sample 1" in view.root.inner_text()
-
-    view.click_cell(1, 3)
-    view.click(".av-word[data-value='2']")
-    view.click(".av-word[data-value='4']")
-    assert view.arcs(".av-ink") == {1: 3, 2: 4} and view.arcs() != best | {1: 3, 2: 4}  # crossing, and the rest follow
-    view.click_cell(4, 2)
-    expect(view.find(".av-problem")).to_contain_text("no tree obeys")
-    view.press("Free all arcs")
-    assert view.arcs() == best
-    view.press("Forbids")
-    view.click_cell(7, best[7])
-    assert view.arcs()[7] != best[7] and view.find(".av-ban").count() == 1
-    view.press("Pins")
-
-
-def test_an_arc_can_be_pinned_with_the_keyboard(lab):
-    view = Widget(lab, POSTERIOR)
-    view.fill("text", "Owls hunt small voles")
-    view.find("button:text-is('Forbids')").focus()
-    view.keys("Tab", "ArrowRight", "ArrowRight")
-    expect(view.tip).to_contain_text("small")
-    view.keys("Enter", "ArrowLeft", "ArrowLeft", "Enter")
-    assert view.arcs(".av-ink") == {3: 1}
-    expect(view.find(":focus")).to_have_attribute("data-value", "1")
+@pytest.mark.parametrize("number", [AUTOENCODER, POSTERIOR, PERTURBATION])
+def test_a_sentence_of_any_length_or_script_is_whole_and_on_one_screen(lab, number):
+    view = Widget(lab, number)
+    for name, text in SENTENCES.items():
+        view.fill("text", text)
+        assert (view.words(), view.faults()) == (text.split(), []), name
+        assert number != POSTERIOR or len(view.arcs(".av-muted")) <= 6
+    for other, back in {AUTOENCODER: [("Student and teacher", "Round trip")], POSTERIOR: [("Table", "Arcs")]}.get(
+        number, []
+    ):
+        view.press(other)
+        assert not view.faults()
+        view.press(back)
 
 
 @pytest.mark.parametrize(
@@ -155,125 +76,241 @@ def test_an_arc_can_be_pinned_with_the_keyboard(lab):
     [
         ["a<script>alert`1`</script>b", "a$x$b", "a<img/src=x>b"],
         ["الولد", "يقرأ", "الكتاب"],
-        ["猫", "が", "魚を食べました", "ஆந்தைகள்", "WWWWWWWWWWWWWWWWWWWW"],
-        ["the", "old", "guard", "watched", "and"] * 12,
+        ["猫", "ஆந்தைகள்", "WWWWWWWW"],
     ],
 )
-def test_any_words_are_drawn_whole_and_as_text(lab, words):
+def test_any_words_are_drawn_apart_and_as_text(lab, words):
     view = Widget(lab, POSTERIOR)
     view.fill("text", " ".join(words))
-    assert view.words() == words and not view.clipped() and not view.find("script, img, mjx-container").count()
-    boxes = view.find(".av-word > text:nth-child(2)").evaluate_all(
-        "texts => texts.map(t => t.getBoundingClientRect().toJSON())"
-    )
-    boxes = boxes[::-1] if words[0] == "الولد" else boxes
-    assert all(left["right"] <= right["left"] for left, right in pairwise(boxes))
-    scrolls = view.find(".av-panel").first.evaluate("panel => (panel.scrollLeft = 99, panel.scrollLeft > 0)")
-    assert scrolls == (len(words) == 60) and view.root.bounding_box()["width"] < 1280
+    assert "".join(view.words()) == "".join(words) and not view.find("script, img, mjx-container").count()
+    boxes = places(view)[:: -1 if words[0] == "الولد" else 1]
+    assert all(left["right"] <= right["left"] for left, right in pairwise(boxes)) and not view.faults()
 
 
-def test_gold_trees_mark_the_errors(lab):
-    view = Widget(lab, GOLD)
-    first = view.words()
-    view.find("select").select_option("2")
+def test_the_autoencoder_prices_another_head_and_hides_words(lab):
+    view = Widget(lab, AUTOENCODER)
+    view.fill("text", AMBIGUOUS)
+    view.click_word(3)
+    expect(view.find(".av-table")).to_contain_text(re.compile("Head of “.the.”"))
+    view.click(".av-z[data-value='2'] rect >> nth=-1")
+    expect(view.root).to_contain_text(re.compile(r"With “.saw.” as its head.*The loss rises by \d"))
+    view.press("Student and teacher")
+    assert not view.arcs(".av-red")
+    view.click_word(2)
+    assert view.words()[1::7] == ["saw", "???"] and view.arcs(".av-red")
+    view.click_word(2, last=True)
+    assert "???" not in view.words()
+
+
+def test_typing_and_hovering_need_no_more_than_they_should(lab):
+    view = Widget(lab, POSTERIOR)
+    view.find("[data-set=text]").fill("")
+    view.find("[data-set=text]").press_sequentially("The baker sold a loaf", delay=5)
     view.settle()
-    wrong = view.arcs(".av-red")
-    assert view.words() != first and wrong and wrong.keys() == view.arcs(".av-green").keys()
-    view.press("Gold tree")
-    assert not view.arcs(".av-red, .av-green")
+    assert view.arcs() == {1: 2, 2: 3, 3: 0, 4: 5, 5: 3}
+    expect(view.find("[data-set=text]")).to_have_value("The baker sold a loaf")
+
+    count = "window.sent = 0; window.jupyterapp.shell.currentWidget.sessionContext.session.kernel.anyMessage"
+    lab.page.evaluate(count + ".connect((_, message) => { window.sent += message.direction === 'send' }); null")
+    view.find(".av-word[data-value='2']").hover()
+    expect(view.tip).to_contain_text(re.compile("Heads of .baker.*sold.*nsubj"))
+    expect(view.find(".av-arc.av-lit[data-value='2 3']")).to_have_count(1)
+    view.find("button:text-is('Word alone')").hover()
+    expect(view.find(".av-pointed")).to_contain_text("each word chooses its head alone")
+    assert lab.page.evaluate("window.sent") == 0
+    view.press("Whole tree")
+    assert lab.page.evaluate("window.sent") > 0
 
 
-def test_the_latent_map(lab):
+def test_the_drawn_tree_is_always_the_one_that_python_calls_shown(lab):
+    view, trees = Widget(lab, POSTERIOR), set()
+    view.fill("text", SENTENCES["hindi"])  # the English model is unsure here, so the trees differ
+    for button in ("Word alone", "With decoder", "Whole tree", "Random", "Likeliest"):
+        view.press(button)
+        trees.add(heads := str([head for _, head in sorted(view.arcs().items())]))
+        assert lab.python(f"assert arcs.shown.heads == {heads}, arcs.shown.heads") is None
+    view.click("[aria-label='The next tree']")
+    assert len(trees) >= 3 and "Tree 2 has probability" in view.root.inner_text()
+
+
+def test_pins_move_nothing_and_the_keys_stay_in_the_view(lab):
+    view = Widget(lab, POSTERIOR)
+    view.fill("text", AMBIGUOUS)
+    best, before, frame = view.arcs(), places(view), view.root.bounding_box()
+    view.click(".av-arc.av-muted text")
+    assert list(view.arcs(".av-ink")) == [7] and view.arcs() != best
+    cell = lab.page.evaluate("window.jupyterapp.shell.currentWidget.content.activeCellIndex")
+    view.keys("ArrowDown", "ArrowDown", *["ArrowLeft"] * 6, "Enter", "ArrowRight", "ArrowRight", "Enter")
+    assert view.arcs(".av-ink")[1] == 3
+    view.click_word(3)
+    view.click_word(1)
+    expect(view.find(".av-problem")).to_contain_text("no tree obeys")
+    assert (places(view), view.root.bounding_box()) == (before, frame)
+    view.press("Reset")
+    view.keys("ArrowUp")  # from a button that has just been disabled
+    assert view.arcs() == best and (places(view), view.root.bounding_box()) == (before, frame)
+    assert lab.page.evaluate("window.jupyterapp.shell.currentWidget.content.activeCellIndex") == cell
+
+
+def test_the_table_forbids_and_pins(lab):
+    view = Widget(lab, POSTERIOR)
+    view.fill("text", AMBIGUOUS)
+    best = view.arcs()
+    view.press("Table")
+    view.click("[data-cell]", position={"x": 26 * 3.5, "y": 13}, force=True)
+    view.press("Forbid")
+    view.click(f".av-cell[data-value='7 {best[7]}']")
+    assert view.find(".av-ban").count() == 1
+    view.press("Arcs")
+    assert view.arcs(".av-ink") == {1: 3} and view.arcs()[7] != best[7]
+
+
+def test_the_save_menu_downloads_each_format(lab):
+    view = Widget(lab, GOLD)
+    for kind, start in {"svg": b"<svg", "pdf": b"%PDF", "png": b"\x89PNG", "tex": rb"% \usepackage{tikz-dep"}.items():
+        with lab.page.expect_download() as download:
+            view.pick("download", kind)
+        assert download.value.suggested_filename.endswith(kind) and download.value.path().read_bytes().startswith(start)
+
+
+def test_gold_marks_wrong_heads_and_wrong_relations(lab):
+    view = Widget(lab, GOLD)
+    assert (list(view.arcs(".av-red")), view.arcs(".av-green"), view.arcs(".av-purple")) == ([7], {7: 1}, {1: 2})
+    expect(view.root).to_contain_text(re.compile("nsubj ≠ iobj.*Wrong heads: 1. Wrong relations: 1."))
+    view.press("Gold")
+    assert not view.arcs(".av-red, .av-green, .av-purple")
+
+
+def test_a_highlighted_dot_opens_that_word_in_view(lab):
     view = Widget(lab, LATENT)
     view.fill("search", "book")
-    assert view.find(".av-sense").count() == 10 and not view.clipped()
-    x, y = map(float, re.match(r"M(\S+) (\S+?)h0", view.find(".av-found").get_attribute("d")).groups())
-    view.find(".av-map").hover(position={"x": x, "y": y})
-    expect(view.tip).to_have_text(re.compile("I read a book about glaciers.*NOUN"))
-    view.click(".av-map", position={"x": x, "y": y})
-    assert view.words() == ["I", "read", "a", "book", "about", "glaciers", "."]
-    assert "a" in view.find(".av-generated").all_text_contents()
-
+    dots = re.findall(r"M(\S+) (\S+?)h0", view.find(".av-found").get_attribute("d"))
+    for x, y in dots:
+        view.click(".av-map", position={"x": float(x) + 3, "y": float(y) - 2})  # a hand is not exact
+        expect(view.find(".av-context mark")).to_have_text(re.compile("^book$", re.IGNORECASE))
+    assert len(dots) == 10
     view.press("B")
-    view.find(".av-sense").nth(4).focus()
-    view.keys("Enter")
-    for share, same in (("0", slice(0, 8)), ("1", slice(16, 24))):
+    view.click(".av-sense circle")
+    for share, same in (("0", slice(0, 6)), ("1", slice(12, 18))):
         view.fill("along", share)
         generated = view.find(".av-generated").all_text_contents()
-        assert generated[8:16] == generated[same] and generated[:8] != generated[16:]
+        assert generated[6:12] == generated[same] and generated[:6] != generated[12:]
+    expect(view.find(".av-generated").last).to_be_in_viewport()
+    assert not view.faults()
 
-    view.press("relation")
-    expect(view.find("[data-light^=c]:has-text('nsubj')")).to_have_count(1)
-    assert view.find(".av-column").count() == 32
-    whole = view.find(".av-map").get_attribute("viewBox")
-    view.find(".av-map").focus()
-    view.keys("ArrowLeft", "+")
+
+def test_the_map_zooms_and_pans_by_mouse(lab):
+    view, mouse = Widget(lab, LATENT), lab.page.mouse
+    chosen = view.find(".av-context").all_inner_texts()
+
+    def in_view():
+        return [float(number) for number in view.find(".av-map").get_attribute("viewBox").split()]
+
+    whole, corner = in_view(), view.find(".av-map").bounding_box()
+    mouse.move(corner["x"] + 200, corner["y"] + 200)
+    mouse.wheel(0, -300)
+    expect(view.find(".av-map")).not_to_have_attribute("viewBox", re.compile("^0 0 "))
+    near = in_view()
+    mouse.down()
+    mouse.move(corner["x"] + 140, corner["y"] + 200, steps=2)
+    mouse.up()
+    assert near[2] < whole[2] / 2 and in_view()[0] > near[0] and view.find(".av-context").all_inner_texts() == chosen
+    view.keys("ArrowLeft")
     expect(view.tip).to_be_visible()
-    assert view.find(".av-map").get_attribute("viewBox") != whole
+    view.press("All")
+    assert in_view() == whole
 
 
-def test_the_monitor_trains_while_the_notebook_answers(lab):
-    view, other = Widget(lab, MONITOR), Widget(lab, POSTERIOR)
-    view.find("[data-set=labelled]").select_option("0.3")
-    view.fill("beta_z", "0.05")
-    view.press("Start")
-    expect(view.root).to_contain_text("unigram")
-    other.fill("text", "Owls sleep")
-    assert other.words() == ["Owls", "sleep"]
-    expect(view.root).to_contain_text("vae on synthetic, 30% labelled")
-    expect(view.root).to_contain_text("Training…")
-    view.press("Stop")
-    expect(view.root).to_contain_text("Stopped.")
-    last = view.find(".av-panel").last.inner_html()
+def test_the_chart_plays_and_explains_itself(lab):
+    view = Widget(lab, PERTURBATION)
+    view.fill("text", "Owls sleep here")
+    assert view.find(".av-cell").first.bounding_box()["width"] > 60
+    view.click("[data-play]")
+    expect(view.find(".av-story")).to_contain_text(re.compile(r"Going up: spans of 2 words.*\] \+ \["))
+    view.click("[data-play]")
+    assert not view.arcs() and view.find(".av-filled").count() and not view.find(".av-playing").count()
+    view.fill("step", "5")
+    view.click("[data-play]")
+    expect(view.find(".av-story")).to_contain_text("The soft tree.")
+    view.click(".av-cell[data-value='1 3']")
+    expect(view.find(".av-story")).to_contain_text("The outlined cell: [\u2068Owls")
+    view.fill("temperature", "6")
+    warm = view.find(".av-arc").count()
+    view.fill("temperature", "0.05")
+    assert view.find(".av-arc").count() == 3 < warm
+
+
+def test_the_monitor_overlays_two_runs_and_names_the_collapse(lab):
+    view = Widget(lab, MONITOR)
+    view.pick("method", "teacher-vae")
+    expect(view.find("[data-set=beta_z]")).to_be_enabled()
+    view.pick("method", "vae")
+    for weight in ("0", "1"):
+        view.fill("beta_z", weight)
+        view.press("Start")
+        expect(view.root).to_contain_text("Finished.")
+        assert ("z has collapsed" in view.root.inner_text()) == (weight == "1")
+    assert view.find(".av-panel:has-text('KL of z') .av-series").count() == 2 and not view.faults()
+    expect(view.root).to_contain_text(re.compile("β z 0,.*β z 1,"))
     view.fill("snapshot", "0")
-    assert "Step 5:" in view.root.inner_text() and view.find(".av-panel").last.inner_html() != last
-    view.find(".av-dot").first.hover(force=True)
-    expect(view.tip).to_contain_text("step ")
-    assert not view.clipped()
+    expect(view.root).to_contain_text("step 8: UAS")
+    view.press("Clear")
+    assert view.find(".av-panel:has-text('KL of z') .av-series").count() == 1
 
 
 def test_the_comparison_leads_from_a_bar_to_two_trees(lab):
     view = Widget(lab, COMPARISON)
-    view.find(".av-bar").first.hover()
-    expect(view.tip).to_contain_text("fixed")
     view.click(".av-bar")
-    expect(view.root).to_contain_text(
-        f"Sentences improved (relation: {view.find('.av-bar').first.get_attribute('data-value')})"
-    )
-    second = view.find(".av-list button").nth(1)
-    second.click()
-    view.settle()
-    words = view.words()
-    assert " ".join(words).startswith(second.locator("bdi").inner_text()[:40]) and words.count("ROOT") == 1
-    assert view.arcs(".av-red").keys() & view.arcs(".av-blue").keys() and not view.clipped()
+    expect(view.find(".av-table")).to_contain_text(f"({view.find('.av-bar').first.get_attribute('data-value')})")
+    view.click(".av-table button >> nth=1")
+    assert " ".join(view.words()).startswith(view.find(".av-table button bdi").nth(2).inner_text()[:20])
+    assert view.arcs(".av-red").keys() & view.arcs(".av-blue").keys()
+    for number, text in enumerate(SENTENCES.values()):
+        lab.python(f"pair.set(sentence={number})")
+        expect(view.find(".av-word")).to_have_count(1 + len(text.split()))
+        assert not view.faults()
 
 
-def test_the_soft_tree_hardens_and_the_chart_fills(lab):
-    view = Widget(lab, PERTURBATION)
-    view.fill("temperature", "6")
-    warm = view.find(".av-cell").count()
-    view.find("[data-set=temperature]").focus()
-    view.keys("Home")
-    assert view.find(".av-cell").count() == 7 < warm
-    view.fill("noise", "4")
-    trees = set()
-    for _ in range(3):
-        view.press("New noise")
-        trees.add(str(view.arcs()))
-    assert len(trees) > 1
-    view.fill("step", "2")
-    assert (view.find(".av-filled").count(), view.find(".av-flowed").count(), view.arcs()) == (3 * (7 + 6), 0, {})
-    view.fill("step", "14")
-    assert view.find(".av-flowed").count() == 3 * 28 and len(view.arcs()) == 7 and not view.clipped()
+def test_the_comparison_asks_for_gold_and_refuses_a_mistyped_relation(lab):
+    own_models = """import json
+cells = [cell for cell in json.load(open("explore/comparison.ipynb"))["cells"] if cell["cell_type"] == "code"]
+exec("\\n".join("".join(cell["source"]) for cell in cells[1:]), {"before": weak, "after": "english", "gold": ""})"""
+    assert lab.python(own_models).startswith("which gold trees should these parsers be scored on?")
+    assert "did you mean 'nsubj'?" in lab.python("pair.set(relation='nsbj')")
+
+
+def test_a_view_answers_while_a_later_cell_runs(lab):
+    view = Widget(lab, POSTERIOR)
+    lab.python("import os, time\nopen('busy', 'w').close()\nwhile os.path.exists('busy'): time.sleep(0.05)", wait=False)
+    try:
+        while not (lab.folder / "busy").exists():
+            lab.page.wait_for_timeout(50)
+        view.fill("text", "Owls sleep")
+        assert view.words() == ["Owls", "sleep"]
+    finally:
+        (lab.folder / "busy").unlink()
 
 
 @pytest.mark.parametrize(("theme", "is_dark"), [("Dark", True), ("Light", False)])
 def test_text_stands_out_in_both_themes(lab, theme, is_dark):
     lab.theme(theme)
+    script = "all => all.map(one => getComputedStyle(one)[one.matches('div') ? 'backgroundColor' : 'color'])"
+    colours = lab.page.locator(".av-view, .av-view text:not(.av-paper)").evaluate_all(script)
+    paper, *others = (sum(map(int, re.findall(r"\d+", colour)[:3])) / 3 for colour in dict.fromkeys(colours))
+    assert len(others) > 3 and all((ink - paper) * (1 if is_dark else -1) > 110 for ink in others)
 
-    def brightness(selector, style):
-        colour = lab.page.locator(selector).first.evaluate(f"node => getComputedStyle(node).{style}")
-        return sum(map(int, re.findall(r"\d+", colour)[:3])) / 3
 
-    ink, paper = brightness(".av-word text.av-ink", "color"), brightness(".av-view", "backgroundColor")
-    assert (ink - paper) * (1 if is_dark else -1) > 180
+def test_after_a_restart_each_view_is_a_picture_that_says_what_to_do(lab):
+    """This comes last, since it ends the kernel."""
+    expect(lab.page.locator(".av-picture:visible")).to_have_count(0)
+    lab.command("docmanager:save")
+    lab.page.evaluate("window.jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    expect(lab.page.locator(".av-banner:has-text('Run this cell again')")).to_have_count(len(VIEWS))
+    assert Widget(lab, POSTERIOR).words()
+
+    lab.page.evaluate("window.jupyterapp.shell.currentWidget.dispose()")
+    lab.command("docmanager:open", path="widgets.ipynb")
+    expect(lab.page.get_by_text("model not found")).to_have_count(len(VIEWS))
+    expect(lab.page.get_by_text("model not found").locator("visible=true")).to_have_count(0)
+    expect(lab.page.locator(".av-awaits:has-text('Run this cell again') img:visible")).to_have_count(len(VIEWS))
+    lab.problems[:] = [problem for problem in lab.problems if "model not found" not in problem]

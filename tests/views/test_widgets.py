@@ -27,7 +27,7 @@ def supervised(train):
 
 @pytest.mark.parametrize("words", [AWKWARD, ["Alone"]])
 @pytest.mark.parametrize(
-    "name", ["arc_posterior", "perturb_and_parse", "latent_space", "comparison", "training_monitor"]
+    "name", ["Autoencoder", "arc_posterior", "perturb_and_parse", "latent_space", "comparison", "training_monitor"]
 )
 def test_each_widget_has_a_static_form_in_which_words_stay_text(parser, supervised, tmp_path, name, words):
     gold = [Sentence(words, heads=list(range(len(words))), labels=["<i>"] * len(words))]
@@ -41,7 +41,11 @@ def test_each_widget_has_a_static_form_in_which_words_stay_text(parser, supervis
         widget.set(point=0, search=words[0], colour="word")
     widget.save_svg(tmp_path / "figure.svg")
     svg = (tmp_path / "figure.svg").read_text(encoding="utf-8")
-    assert {word.replace("\x01", "\ufffd") for word in words} <= set(texts(svg))
+    assert all(
+        any(text and text.startswith(word.replace("\x01", "\ufffd")[:8]) for text in texts(svg)) for word in words
+    )
+    widget.save(tmp_path / "figure.pdf")
+    assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
     assert not re.search("<script|<i>|nan", svg + widget.html)
 
 
@@ -54,12 +58,14 @@ def test_a_parse_draws_itself_and_right_to_left_text_runs_that_way(parser):
     assert texts(parser.parse([["box"] * 250])[0].to_svg()).count("box") == 250
 
 
-def test_a_model_without_a_decoder_still_has_every_view(supervised, bank):
+def test_a_model_without_a_decoder_has_the_views_that_need_none(supervised, bank):
     posterior, space = views.arc_posterior(supervised, bank.dev), views.latent_space(supervised, bank.dev[:9])
     with pytest.raises(ArcvaeError, match="no decoder"):
         posterior.set(posterior="evidence")
+    with pytest.raises(ArcvaeError, match="trained by 'vae' or 'teacher-vae'"):
+        views.Autoencoder(supervised)
     space.set(point=3, colour="KL", projection="t-SNE")
-    assert "s states" in space.html and "would generate" not in space.html
+    assert "s states" in space.html and "decoder expects" not in space.html
 
 
 def test_the_posterior_shows_the_parsers_own_trees(parser, bank):
@@ -101,7 +107,10 @@ def test_the_monitor_trains_each_method(method):
     monitor = views.training_monitor(treebank="synthetic", settings=QUICK)
     monitor.set(method=method, labelled=0.3)
     record = monitor.start().wait().parser.record
-    assert (record["method"], record["data"]["labelled"]["sentences"]) == (method, 600) and "3 of 3" in monitor.html
+    assert (record["method"], record["data"]["labelled"]["sentences"]) == (
+        method,
+        600,
+    ) and "step 9: UAS" in monitor.html
 
 
 @pytest.mark.parametrize("method", ["vae", "crf-ae"])

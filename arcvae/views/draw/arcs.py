@@ -3,19 +3,33 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import inf
 from typing import Any
 
 import numpy as np
 from markupsafe import Markup
 
 from arcvae.data.sentence import Sentence
-from arcvae.views.draw.markup import PAGE, Drawing, clipped, haloed, isolated, join, label, line, percent, tag
-from arcvae.views.draw.strip import ROOT, Strip, lay_out
+from arcvae.views.draw.markup import (
+    PAGE,
+    SMALL,
+    Drawing,
+    clipped,
+    haloed,
+    isolated,
+    join,
+    label,
+    line,
+    percent,
+    tag,
+    text_width,
+)
+from arcvae.views.draw.strip import LONGEST_LEANING, ROOT, Strip, lay_out
 
 MAX_WORDS = 200  # marginals are cubic in the length, so longer sentences are drawn without them
 FAINTEST, RIVALS = 0.05, 6  # less likely arcs, and more rivals than these, are left to the heat map
 CANDIDATES = 5
-LEVEL, LEANING_LEVEL, NOTE = 20, 13, 96
+LEVEL, LEANING_LEVEL, NOTE = 20, 13, 90
 DASHES = {"green": "1.5 3.5"}  # gold arcs are dotted and rivals dashed, so that they differ in grey too
 
 Relations = Mapping[tuple[int, int], tuple[str, float]]
@@ -132,10 +146,18 @@ def word_tips(words: Sequence[str], probabilities: np.ndarray, relations: Relati
 
 
 def strip_for(
-    words: Sequence[str], arcs: Sequence[Arc], tags: Sequence[str | None], width: float, least: float = 0
+    words: Sequence[str],
+    arcs: Sequence[Arc],
+    tags: Sequence[str | None],
+    width: float,
+    least: float = 0,
+    height: float = inf,
 ) -> Strip:
+    """The words also lean if the arcs' labels would be too crowded in that `height`."""
+    levels = sum(max(arc_levels([arc for arc in arcs if arc.below == side]), default=0) for side in (False, True))
     labels, note = [(*arc.span, arc.text) for arc in arcs], NOTE * any(arc.text for arc in arcs)
-    return lay_out(words, width, under=[name or "" for name in tags], between=labels, least=least, note_length=note)
+    under, fits = [name or "" for name in tags], 15 * levels + 82 <= height
+    return lay_out(words, width, under=under, between=labels, least=least, note_length=note, upright=fits)
 
 
 def draw_arcs(
@@ -168,15 +190,16 @@ def draw_arcs(
         level * counts[1] + clearance if counts[1] and not strip.angle else 2,
     ]
     if height:
-        share = 0 if strip.angle else min_levels[1] / max(sum(min_levels), 1)
+        share = 0 if strip.angle or not min_levels[1] else (min_levels[1] + 1) / (sum(min_levels) + 2)
         rooms = [(1 - share) * (height - depth), share * (height - depth)]
 
     parts, top = [], rooms[0]
     for side, heights, room, y, sign in zip(sides, levels, rooms, (top, top + depth), (-1, 1), strict=True):
-        step = min(level + 4, (room - clearance - 4) / max(heights, default=1))
-        for arc, own, (start, end) in zip(side, heights, arc_ends(side, heights, strip.xs), strict=True):
+        step = min(LEVEL + 4, (room - clearance - 4) / max(heights, default=1))
+        placed = zip(side, heights, arc_ends(side, heights, strip.xs), strict=True)
+        for arc, own, (start, end) in sorted(placed, key=lambda one: -one[1]):  # inner labels lie over outer lines
             rise = sign * (step * own + 4)
-            text = arc.text and not strip.angle and haloed(arc.text, (start + end) / 2, y + rise + 4 + 8 * sign)
+            text = arc.text and not strip.angle and haloed(arc.text, (start + end) / 2, y + rise + 4 + 9 * sign)
             parts.append(arc_shape(arc, start, end, y, rise, text, clickable))
     parts = [tag("g", parts)]  # one child however many arcs, so that a focused word keeps its place in a redraw
     for index, name in enumerate(strip.names):
@@ -184,9 +207,8 @@ def draw_arcs(
         cell = [strip.frame(index, top + 1, extent, fill_opacity=0.3 * (index in marked), tone="sky")]
         cell.append(strip.word(index, top))
         if index in notes:
-            cell.append(
-                strip.leaning(clipped(notes[index].text, NOTE), index, top, strip.length, tone=notes[index].tone)
-            )
+            after = min(text_width(name, SMALL), LONGEST_LEANING) + 6
+            cell.append(strip.leaning(clipped(notes[index].text, NOTE), index, top, after, tone=notes[index].tone))
         if has_tags and index:
             cell.append(label(tags[index - 1] or "", strip.xs[index], top + 32, tone="muted"))
         keys = {"tabindex": 0 if index == 1 else -1, "aria_label": tip or name} if tips else {}

@@ -33,13 +33,14 @@ class Series:
     tone: str
     tips: Sequence[str] = ()  # with them, each point is a dot
     dashed: bool = False
+    weight: float = 1  # a heavier line still shows under another
 
 
-def legend(tones: Mapping[str, str], width: float, lights: bool = False) -> Drawing:
+def legend(tones: Mapping[str, str], width: float, lights: bool = False, most: int = 40) -> Drawing:
     """Names with their colours, wrapped to `width`. With `lights`, pointing at the nth lights the key cn."""
     parts, x, y, widest = [], 8.0, 13, 0.0
     for number, (name, tone) in enumerate(tones.items()):
-        room = text_width(name := shortened(name, 40), SMALL) + 24
+        room = text_width(name := shortened(name, most), SMALL) + 24
         if x > 8 and x + room > width:
             x, y = 8.0, y + ROW
         key = [box(x, y - 9, 10, 10, rx=3, tone=tone), label(name, x + 14, y, anchor="start")]
@@ -74,18 +75,18 @@ def line_chart(
         points = [place(x, y) for x, y in zip(one.xs, one.ys, strict=True)]
         path = "M" + "L".join(f"{x:.1f} {y:.1f}" for x, y in points) + "h0"
         style = {"stroke_linecap": "round", "stroke_linejoin": "round", "stroke_dasharray": one.dashed and "4 4"}
-        parts.append(line(path, 1 if one.dashed else 1.8, tone=one.tone, class_="av-series", **style))
+        parts.append(line(path, (1 if one.dashed else 1.8) * one.weight, tone=one.tone, class_="av-series", **style))
         for (x, y), tip in zip(points, one.tips, strict=False):
-            parts.append(disc(x, y, 2.6, tone=one.tone, data_tip=tip, class_="av-dot"))
+            parts.append(disc(x, y, 1.4 + one.weight, tone=one.tone, data_tip=tip, class_="av-dot"))
     return Drawing(*size, join(parts), f"Chart of {', '.join(one.name for one in series)} by {x_name}.")
 
 
-def probability_bars(rows: Sequence[tuple[str, float]], most: float, tone: str = "blue") -> Drawing:
+def probability_bars(rows: Sequence[tuple[str, float]], most: float, tone: str = "blue", width: float = 150) -> Drawing:
     """Words, each on a bar as long as its share of `most`."""
-    width, parts = 150, []
+    parts = []
     for index, (name, chance) in enumerate(rows):
         y = ROW * index
-        parts.append(box(8, y + 1, (width - 8) * chance / most, ROW - 2, rx=2, fill_opacity=0.25, tone=tone))
+        parts.append(box(8, y + 1, (width - 48) * chance / most, ROW - 2, rx=2, fill_opacity=0.25, tone=tone))
         parts.append(label(clipped(name, width - 52), 12, y + 13, 12, "start", class_="av-generated"))
         parts.append(label(f"{chance:.1%}", width, y + 13, anchor="end", tone="muted"))
     return Drawing(width + 4, ROW * len(rows) + 4, join(parts), ", ".join(name for name, _ in rows))
@@ -127,7 +128,7 @@ def _grid_line(text: str, left: float, right: float, y: float) -> Markup:
 
 
 def _ticks(low: float, high: float) -> np.ndarray:
-    return np.asarray(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]).tick_values(low, max(high, low + 0.01)))
+    return np.asarray(MaxNLocator(3, steps=[1, 2, 2.5, 5, 10]).tick_values(low, max(high, low + 0.01)))
 
 
 def _number(value: float) -> str:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from markupsafe import Markup
 
-from arcvae.views.draw.markup import Drawing, box, button, disc, join, label, line, shortened, text_width
+from arcvae.views.draw.markup import SMALL, Drawing, box, button, disc, join, label, line, shortened, tag, text_width
 
 CATEGORY_TONES = ("blue", "orange", "green", "pink", "sky", "red", "yellow", "ink")
 SCALE_TONES = ("sky", "blue", "green", "orange", "red")
@@ -68,26 +68,32 @@ def draw_map(
         parts.append(line("M{:g} {:g}L{:g} {:g}".format(*first, *second), 1.5, tone="ink", class_="av-between"))
         parts.append(dots((first + along * (second - first))[None], 9, tone="ink"))
     for name, (x, y) in zip("AB", points[list(ends)].tolist(), strict=False):
-        parts.append(disc(x, y, 8, "none", stroke="currentColor", stroke_width=2, tone="ink"))
-        parts.append(label(name, x + (17 if x < size[0] / 2 else -17), y + 5, 14, font_weight=700))
+        badge = [disc(x, y, 9, tone="ink"), label(name, x, y + 4.3, font_weight=700, color="white", class_="av-paper")]
+        parts.append(tag("g", badge, class_="av-end"))
     frame = box(0.5, 0.5, size[0] - 1, size[1] - 1, "none", rx=6, stroke="currentColor", tone="faint")
     return Drawing(*size, join([frame, parts]), f"A map of {len(points):,} words.")
 
 
 def draw_senses(
-    points: np.ndarray, indices: Sequence[int], phrases: Sequence[str], tones: Sequence[str], tips: Sequence[str]
+    points: np.ndarray,
+    indices: Sequence[int],
+    phrases: Sequence[str],
+    tones: Sequence[str],
+    tips: Sequence[str],
+    size: tuple[int, int] = (300, 230),
 ) -> Drawing:
     """One word's occurrences on a map of their own, each with its phrase where that has room."""
-    width, height = 300, 230
+    width, height = size
     parts = [box(0.5, 0.5, width - 1, height - 1, "none", rx=6, stroke="currentColor", tone="faint")]
     taken: list[tuple[float, float, float]] = []
-    places = fitted(points, width, height).tolist()
+    spread = points / np.maximum(np.ptp(points, axis=0), 1e-9) * [width - 28, height - 28]  # room for the phrases
+    places = fitted(spread, width, height).tolist()
     for (x, y), index, phrase, tone, tip in zip(places, indices, phrases, tones, tips, strict=True):
-        room = text_width(phrase := shortened(phrase, 22), 10.5)
+        room = text_width(phrase := shortened(phrase, 22), SMALL)
         start = min(max(x + 8 if x < width / 2 else x - 8 - room, 2), width - room - 2)
-        free = all(abs(y - other) > 12 or start > end or start + room < begin for begin, end, other in taken)
+        free = all(abs(y - other) > 13 or start > end or start + room < begin for begin, end, other in taken)
         edge, anchor = (start, "start") if x < width / 2 else (start + room, "end")
-        text = label(phrase, edge, y + 4, 10.5, anchor, tone="ink") if free else None
+        text = label(phrase, edge, y + 4, SMALL, anchor, tone="ink") if free else None
         taken += [(start, start + room, y)] * free
         parts.append(button([disc(x, y, 4.5, tone=tone), text], "point", index, tip, "av-sense"))
     return Drawing(width, height, join(parts), "The occurrences of the word.")

@@ -67,6 +67,8 @@ def lay_out(
     between: Iterable[tuple[int, int, str]] = (),
     least: float = 0,
     note_length: float = 0,
+    even: bool = False,
+    upright: bool = True,
 ) -> Strip:
     """Upright words leave room for the text `under` each and `between` pairs, and stand `least` apart if they can.
 
@@ -74,9 +76,10 @@ def lay_out(
     """
     names, spans = [ROOT, *words], sorted(between, key=lambda span: span[1] - span[0])
     below = [0, *(text_width(text, SMALL) for text in under or [""] * len(words))]
-    for size, padding, gap in ((15, 14, least), (14, 10, least / 2), (13, 6, 0)):
+    for size, padding, gap in ((15, 14, least), (14, 10, least / 2), (13, 6, 0)) if upright else ():
         sizes = [SMALL, *[size] * len(words)]
         rooms = [max(text_width(*own[:2]), own[2], 12) + padding for own in zip(names, sizes, below, strict=True)]
+        rooms = [max(rooms)] * len(rooms) if even else rooms
         gaps = [max((rooms[i] + rooms[i + 1]) / 2, gap) for i in range(len(words))]
         for left, right, text in spans:
             lacking = text_width(text, SMALL) + padding + 2 - sum(gaps[left:right])
@@ -85,7 +88,7 @@ def lay_out(
         if (needed := xs[-1] + rooms[-1] / 2 + MARGIN) <= width:
             return _directed(names, xs, rooms, needed, size, 0)
 
-    for angle in (40, 50, 60, 75, 90):
+    for angle in (45, 55, 65, 75, 90):
         overhang = (_longest(names) + note_length) * math.cos(math.radians(angle)) + 2
         pitch = min((width - 2 * MARGIN - overhang) / len(names), 48)
         if pitch * math.sin(math.radians(angle)) >= 15:

@@ -78,8 +78,9 @@ class TreeFigure:
                 parts.append(label(clipped(arc.text, 130), left + word_room + 15, y + 4, anchor="start", tone=arc.tone))
         width = left + word_room + note_room + 24
         drawing = Drawing(width, ROW * len(names) + 8, join(parts), f"Dependency arcs of: {' '.join(self.words)}")
-        rivals = [f"{arc_name(self.words, arc.word, arc.head)} {arc.text}" for arc in self.arcs if arc.tone == "muted"]
-        return above(drawing, paragraph(f"Rivals: {'; '.join(rivals)}.", max(width, 300)) if rivals else None, gap=2)
+        rivals = [arc for arc in self.arcs if arc.below and arc.tone == "muted"]
+        lines = [f"Rival: {arc_name(self.words, arc.word, arc.head)}, {arc.text}" for arc in rivals]
+        return above(drawing, *(paragraph(own, COLUMN, tone="muted") for own in lines), gap=-2)
 
 
 def arc_key(arcs: Sequence[Arc], width: float) -> Drawing | None:
@@ -90,6 +91,11 @@ def arc_key(arcs: Sequence[Arc], width: float) -> Drawing | None:
         samples += [Arc(0, 0, "10% likely", 0.1), Arc(0, 0, "over 95%")]
     if [sample.tone for sample in samples] in ([], ["blue"]):
         return None
+    return draw_key(samples, width)
+
+
+def draw_key(samples: Sequence[Arc], width: float) -> Drawing:
+    """Each one's text beside a piece of its line."""
     parts, x, y, widest = [], float(MARGIN), 13, 0.0
     for sample in samples:
         room = 26 + text_width(sample.text, SMALL) + 12

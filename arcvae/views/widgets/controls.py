@@ -70,18 +70,27 @@ def table(titles: Sequence[str], name: str, rows: Mapping[Any, Sequence[str]], c
     return tag("div", heading, buttons, class_=f"av-table av-table-{name}")
 
 
+def count(number: int) -> Markup:
+    return tag("output", str(number), class_="av-count")
+
+
+def footer(*children: Any) -> Markup:
+    """One line, whatever is in it."""
+    return tag("div", children, class_="av-footer")
+
+
 def note(*text: Any) -> Markup:
     return tag("p", text, class_="av-note")
 
 
-def panel(drawing: Drawing | None, **attributes: Any) -> Markup:
+def panel(drawing: Drawing | None, hint: str = "", **attributes: Any) -> Markup:
     """It scrolls if the drawing is wider than the page."""
-    return tag("div", drawing.inline(**attributes) if drawing else None, class_="av-panel")
+    return tag("div", drawing.inline(**attributes) if drawing else None, class_="av-panel", data_hint=hint or None)
 
 
-def flow(*children: Any) -> Markup:
+def flow(*children: Any, tight: bool = False) -> Markup:
     """Side by side where there is room."""
-    return tag("div", children, class_="av-flow")
+    return tag("div", children, class_="av-flow" + " av-tight" * tight)
 
 
 def aside(*children: Any) -> Markup:

@@ -7,7 +7,7 @@ const MOST_ZOOM = 64;
 function wordMap(model, root, tip, send) {
   let current = null;
   let zoom = { scale: 1, x: 0, y: 0 }; // x and y are the corner of what is in view
-  let drag = null;
+  let [drag, lastFound] = [null, null];
   const map = () => root.querySelector(".av-map");
   const size = () => [map().width.baseVal.value, map().height.baseVal.value];
   const onScreen = (i) => new DOMPoint(...model.get("points").xy[i]).matrixTransform(map().getScreenCTM());
@@ -91,7 +91,12 @@ function wordMap(model, root, tip, send) {
 
   return {
     magnify,
-    redrawn: () => map() && frame(),
+    redrawn() {
+      if (!map()) return;
+      if (map().dataset.found !== lastFound) zoom = { scale: 1, x: 0, y: 0 }; // or they could lie out of view
+      lastFound = map().dataset.found;
+      frame();
+    },
     reset: () => ([current, zoom] = [null, { scale: 1, x: 0, y: 0 }]),
     key(key) {
       if (key === "Enter" || key === " ") return current !== null && send("point", current);

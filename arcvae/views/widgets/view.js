@@ -149,7 +149,7 @@ function render({ model, el }) {
     const owner = target.closest("[data-do]:not([aria-disabled])");
     const { do: name, value, cell, play: slider, zoom } = owner?.dataset ?? {};
     if (slider) return play.toggle(slider);
-    if (zoom) return words.magnify(Number(zoom));
+    if (zoom !== undefined) return words.magnify(Number(zoom));
     if (cell) {
       const [{ left, top }, [wide, high]] = [owner.getBoundingClientRect(), cell.split(" ")];
       const [word, head] = [1 + Math.floor((event.clientY - top) / high), Math.floor((event.clientX - left) / wide)];

@@ -66,7 +66,8 @@ class WatchedRun(Progress):
         self._changed()
 
     def warn(self, message: str) -> None:
-        self.warnings.append(message)
+        if "collapsed" not in message:  # the monitor judges that afresh at each snapshot
+            self.warnings.append(f"Warning: {message}.")
 
     def bar(self, items: Sequence[T], title: str) -> Iterator[T]:
         self._under_way.set()
