@@ -1,7 +1,9 @@
 """Rebuilds the English model that ships in the package: python scripts/rebuild_english.py FOLDER."""
 
 import sys
+from dataclasses import replace
 
+from arcvae.data.surface import paragraphs_of, text_of, tokens_of
 from arcvae.data.treebanks import Treebank, treebank
 from arcvae.evaluation.attachment import evaluate
 from arcvae.experiments.scoring import measure_calibration
@@ -10,6 +12,9 @@ from arcvae.parsing.calibration import calibrate
 from arcvae.parsing.parser import Parser
 from arcvae.runtime.cores import one_thread
 from arcvae.runtime.files import PathLike
+from arcvae.text.spelling import reader, usual_capitals
+from arcvae.text.tokeniser import Tokeniser
+from arcvae.training.morphology import train_morphology
 from arcvae.training.record import describe_sentences
 from arcvae.training.train import train
 
@@ -40,6 +45,7 @@ SETTINGS = {
     "averaging": 0.998,
     "tree": "mst",
 }
+MAX_WEIGHTS, MORPHOLOGY_TABLE = 7000, (8191, 24)  # of each of the tokeniser's choices; rows and their size
 
 
 def rebuild(folder: PathLike) -> None:
@@ -47,8 +53,17 @@ def rebuild(folder: PathLike) -> None:
     bank = treebank("en_ewt")
     with one_thread():
         raw = [sentence.unlabelled() for sentence in bank.train]
-        parser = train(bank.train, raw, dev=bank.dev, method="vae", settings=SETTINGS)
-    pack(parser, bank, folder)
+        parser = train(bank.train, raw, dev=bank.dev, method="vae", settings=SETTINGS, words_only=True)
+    pack(add_text(parser, bank), bank, folder)
+
+
+def add_text(parser: Parser, bank: Treebank) -> Parser:
+    """What `train` adds for text, made smaller."""
+    paragraphs = [list(map(tokens_of, paragraph)) for paragraph in paragraphs_of(bank.train)]
+    capitals = usual_capitals(sentence.words for sentence in bank.train)
+    tokeniser = Tokeniser.learn(paragraphs, max_weights=MAX_WEIGHTS)
+    morphology = train_morphology(bank.train, reader(capitals), 1, *MORPHOLOGY_TABLE)
+    return Parser(replace(parser.model, tokeniser=tokeniser, capitals=capitals, morphology=morphology))
 
 
 def pack(parser: Parser, bank: Treebank, folder: PathLike) -> None:
@@ -66,8 +81,10 @@ def pack(parser: Parser, bank: Treebank, folder: PathLike) -> None:
         "tag_accuracy": 100 * sum(a == b for a, b in pairs) / len(pairs)
     }
     record["test_calibration"] = measure_calibration(bank.test, parses)
+    text = "\n\n".join(" ".join(map(text_of, paragraph)) for paragraph in paragraphs_of(bank.test))
+    record["test_from_paragraphs"] = evaluate(bank.test, parser.parse(text, format="paragraphs"), full=True).summary()
     storage.save_model(folder, parser.model, half=True)
-    print(record["test"])
+    print(record["test"], record["test_from_paragraphs"])
 
 
 if __name__ == "__main__":

@@ -10,9 +10,10 @@ import os
 import signal
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from stat import S_ISREG
@@ -27,8 +28,11 @@ from arcvae.data.checks import require_trees, without_broken_trees
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import RAW_TAGS
 from arcvae.evaluation.attachment import Scores
+from arcvae.runtime import VERSION
 from arcvae.runtime.errors import ArcvaeError, ArcvaeWarning, error_at, unknown
 from arcvae.runtime.files import display_name
+from arcvae.text.rules import Rules
+from arcvae.text.tokens import Token
 
 INTERRUPTED = 130  # the shell's status after Ctrl-C
 EXTRA_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}
@@ -46,8 +50,26 @@ app = typer.Typer(
 Device = Annotated[str, Option(help="auto (a CUDA GPU if there is one), cpu, cuda, cuda:N or mps.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 SkipBad = Annotated[bool, Option("--skip-bad", help="Leave out bad sentences, and count them.")]
-FORMAT_HELP = "auto, conllu, text (a sentence a line), tokens (the same, tokenised) or prose (split into sentences)."
+FORMAT_HELP = (
+    "auto, conllu, text (a sentence a line), tokens (the same, tokenised), prose (a paragraph a line) "
+    "or paragraphs (wrapped, with blank lines between them)."
+)
 Format = Annotated[str, Option(help=FORMAT_HELP)]
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"arcvae {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 @app.command()
@@ -63,7 +85,7 @@ def train(
         str | None,
         Option(help="teacher-vae (default with raw text), supervised, vae, self-training, crf-ae or perturb-parse."),
     ] = None,
-    preset: Annotated[str | None, Option(help="tiny, fast, best or paper [fast].")] = None,
+    preset: Annotated[str | None, Option(help="tiny, fast, best, pretrained or paper [fast].")] = None,
     changes: Annotated[list[str] | None, Option("--set", help="A setting, as key=value. Repeatable.")] = None,
     vectors: Annotated[Path | None, Option(help="Word vectors: GloVe, word2vec or fastText text.")] = None,
     init: Annotated[
@@ -124,9 +146,9 @@ def _read_trees(file: Path, skip_bad: bool, role: str) -> list[Sentence]:
 def _print_scores(record: dict[str, Any]) -> None:
     if note := record.get("treebank", {}).get("note"):
         print(f"{record['treebank']['name']}: {note}")
-    for part in ("dev", "test", "test_untagged"):
+    for part in ("dev", "dev_from_text", "test", "test_untagged", "test_from_text"):
         if part in record:
-            print(f"{part.replace('_', ', '):<15} {Scores(**{'counts': []} | record[part])}")
+            print(f"{part.replace('_', ', ', 1).replace('_', ' '):<15} {Scores(**{'counts': []} | record[part])}")
 
 
 @app.command()
@@ -145,21 +167,20 @@ def parse(
     skip_bad: SkipBad = False,
     device: Device = "auto",
 ) -> None:
-    """Parse a file. Only HEAD, DEPREL and missing UPOS tags change, and MISC if you ask."""
+    """Parse a file. HEAD and DEPREL change, and MISC if you ask; tags, lemmas and features only where missing."""
     if not force and _is_same_file(file, output):
         raise error_at(
             display_name(file), None, "this is the input file and the output too; choose another output, or add --force"
         )
-    sentences = arcvae.stream(file, format, skip_bad=skip_bad)
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "32")  # torch keeps kernels for 1,024 shapes of batch, and memory creeps up
+    opened = _Opened(model, device)
+    sentences = arcvae.stream(file, format, skip_bad=skip_bad, tokeniser=opened)
     chunks = reading.in_chunks(
         without_broken_trees(sentences) if skip_bad and keep_heads else sentences, reading.CHUNK_WORDS
     )
     first = list(islice(chunks, 1))  # so that a bad file is refused before torch loads
-    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(cache, "32")  # torch keeps kernels for 1,024 shapes of batch, and memory creeps up
-    parser = arcvae.load(model, device)
-    gc.freeze()  # or each full collection walks through all of torch's objects
-    chunks = chain(first, chunks)
+    parser, chunks = opened.parser, chain(first, chunks)
     options: dict[str, Any] = {"retag": retag, "keep_heads": keep_heads}
     parsed: Iterable[Any]
     if least_confident:
@@ -169,6 +190,23 @@ def parse(
     if confidence or least_confident:
         parsed = map(parser.with_confidence, parsed)
     arcvae.write(chain.from_iterable(parsed), output)
+
+
+@dataclass
+class _Opened:
+    """A model that loads when it is first needed, which for a text is to split it."""
+
+    model: str
+    device: str
+
+    @cached_property
+    def parser(self) -> Any:
+        parser = arcvae.load(self.model, self.device)
+        gc.freeze()  # or each full collection walks through all of torch's objects
+        return parser
+
+    def split(self, text: str, one_sentence: bool) -> Iterator[list[Token]]:
+        return (self.parser.tokeniser or Rules()).split(text, one_sentence)
 
 
 def _is_same_file(file: str, output: str) -> bool:
@@ -183,17 +221,20 @@ def _is_same_file(file: str, output: str) -> bool:
 @app.command()
 def evaluate(
     gold: Annotated[str, Argument(help="Gold trees.")],
-    predicted: Annotated[str, Argument(metavar="PRED", help="Parses of the same words, or -.")],
+    predicted: Annotated[str, Argument(metavar="PRED", help="Parses of the same text, or -.")],
     punctuation: Annotated[bool, Option(help="Whether punctuation is scored.")] = True,
     tags: Annotated[
         str | None, Option(help="What the parser read: gold, predicted or unused. Default: judged by PRED's UPOS.")
     ] = None,
+    full: Annotated[
+        bool, Option("--full", help="Score tokens, tags, features and lemmas even on equal words.")
+    ] = False,
     skip_bad: SkipBad = False,
     as_json: Json = False,
 ) -> None:
     """Score parses against gold trees: UAS and LAS, in percent."""
     both = (arcvae.read(file, "conllu", skip_bad=skip_bad) for file in (gold, predicted))
-    scores = arcvae.evaluate(*both, punctuation=punctuation, skip_bad=skip_bad)
+    scores = arcvae.evaluate(*both, punctuation=punctuation, skip_bad=skip_bad, full=full)
     if tags not in (None, *TAG_SOURCES):
         raise unknown("--tags", tags, TAG_SOURCES)
     scores = replace(scores, tags=tags or scores.tags)
@@ -267,6 +308,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows a pipe is not UTF-8, and a path may not fit it
         sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that half-written files are removed
+    for name, mode in (("stdin", "r"), ("stdout", "r"), ("stderr", "w")):  # results must not vanish, so "r" for them
+        if getattr(sys, name) is None:  # closed by the shell
+            setattr(sys, name, Path(os.devnull).open(mode, encoding="utf-8"))  # noqa: SIM115
     try:
         try:
             app(prog_name="arcvae")
@@ -276,6 +320,8 @@ def main() -> None:
         sys.exit(f"error: {error}")
     except MemoryError:
         sys.exit("error: out of memory")
+    except io.UnsupportedOperation:
+        sys.exit("error: standard output is closed, so the results have nowhere to go")
     except OSError as error:  # such as a full disk behind standard output
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try it again at exit
         sys.exit(1 if isinstance(error, BrokenPipeError) else f"error: {error}")

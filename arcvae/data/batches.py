@@ -1,7 +1,7 @@
 """Sentences as padded tensors. Position 0 is the root."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain, repeat
 from typing import Any
 
@@ -12,6 +12,7 @@ from torch import Tensor
 from arcvae.data.sentence import Sentence
 from arcvae.data.vocabulary import RESERVED, ROOT, UNKNOWN, Vocabulary, normalise, rows
 from arcvae.runtime.devices import upload
+from arcvae.text.spelling import plain, reader
 
 MISSING = -1  # a tag, head or label that is not given
 MAX_PADDING = 0.15  # of a full batch; it ends a batch early where lengths are far apart
@@ -34,8 +35,9 @@ class Batch:
     host_lengths: Tensor  # the same on the CPU. Reading this and the next three never waits for a GPU
     word_count: int
     lacks_tags: bool
-    sentences: Sequence[list[str]] = ()  # as written, for a pretrained encoder
+    sentences: Sequence[list[str]] = ()  # as read, for a pretrained encoder
     hidden: Tensor | None = None  # the words that `hiding` hid
+    readings: dict[Any, Tensor] = field(default_factory=dict)  # a pretrained encoder's, shared with copies
 
     def __post_init__(self) -> None:
         self.positions = torch.arange(self.words.shape[1], device=self.words.device)  # [position]
@@ -58,9 +60,14 @@ class Batch:
 class Indexer:
     """A vocabulary's look-up tables."""
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self.words, self.targets = rows(vocabulary.words), rows(vocabulary.targets)
-        self.pretrained, self.characters = rows(vocabulary.pretrained), rows(vocabulary.characters)
+    def __init__(self, vocabulary: Vocabulary, capitals: Iterable[str] | None = None) -> None:
+        """With `capitals`, even none, words are read in their plain spelling, and otherwise as written."""
+        self.as_read = reader(capitals)
+        tables = [rows(entries) for entries in (vocabulary.words, vocabulary.targets, vocabulary.pretrained)]
+        if capitals is not None:  # an entry that was not learnt in its plain spelling answers for that too
+            tables = [{plain(entry): row for entry, row in reversed(table.items())} | table for table in tables]
+        self.words, self.targets, self.pretrained = tables
+        self.characters = rows(vocabulary.characters)
         self.tags = {None: MISSING} | rows(vocabulary.tags)
         self.labels: dict[str | None, int] = {None: MISSING} | rows(vocabulary.labels, start=0)
 
@@ -83,7 +90,7 @@ class Corpus:
 
     def __init__(self, sentences: Sequence[Sentence], indexer: Indexer, with_trees: bool = False) -> None:
         self.lengths = np.array([len(sentence) for sentence in sentences], dtype=np.int64)
-        self._words = [sentence.words for sentence in sentences]
+        self._words = [indexer.as_read(sentence.words) for sentence in sentences]
         self._starts = RESERVED + np.cumsum(self.lengths) - self.lengths
         forms: dict[str, int] = {}  # each distinct one is looked up once
         columns = [

@@ -4,15 +4,16 @@ The `conllu` package drops free comments, splits forms on two spaces and gives n
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from arcvae.data.sentence import Sentence, source_of
-from arcvae.data.source import COLUMNS, MODELLED, read_lines
+from arcvae.data.source import COLUMNS, IN_MEMORY, MODELLED, read_lines
 from arcvae.runtime.errors import ArcvaeError, OnFault, error_at, refuse
 from arcvae.runtime.files import MAX_LINE_CHARACTERS, BadLine
 
 _COLUMNS_COMMENT = re.compile(r"#\s*global\.columns\s*=(.*)")
+_SENTENCE_ID = re.compile(r"^# sent_id = .*", re.MULTILINE)
 _ENDLESS = BadLine(f"over {MAX_LINE_CHARACTERS:,} characters without a blank line; put one after each sentence")
 
 Lines = Iterable[tuple[int, str]]
@@ -75,21 +76,26 @@ def _declared_columns(block: Lines, file: str) -> tuple[str, ...] | None:
 def format_conllu(sentences: Iterable[Sentence]) -> Iterator[str]:
     """Each sentence as text, with the blank line that ends it."""
     columns: tuple[str, ...] = COLUMNS
-    for sentence in sentences:
+    for number, sentence in enumerate(sentences, 1):
         source = source_of(sentence)
         text = source.filled((sentence.words, sentence.tags, sentence.heads, sentence.labels))
+        if len(text) - text.count("\n") >= MAX_LINE_CHARACTERS:
+            raise sentence.error(f"as CoNLL-U this sentence is over {MAX_LINE_CHARACTERS:,} characters; split it")
+        if source.file == IN_MEMORY and not source.line_per_word:  # each call of `parse` counted from 1
+            text = _SENTENCE_ID.sub(f"# sent_id = {number}", text, 1)
         if source.columns != columns and not _declared_columns(enumerate(text.split("\n")), ""):
             text = f"# global.columns = {' '.join(source.columns)}\n{text}"
         columns = source.columns
         yield text + "\n\n"
 
 
-def with_notes(sentence: Sentence, comment: str, remark: str, key: str, values: Sequence[str]) -> Sentence:
-    """A copy with `# comment = remark`, and `key=value` in each word's MISC, in place of any earlier ones."""
+def with_notes(sentence: Sentence, comments: Mapping[str, str], key: str, values: Sequence[str]) -> Sentence:
+    """A copy with those comments, and `key=value` in each word's MISC, in place of any earlier ones."""
     source = source_of(sentence)
     if "MISC" not in source.columns:
         raise sentence.error(f"there is no MISC column for {key}; add one to global.columns and to each line")
-    lines = [line for line in source.text.split("\n") if not line.startswith(f"# {comment} =")]
+    earlier = tuple(f"# {name} =" for name in comments)
+    lines = [line for line in source.text.split("\n") if not line.startswith(earlier)]
     misc_at, notes = source.columns.index("MISC"), iter(values)
     for row, line in enumerate(lines):
         cells = line.split("\t")
@@ -97,6 +103,7 @@ def with_notes(sentence: Sentence, comment: str, remark: str, key: str, values: 
             others = [item for item in cells[misc_at].split("|") if item != "_" and not item.startswith(f"{key}=")]
             cells[misc_at] = "|".join([f"{key}={next(notes)}", *others])
             lines[row] = "\t".join(cells)
-    lines.insert(next(row for row, line in enumerate(lines) if line[0] != "#"), f"# {comment} = {remark}")
+    first = next(row for row, line in enumerate(lines) if line[0] != "#")
+    lines[first:first] = [f"# {name} = {remark}" for name, remark in comments.items() if remark]
     source = replace(source, text="\n".join(lines))
     return Sentence(sentence.words, sentence.tags, sentence.heads, sentence.labels, source=source)

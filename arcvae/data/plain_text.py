@@ -1,50 +1,93 @@
 """Sentences from plain text, with CoNLL-U lines that keep its spacing."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
+from arcvae.data.conllu import Lines
 from arcvae.data.sentence import Sentence
 from arcvae.data.source import Source, shared
+from arcvae.data.surface import opens_paragraph, text_of
 from arcvae.runtime.errors import ArcvaeError, OnFault, error_at, refuse
 from arcvae.runtime.files import LONG_LINE, MAX_LINE_CHARACTERS, BadLine
-from arcvae.text.rules import split_chunk, split_sentences
+from arcvae.text.rules import Rules
+from arcvae.text.tokens import Splitter, Token, text_from, words_from
+
+TEXT_FORMATS = ("text", "tokens", "prose", "paragraphs")
+LONG_PARAGRAPH = 50_000  # characters, past which the next line that ends in a stop ends the passage
+_BLANK_CELLS = "\t_" * 7
+_LAST_CELLS = (f"{_BLANK_CELLS}\tSpaceAfter=No", f"{_BLANK_CELLS}\t_")
+_IDS = re.compile(r"^# sent_id = .*", re.MULTILINE)
 
 
-def _sentence(chunks: list[list[str]], file: str, line: int, comments: Iterable[str] = ()) -> Sentence:
-    words: list[str] = []
-    lines = [*comments, "# text = " + " ".join(map("".join, chunks))]
-    for tokens in chunks:
-        for position, token in enumerate(tokens, 1):
-            words.append(shared(token))
-            misc = "_" if position == len(tokens) else "SpaceAfter=No"
-            lines.append(f"{len(words)}\t{token}\t_\t_\t_\t_\t_\t_\t_\t{misc}")
-    return Sentence(words, source=Source(file, line, "\n".join(lines), line_per_word=False))
+class Passage(NamedTuple):
+    """Text that no sentence runs out of."""
+
+    line: int
+    text: str
+    opens_paragraph: bool = False
 
 
-def _chunks(line: str, file: str, number: int, tokenise: bool = True) -> list[list[str]]:
-    if isinstance(line, BadLine) or len(line) >= MAX_LINE_CHARACTERS:
-        raise error_at(file, number, line if isinstance(line, BadLine) else LONG_LINE)
-    return [split_chunk(chunk) if tokenise else [chunk] for chunk in line.split()]
-
-
-def sentence_from_text(text: str, file: str, line: int) -> Sentence:
-    return _sentence(_chunks(text, file, line), file, line)
+def from_tokens(tokens: Sequence[Token], comments: Iterable[str], file: str, line: int, guessed: str = "") -> Sentence:
+    lines, count = [*comments, f"# text = {text_from(tokens)}"], 0
+    for form, space_after, parts in tokens:
+        if parts:
+            lines.append(f"{count + 1}-{count + len(parts)}\t{form}{_LAST_CELLS[space_after]}")
+            lines += [f"{number}\t{part}{_LAST_CELLS[True]}" for number, part in enumerate(parts, count + 1)]
+        else:
+            lines.append(f"{count + 1}\t{form}{_LAST_CELLS[space_after]}")
+        count += len(parts) or 1
+    source = Source(file, line, "\n".join(lines), line_per_word=False, guessed=guessed)
+    return Sentence(list(map(shared, words_from(tokens))), source=source)
 
 
 def read_text(
-    lines: Iterable[tuple[int, str]], file: str, format: str, on_fault: OnFault = refuse
+    lines: Lines, file: str, format: str, on_fault: OnFault = refuse, tokeniser: Splitter | None = None, count: int = 0
 ) -> Iterator[Sentence]:
-    """A line is one sentence of raw "text" or of spaced "tokens", or any number of sentences of "prose"."""
-    count = 0
-    for number, line in lines:
-        try:
-            chunks = _chunks(line, file, number, tokenise=format != "tokens")
-        except ArcvaeError as fault:
+    """Sentences are numbered on from `count`. What the rules split, for want of a `tokeniser`, is marked as guessed."""
+    passages = _paragraphs(lines) if format == "paragraphs" else (Passage(*line) for line in lines)
+    for line, text, is_new in passages:
+        if isinstance(text, BadLine) or len(text) >= MAX_LINE_CHARACTERS:
             count += 1
-            on_fault(fault)
+            on_fault(error_at(file, line, text if isinstance(text, BadLine) else LONG_LINE))
             continue
-        for part in filter(None, split_sentences(chunks) if format == "prose" else [chunks]):
+        if format == "tokens":
+            found: Iterable[list[Token]] = filter(None, [[Token(form, True) for form in text.split()]])
+        else:
+            found = (tokeniser or Rules()).split(text, format == "text")
+        for place, tokens in enumerate(found):
             count += 1
+            comments = ["# newpar"] * (is_new and not place) + [f"# sent_id = {count}"]
+            guessed = "start" if place else "words" if format == "text" else "end"
             try:
-                yield _sentence(part, file, number, [f"# sent_id = {count}"])
+                yield from_tokens(tokens, comments, file, line, "" if tokeniser or format == "tokens" else guessed)
             except ArcvaeError as fault:
                 on_fault(fault)
+
+
+def _paragraphs(lines: Lines) -> Iterator[Passage]:
+    kept: list[str] = []
+    first, size, is_new = 0, 0, True
+    for number, line in lines:
+        is_bad, is_blank = isinstance(line, BadLine), not line.strip()
+        if not (is_bad or is_blank):
+            first, size = first if kept else number, size + len(line) + 1
+            kept.append(line)
+        is_long = size > LONG_PARAGRAPH and (line.rstrip()[-1:] in ".!?。" or size > MAX_LINE_CHARACTERS // 2)
+        if kept and (is_bad or is_blank or is_long):
+            yield Passage(first, " ".join(kept), is_new)
+            kept, size, is_new = [], 0, False
+        is_new |= is_blank
+        if is_bad:
+            yield Passage(number, line)
+    if kept:
+        yield Passage(first, " ".join(kept), is_new)
+
+
+def split_again(sentence: Sentence, tokeniser: Splitter) -> Sentence:
+    """The sentence in the tokeniser's words, if the rules guessed them and nobody has worked on them since."""
+    source = sentence.source
+    if not (source and sentence.is_guessed and (tokens := next(tokeniser.split(text_of(sentence), True), None))):
+        return sentence
+    comments = ["# newpar"] * opens_paragraph(sentence) + _IDS.findall(source.text)
+    return from_tokens(tokens, comments, source.file, source.line)

@@ -3,39 +3,53 @@
 import gzip
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
 from arcvae.data.conllu import format_conllu, read_conllu
-from arcvae.data.plain_text import read_text
+from arcvae.data.layout import watching_layout
+from arcvae.data.plain_text import TEXT_FORMATS, read_text
 from arcvae.data.sentence import Sentence
-from arcvae.runtime.errors import AllMalformedError, ArcvaeError, OnFault, error_at, skipping, unknown
+from arcvae.runtime.errors import AllMalformedError, ArcvaeError, OnFault, error_at, skipping, unknown, warn
 from arcvae.runtime.files import PathLike, atomically, display_name, numbered_lines
+from arcvae.text.tokens import Splitter
 
 CHUNK_WORDS = 50_000  # parsed at a time
-FORMATS = ("auto", "conllu", "text", "tokens", "prose")
+FORMATS = ("auto", "conllu", *TEXT_FORMATS)
 _CONLL_NAME = re.compile(r"\.conll\w*(\.gz)?$", re.IGNORECASE)
 _CONLL_LINE = re.compile(r"1(-\d+)?(\t[^\t]*){6,}$|1(-\d+)? +\S.* _ .*_|# *(sent_id|global\.columns) *=")
 
 
-def read(path: PathLike, format: str = "auto", *, skip_bad: bool = False) -> list[Sentence]:
+def read(
+    path: PathLike, format: str = "auto", *, skip_bad: bool = False, tokeniser: Splitter | None = None
+) -> list[Sentence]:
     """Read CoNLL-U or plain text.
 
-    `format` is "conllu", "text" (a sentence a line, to be tokenised), "tokens" (a sentence a line,
-    already tokenised) or "prose" (to be split into sentences too). "auto" chooses "conllu" or "text".
+    `format` is "conllu", "text" (a sentence a line, to be tokenised), "tokens" (a sentence a line, already
+    tokenised), "prose" (to be split into sentences too) or "paragraphs" (the same, but only a blank line ends a
+    paragraph). "auto" chooses "conllu" or "text".
+    `tokeniser` is a parser's. Without one, rules split the text for now: `train` and `parse` split it again.
     With `skip_bad`, malformed sentences are left out, and one warning counts them.
     """
-    return list(stream(path, format, skip_bad=skip_bad))
+    return list(stream(path, format, skip_bad=skip_bad, tokeniser=tokeniser))
 
 
-def stream(path: PathLike, format: str = "auto", *, skip_bad: bool = False) -> Iterator[Sentence]:
+def stream(
+    path: PathLike, format: str = "auto", *, skip_bad: bool = False, tokeniser: Splitter | None = None
+) -> Iterator[Sentence]:
     """Like `read`, but one sentence at a time."""
     with skipping(skip_bad) as on_fault:
-        yield from sentences_of(path, format, on_fault)
+        yield from sentences_of(path, format, on_fault, tokeniser)
 
 
-def sentences_of(path: PathLike, format: str, on_fault: OnFault) -> Iterator[Sentence]:
+def sentences_of(
+    path: PathLike,
+    format: str,
+    on_fault: OnFault,
+    tokeniser: Splitter | None = None,
+    on_doubt: Callable[[str], None] = warn,
+) -> Iterator[Sentence]:
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
     name, lines, faults = display_name(path), numbered_lines(path, tolerant=True), 0
@@ -49,7 +63,10 @@ def sentences_of(path: PathLike, format: str, on_fault: OnFault) -> Iterator[Sen
         faults += 1
         on_fault(fault)
 
-    sentences = read_conllu(lines, name, count) if format == "conllu" else read_text(lines, name, format, count)
+    if format == "conllu":
+        sentences = read_conllu(lines, name, count)
+    else:
+        sentences = read_text(watching_layout(lines, name, format, on_doubt), name, format, count, tokeniser)
     first = next(sentences, None)
     if first is None and faults:
         raise AllMalformedError(f"{name}: no sentences: all are malformed, as `arcvae check` lists")

@@ -31,7 +31,7 @@ class Sentence:
         if size > MAX_WORDS:
             raise self.error(
                 f"a sentence of {size:,} words is over the limit of {MAX_WORDS:,}; "
-                "split it or, if this is running text, read it with the format 'prose'"
+                "split it or, if this is running text, read it with the format 'prose' or 'paragraphs'"
             )
         self.tags = self.tags or [None] * size
         self.heads = self.heads or [None] * size
@@ -46,9 +46,29 @@ class Sentence:
     def has_heads(self) -> bool:
         return any(head is not None for head in self.heads)
 
+    @property
+    def lemmas(self) -> list[str | None]:
+        """Like the next two, a copy of a CoNLL-U column."""
+        return source_of(self).column("LEMMA")
+
+    @property
+    def features(self) -> list[str | None]:
+        return source_of(self).column("FEATS")
+
+    @property
+    def xpos(self) -> list[str | None]:
+        return source_of(self).column("XPOS")
+
+    @property
+    def is_guessed(self) -> bool:
+        """Whether its words are still just as the rules split them."""
+        if not (self.source and self.source.guessed) or any(self.tags) or self.has_heads:
+            return False
+        return [word or "_" for word in self.source.column("FORM")] == self.words
+
     def unlabelled(self, keep_tags: bool = True) -> "Sentence":
         """A copy with no trace of the tree."""
-        return Sentence(self.words, self.tags if keep_tags else [])
+        return Sentence(self.words, self.tags if keep_tags else [], source=self.source if self.is_guessed else None)
 
     def error(self, cause: str, word: int = 1) -> ArcvaeError:
         """An error that points at a word, counted from 1, in the sentence's file if it has one."""

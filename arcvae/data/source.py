@@ -1,6 +1,7 @@
 """One sentence's CoNLL-U lines: read into values, and written back with all else as it was."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -10,6 +11,7 @@ from arcvae.runtime.files import BadLine
 COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 MODELLED = ("ID", "FORM", "UPOS", "HEAD", "DEPREL")
 CONLL_2009_COLUMNS = 14
+IN_MEMORY = "input"  # stands for the file of a text that Python gave us
 _RANGE_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][0-9]+")
 _INTEGER = re.compile(r"-?[0-9]{1,9}")
 _NUMBERS = {"_": None} | {str(number): number for number in range(200)}  # faster than parsing them
@@ -32,6 +34,8 @@ class Source:
     text: str
     columns: tuple[str, ...] = COLUMNS
     line_per_word: bool = True  # false for plain text, whose CoNLL-U lines we made
+    # What the rules guessed, for a model's tokeniser to do again: the "words", also the "end", or also the "start".
+    guessed: str = ""
 
     def filled(self, values: Values) -> str:
         """The lines, with those values."""
@@ -45,6 +49,24 @@ class Source:
                 cells[head_at] = "_" if head is None else str(head)
                 lines[row] = "\t".join(cells)
         return "\n".join(lines)
+
+    def column(self, name: str) -> list[str | None]:
+        """Each word's value. All are None if there is no such column."""
+        rows = [cells for line in self.text.split("\n") if (cells := line.split("\t"))[0].isdigit()]
+        place = self.columns.index(name) if name in self.columns else None
+        return [None if place is None or cells[place] == "_" else cells[place] for cells in rows]
+
+    def completed(self, columns: Mapping[str, Sequence[str]]) -> "Source":
+        """With those values in the cells that are empty."""
+        lines, places = self.text.split("\n"), [self.columns.index(name) for name in columns]
+        words = zip(*columns.values(), strict=True)
+        for row, line in enumerate(lines if columns else ()):
+            cells = line.split("\t")
+            if cells[0].isdigit():
+                for place, value in zip(places, next(words), strict=True):
+                    cells[place] = value if cells[place] == "_" else cells[place]
+                lines[row] = "\t".join(cells)
+        return Source(self.file, self.line, "\n".join(lines), self.columns, self.line_per_word)
 
 
 class _LineFault(Exception):

@@ -5,7 +5,7 @@ from typing import Any
 
 from arcvae.data.checks import crossing_arcs, tree_fault
 from arcvae.data.reading import sentences_of
-from arcvae.runtime.errors import AllMalformedError, ArcvaeError, SentenceError
+from arcvae.runtime.errors import AllMalformedError, ArcvaeError, SentenceError, warn
 from arcvae.runtime.files import PathLike
 
 
@@ -19,8 +19,13 @@ def check(path: PathLike, format: str = "auto") -> dict[str, Any]:
         counts["malformed"] += 1
         problems.extend(map(str, fault.args if isinstance(fault, SentenceError) else [fault]))
 
+    def doubt(concern: str) -> None:
+        """Whoever names the format has answered it."""
+        counts["doubts"] += format == "auto"
+        (problems.append if format == "auto" else warn)(concern)
+
     try:
-        for sentence in sentences_of(path, format, note):
+        for sentence in sentences_of(path, format, note, on_doubt=doubt):
             longest, (crossing, arcs) = max(longest, len(sentence)), crossing_arcs(sentence)
             counts.update(sentences=1, words=len(sentence), crossing=crossing, arcs=arcs)
             counts["tagged"] += len(sentence) - sentence.tags.count(None)
@@ -45,6 +50,6 @@ def check(path: PathLike, format: str = "auto") -> dict[str, Any]:
         "malformed_sentences": counts["malformed"],
         "tagged_words": counts["tagged"],
         "crossing_arcs_percent": round(100 * counts["crossing"] / max(counts["arcs"], 1), 2),
-        "fit_for": fit_for if is_whole and not counts["malformed"] else "nothing",
+        "fit_for": fit_for if is_whole and not (counts["malformed"] or counts["doubts"]) else "nothing",
         "problems": problems,
     }

@@ -1,69 +1,145 @@
-"""Attachment scores, as the CoNLL 2018 scorer computes them on equal words."""
+"""Scores as the CoNLL 2018 scorer computes them."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from arcvae.data.checks import require_trees, without_broken_trees
 from arcvae.data.coercion import as_sentences
 from arcvae.data.sentence import PENN_PUNCTUATION, Sentence
+from arcvae.evaluation.alignment import Analysis, align
 
 PUNCTUATION_TAGS = PENN_PUNCTUATION | {"PUNCT", "PONCT"}  # the last is the French Treebank's
+SCORED_FEATURES = frozenset(
+    "PronType NumType Poss Reflex Foreign Abbr Gender Animacy Number Case Definite Degree VerbForm Mood Tense "  # noqa: SIM905
+    "Aspect Voice Evident Polarity Person Polite".split()
+)
+ROOT, NOWHERE = -1, -2  # heads that are no word
+Counts = tuple[int, int, int]  # of a gold sentence: words, right heads, right arcs
 
 
 @dataclass(frozen=True)
 class Scores:
-    uas: float  # percent of words with the right head
+    uas: float  # percent of words with the right head; an F1, if the words differ
     las: float  # with the right relation too; subtypes, as in "obl:tmod", are ignored
     words: int
     tags: str  # what the parser read: "gold", "predicted" or "unused"
     punctuation: bool  # whether it was scored
-    counts: list[tuple[int, int, int]] = field(repr=False)  # per sentence: words, right heads, right arcs
+    counts: list[Counts] = field(repr=False)
+    f1: Mapping[str, float] = field(default_factory=dict, repr=False)  # of tokens, words, sentences and each column
 
     def __str__(self) -> str:
         punctuation = "counted" if self.punctuation else "left out"
         conditions = f"{self.words:,} words, punctuation {punctuation}, tags {self.tags}"
-        return f"UAS {self.uas:.2f}  LAS {self.las:.2f}  ({conditions})"
+        others = "".join(f"  {name} {value:.2f}" for name, value in self.f1.items())
+        return f"UAS {self.uas:.2f}  LAS {self.las:.2f}  ({conditions}){'  F1:' * bool(others)}{others}"
 
     def summary(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("uas", "las", "words", "tags", "punctuation")}
+        names = ("uas", "las", "words", "tags", "punctuation", *["f1"] * bool(self.f1))
+        return {name: getattr(self, name) for name in names}
 
 
 def evaluate(
-    gold: Iterable[Any], predicted: Iterable[Any], *, punctuation: bool = True, skip_bad: bool = False
+    gold: Iterable[Any],
+    predicted: Iterable[Any],
+    *,
+    punctuation: bool = True,
+    skip_bad: bool = False,
+    full: bool = False,
 ) -> Scores:
-    """Score parses against gold trees of the same words. Words without a gold head are not scored.
+    """Score parses against gold trees of the same text. Words without a gold head are not scored.
 
+    If the words or sentences differ they are aligned. Then, or with `full`, the other columns are scored too.
     With `skip_bad`, sentences whose gold tree is broken are left out, and one warning counts them.
     """
     gold, predicted = as_sentences(gold), as_sentences(predicted)
-    if skip_bad:
-        _require_same_words(gold, predicted)
-        sound = set(map(id, without_broken_trees(gold)))
-        predicted = [guess for truth, guess in zip(gold, predicted, strict=True) if id(truth) in sound]
-        gold = [truth for truth in gold if id(truth) in sound]
-    require_trees(gold, "gold data")
-    _require_same_words(gold, predicted)
-    counts = [_count(truth, guess, punctuation) for truth, guess in zip(gold, predicted, strict=True)]
+    sound = list(without_broken_trees(gold)) if skip_bad else gold
+    require_trees(sound, "gold data")
+    is_same = len(gold) == len(predicted) and all(a.words == b.words for a, b in zip(gold, predicted, strict=True))
+    pairs, f1 = None, {}
+    if full or not is_same:
+        truths, guesses = Analysis(gold), Analysis(predicted)
+        if is_same and truths.text != guesses.text:  # bare words, which lack the range lines of multiword tokens
+            truths, guesses = (Analysis([Sentence(s.words) for s in side]) for side in (gold, predicted))
+        pairs = align(truths, guesses)
+        f1 = _other_scores(truths, guesses, pairs, gold, predicted)
+    counts, answered = _count(gold, predicted, pairs, set(map(id, sound)), punctuation)
     words, heads, arcs = map(sum, zip(*counts, strict=True))
     if not words:
         raise gold[0].error("nothing to score: every word is punctuation")
-    return Scores(100 * heads / words, 100 * arcs / words, words, _tag_source(gold, predicted), punctuation, counts)
+    mean = (words + answered) / 2
+    return Scores(100 * heads / mean, 100 * arcs / mean, words, _tag_source(gold, predicted), punctuation, counts, f1)
 
 
-def _count(gold: Sentence, predicted: Sentence, punctuation: bool) -> tuple[int, int, int]:
-    words = heads = arcs = 0
-    for index, head in enumerate(gold.heads):
-        if head is None or (not punctuation and _is_punctuation(gold.words[index], gold.tags[index])):
+def _count(
+    gold: list[Sentence], predicted: list[Sentence], pairs: Mapping[int, int] | None, sound: set[int], punctuation: bool
+) -> tuple[list[Counts], int]:
+    """With the number of predicted words that are scored."""
+    truths, guesses = _flat(gold), _flat(predicted)
+    pairs = dict(enumerate(range(len(truths)))) if pairs is None else pairs
+    rows = [number for number, sentence in enumerate(gold) for _ in sentence.words]
+    table, answered = [[0, 0, 0] for _ in gold], 0
+
+    def is_scored(sentence: Sentence, place: int) -> bool:
+        return punctuation or not _is_punctuation(sentence.words[place], sentence.tags[place])
+
+    scored = [head is not None and id(tree) in sound and is_scored(tree, place) for tree, place, head in truths]
+    for row, is_counted in zip(rows, scored, strict=True):
+        table[row][0] += is_counted
+    for number, (parse, place, head) in enumerate(guesses):
+        match = pairs.get(number)
+        if not (is_scored(parse, place) if match is None else scored[match]):
             continue
-        if predicted.heads[index] is None:
-            raise predicted.error("this word has no predicted HEAD", index + 1)
-        words += 1
-        if predicted.heads[index] == head:
-            heads += 1
-            arcs += _universal(predicted.labels[index]) == _universal(gold.labels[index])
-    return words, heads, arcs
+        if head is None:
+            raise parse.error("this word has no predicted HEAD", place + 1)
+        answered += 1
+        if match is not None and (ROOT if head == ROOT else pairs.get(head)) == truths[match][2]:
+            tree, own, _ = truths[match]
+            table[rows[match]][1] += 1
+            table[rows[match]][2] += _universal(parse.labels[place]) == _universal(tree.labels[own])
+    return [
+        (words, heads, arcs) for (words, heads, arcs), tree in zip(table, gold, strict=True) if id(tree) in sound
+    ], answered
+
+
+def _flat(sentences: Sequence[Sentence]) -> list[tuple[Sentence, int, int | None]]:
+    """Each word's sentence and place, and its head as numbered through the whole text."""
+    words: list[tuple[Sentence, int, int | None]] = []
+    for sentence in sentences:
+        numbers = {None: None, 0: ROOT} | {place + 1: len(words) + place for place in range(len(sentence))}
+        words += [(sentence, place, numbers.get(head, NOWHERE)) for place, head in enumerate(sentence.heads)]
+    return words
+
+
+def _other_scores(
+    truths: Analysis, guesses: Analysis, pairs: Mapping[int, int], gold: list[Sentence], predicted: list[Sentence]
+) -> dict[str, float]:
+    """Of the columns, those that the gold data has."""
+
+    def f1(right: int, name: str = "words") -> float:
+        return 200 * right / (len(getattr(truths, name)) + len(getattr(guesses, name)))
+
+    scores = {
+        "tokens": f1(len(truths.token_spans & guesses.token_spans), "token_spans"),
+        "words": f1(len(pairs)),
+        "sentences": f1(len(truths.sentence_spans & guesses.sentence_spans), "sentence_spans"),
+    }
+    for name, column in {"UPOS": "tags", "XPOS": "xpos", "features": "features", "lemmas": "lemmas"}.items():
+        expected, found = ([value for s in side for value in getattr(s, column)] for side in (gold, predicted))
+        if not any(expected):
+            continue
+        if name == "features":
+            expected, found = (list(map(_scored_features, side)) for side in (expected, found))
+        is_free = name == "lemmas"  # where the gold data gives none, any is right
+        scores[name] = f1(
+            sum(expected[own] == found[word] or (is_free and not expected[own]) for word, own in pairs.items())
+        )
+    return scores
+
+
+def _scored_features(features: str | None) -> list[str]:
+    return sorted(item for item in (features or "").split("|") if item.partition("=")[0] in SCORED_FEATURES)
 
 
 def _universal(label: str | None) -> str:
@@ -79,19 +155,5 @@ def _tag_source(gold: list[Sentence], predicted: list[Sentence]) -> str:
     sources = {getattr(sentence, "tag_source", "given") for sentence in predicted}
     if sources == {"unused"} or not any(any(sentence.tags) for sentence in predicted):
         return "unused"
-    same = all(truth.tags == guess.tags for truth, guess in zip(gold, predicted, strict=True))
+    same = [truth.tags for truth in gold] == [guess.tags for guess in predicted]
     return "gold" if same and "predicted" not in sources else "predicted"
-
-
-def _require_same_words(gold: list[Sentence], predicted: list[Sentence]) -> None:
-    for number, (truth, guess) in enumerate(zip(gold, predicted, strict=False), 1):
-        if truth.words != guess.words:
-            pairs = enumerate(zip([*truth.words, None], [*guess.words, None], strict=False), 1)
-            word, (expected, found) = next((i, pair) for i, pair in pairs if pair[0] != pair[1])
-            expected, found = (repr(form) if form else "the end of the sentence" for form in (expected, found))
-            cause = f"the words differ at sentence {number}, word {word}: {found}, but the gold data has {expected}"
-            raise guess.error(cause, min(word, len(guess)))
-    if len(gold) != len(predicted):
-        cause = f"the gold data has {len(gold):,} sentences, but the prediction has {len(predicted):,}"
-        extra = max(gold, predicted, key=len)[min(len(gold), len(predicted))]
-        raise extra.error(f"this sentence has no counterpart: {cause}")

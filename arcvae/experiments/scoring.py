@@ -21,6 +21,7 @@ from arcvae.runtime.errors import ArcvaeError, warn
 from arcvae.runtime.files import write_json
 from arcvae.training.material import Material, leaks
 from arcvae.training.record import describe_sentences
+from arcvae.training.text import score_from_text
 from arcvae.training.train import train
 
 
@@ -66,6 +67,8 @@ def train_on_treebank(
         record["test_branching"] = {name: score(chains).uas for name, chains in branching_trees(test).items()}
     if scores.tags == "gold" and parser.settings.tagger:
         record["test_untagged"] = score(parser.parse(test, retag=True)).summary()
+    if from_text := record.get("reads_text") and score_from_text(parser, test, treebank.scores_punctuation):
+        record["test_from_text"] = from_text.summary()
     if type(parser.model.method).decoding_scores is not Method.decoding_scores:
         record["test_encoder_alone"] = score([_decoded_again(parse, encoder_alone=True) for parse in parses]).summary()
     if by_length:

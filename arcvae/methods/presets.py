@@ -51,6 +51,16 @@ PRESETS = {
     preset: {name: values[preset] for name, values in _BY_SETTING.items() if preset in values}
     for preset in ("tiny", "fast", "best", "paper")
 }
+PRESETS["pretrained"] = {
+    "pretrained_encoder": "FacebookAI/xlm-roberta-base",
+    "tuning_steps": 360,
+    "pretrained_tagger": True,
+    "tags": False,
+    "dropout": 0.33,
+    "learning_rate": 0.002,
+    "epochs": 6,
+    "patience": 6,
+}
 ATTENTION_LEARNING_RATE = 0.002  # it learns badly at the BiLSTM's
 
 

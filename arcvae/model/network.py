@@ -10,6 +10,7 @@ from arcvae.data.vocabulary import RESERVED, UNKNOWN, Vocabulary
 from arcvae.model.additive import AdditiveArcScorer
 from arcvae.model.attention import SelfAttention
 from arcvae.model.encoder import BiLSTM, CharacterEncoder, Inputs, SharedDropout, WordEmbedding, full_precision, select
+from arcvae.model.pretrained import PretrainedTagger
 from arcvae.model.settings import NetworkSettings
 from arcvae.trees.chart import FORBIDDEN
 
@@ -24,7 +25,9 @@ class Network(nn.Module):
         self.encoder = BiLSTM(*sizes) if is_lstm else SelfAttention(*sizes, settings.attention_heads)
         self.arcs = (ArcScorer if settings.scorer == "biaffine" else AdditiveArcScorer)(self.state_size, settings)
         self.labels = LabelScorer(self.state_size, vocabulary, settings)
-        self.tagger = Tagger(vocabulary, settings) if settings.tagger else None
+        self.tagger: nn.Module | None = Tagger(vocabulary, settings) if settings.tagger else None
+        if self.tagger and self.inputs.pretrained and settings.pretrained_tagger:
+            self.tagger = PretrainedTagger(self.tagger, self.inputs.pretrained, len(vocabulary.tags))
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """States [batch, position, feature] and arc scores [batch, dependent, head]."""

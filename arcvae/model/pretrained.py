@@ -32,11 +32,16 @@ class PretrainedEncoder(nn.Module):
     def __init__(self, description: str, size: int, fine_tune: bool) -> None:
         super().__init__()
         described = json.loads(description)
-        self.transformer: Any = hugging_face.untrained(described["config"]).requires_grad_(fine_tune)
+        self.transformer: Any = hugging_face.untrained(described["config"])
+        self.projection = nn.Linear(self.transformer.config.hidden_size, size)
+        self.pieces, self._memory = hugging_face.WordPieces(described), _Memory()
+        self.set_tuning(fine_tune)
+
+    def set_tuning(self, fine_tune: bool) -> None:
+        self.fine_tune = fine_tune
+        self.transformer.requires_grad_(fine_tune)
         # Most of the weights, of which a few trees would reach only a few rows.
         self.transformer.get_input_embeddings().requires_grad_(False)
-        self.projection = nn.Linear(self.transformer.config.hidden_size, size)
-        self.pieces, self.fine_tune, self._memory = hugging_face.WordPieces(described), fine_tune, _Memory()
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
@@ -54,11 +59,17 @@ class PretrainedEncoder(nn.Module):
             self._memory.clear()
 
     def forward(self, batch: Batch) -> Tensor:
-        """[batch, position, feature]. The root and hidden words have no vector."""
-        vectors = self.read(batch.sentences) if self.fine_tune else self._recall(batch.sentences)
-        padded = nn.functional.pad(pad_sequence(vectors, batch_first=True), (0, 0, 1, 0))
-        padded = padded.to(self.projection.weight)
-        return self.projection(padded if batch.hidden is None else padded * ~batch.hidden[..., None])
+        return self.projection(self.vectors(batch))
+
+    def vectors(self, batch: Batch) -> Tensor:
+        """[batch, position, feature]. The root and hidden words have none. Tagger and parser share one reading."""
+        reading = (id(self), torch.is_grad_enabled()) if self.fine_tune else id(self._memory)
+        if reading not in batch.readings:
+            vectors = self.read(batch.sentences) if self.fine_tune else self._recall(batch.sentences)
+            padded = nn.functional.pad(pad_sequence(vectors, batch_first=True), (0, 0, 1, 0))
+            batch.readings[reading] = padded.to(self.projection.weight)
+        padded = batch.readings[reading]
+        return padded if batch.hidden is None else padded * ~batch.hidden[..., None]
 
     def _recall(self, sentences: Sequence[list[str]]) -> list[Tensor]:
         memory, keys = self._memory, list(map(tuple, sentences))
@@ -92,3 +103,15 @@ class PretrainedEncoder(nn.Module):
         owners = torch.arange(len(counts), device=device).repeat_interleave(counts, output_size=len(kept))
         means = states.new_zeros(len(counts), states.shape[1]).index_add(0, owners, states) / counts[:, None]
         return list(means.split(list(map(len, sentences))))
+
+
+class PretrainedTagger(nn.Module):
+    """A tagger's scores, plus what the pretrained encoder's vector says of the word."""
+
+    def __init__(self, tagger: nn.Module, encoder: PretrainedEncoder, tags: int) -> None:
+        super().__init__()
+        self.tagger, self.output = tagger, nn.Linear(encoder.projection.in_features, tags)
+        vars(self)["encoder"] = encoder  # not as a submodule, or its weights would be stored twice
+
+    def forward(self, batch: Batch, vectors: Tensor) -> Tensor:
+        return self.tagger(batch, vectors) + self.output(vars(self)["encoder"].vectors(batch))

@@ -20,6 +20,8 @@ class NetworkSettings(Checked):
     text_vectors: Count | Literal["auto"] = 0
     pretrained_encoder: str = ""
     fine_tune: bool = False
+    tuning_steps: Count = 0
+    pretrained_tagger: bool = False
     fine_tuning_rate: Positive = 5e-5
 
     # Encoder and scorers

@@ -1,7 +1,6 @@
-"""What a parse's probabilities are for: files, a check of their truth, and choosing what to annotate next."""
+"""What a parse's probabilities are for: files, and a check of their truth."""
 
-import heapq
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,12 +9,18 @@ from arcvae.data.sentence import Sentence
 from arcvae.evaluation.changes import Calibration, calibration
 from arcvae.parsing.parse import Parse
 
-SENTENCE_COST = 5  # taking up a sentence costs an annotator about as much as this many words; a guess
+DOUBTFUL = 0.8  # words whose arc has less confidence are marked for ConlluEditor
 
 
 def with_confidence(parse: Parse) -> Sentence:
     arcs = [f"{chance:.3f}" for chance in parse.confidence]
-    return with_notes(parse, "tree_probability", f"{parse.probability:.3g}", "Confidence", arcs)
+    doubtful = " ".join(str(word) for word, chance in enumerate(arcs, 1) if float(chance) < DOUBTFUL)
+    comments = {
+        "tree_probability": f"{parse.probability:.3g}",
+        "highlight tokens": doubtful,
+        "highlight deprels": doubtful,
+    }
+    return with_notes(parse, comments, "Confidence", arcs)
 
 
 def confidence_and_truth(gold: Sequence[Sentence], parses: Sequence[Parse]) -> tuple[np.ndarray, np.ndarray]:
@@ -28,14 +33,3 @@ def confidence_and_truth(gold: Sequence[Sentence], parses: Sequence[Parse]) -> t
 def reliability(gold: Sequence[Sentence], parses: Sequence[Parse]) -> Calibration:
     """How often the arcs of each confidence are right."""
     return calibration(*confidence_and_truth(gold, parses))
-
-
-def least_confident(chunks: Iterable[Sequence[Parse]], count: int) -> list[Parse]:
-    """Those with the most wrong heads to expect for the work of annotating them, each wording once."""
-    kept: dict[tuple[str, ...], tuple[float, Parse]] = {}
-    for parses in chunks:
-        for parse in parses:
-            work = len(parse) - len(parse.pinned) + SENTENCE_COST
-            kept.setdefault(tuple(parse.words), ((len(parse) - sum(parse.confidence)) / work, parse))
-        kept = dict(heapq.nlargest(count, kept.items(), key=lambda item: item[1][0]))
-    return [parse for _, parse in kept.values()]

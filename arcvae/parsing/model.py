@@ -12,7 +12,9 @@ from arcvae.data.batches import Batch, Corpus, Indexer
 from arcvae.data.sentence import Sentence
 from arcvae.data.vocabulary import Vocabulary
 from arcvae.methods import Method
+from arcvae.model.morphology import Morphology
 from arcvae.parsing.decoding import Decoding
+from arcvae.text.tokeniser import Tokeniser
 
 
 @dataclass(eq=False)
@@ -22,6 +24,10 @@ class Model:
     record: dict[str, Any] = field(default_factory=dict)
     temperatures: dict[str, float] = field(default_factory=dict)  # these two calibrate its confidence
     tail: float | None = None
+    # What it has for text. Without these, rules split the text, and words are looked up as written.
+    tokeniser: Tokeniser | None = None
+    capitals: list[str] | None = None
+    morphology: Morphology | None = None
 
     @property
     def device(self) -> torch.device:
@@ -35,7 +41,7 @@ class Model:
 
     @cached_property
     def indexer(self) -> Indexer:
-        return Indexer(self.vocabulary)
+        return Indexer(self.vocabulary, self.capitals)
 
     def batch(self, sentences: Sequence[Sentence]) -> Batch:
         return Corpus(sentences, self.indexer).batch(np.arange(len(sentences)), self.device)

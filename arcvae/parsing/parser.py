@@ -10,19 +10,23 @@ import torch
 
 from arcvae.data.batches import Batch, Corpus
 from arcvae.data.checks import tree_fault
-from arcvae.data.coercion import as_sentences, each_sentence
+from arcvae.data.coercion import each_sentence
 from arcvae.data.reading import CHUNK_WORDS, in_chunks
 from arcvae.data.sentence import Sentence
+from arcvae.data.tags import unusable_tags, without_tags
 from arcvae.data.vocabulary import RESERVED
 from arcvae.methods import Method
 from arcvae.parsing import confidence, storage
+from arcvae.parsing.completion import complete
 from arcvae.parsing.encoding import Encoding
 from arcvae.parsing.model import Model
 from arcvae.parsing.parse import Parse
+from arcvae.parsing.picking import least_confident
 from arcvae.runtime.cores import map_on_cores
 from arcvae.runtime.devices import choose_device, mixed_precision
 from arcvae.runtime.errors import ArcvaeError, warn
 from arcvae.runtime.files import PathLike
+from arcvae.text.tokeniser import Tokeniser
 
 CPU_BATCH_SIZE, GPU_BATCH_SIZE = 1000, 20_000
 MAX_KEPT_WORDS = 2 * CHUNK_WORDS  # a word's states take a kilobyte, so larger inputs keep only their scores
@@ -37,22 +41,34 @@ class Parser:
     def __repr__(self) -> str:
         return f"<Parser: {self.record.get('method', 'in training')}, on {self.model.device}>"
 
+    @property
+    def tokeniser(self) -> Tokeniser | None:
+        """For `arcvae.read`. None if the model has only the rules."""
+        return self.model.tokeniser
+
     def parse(
         self,
         sentences: str | Iterable[Any],
         *,
+        format: str = "auto",
         retag: bool = False,
         keep_heads: bool = False,
         batch_size: int | None = None,
     ) -> list[Parse]:
         """Parse a text, or a list of sentences: strings, lists of tokens, our sentences or TokenLists.
 
+        `format` says how to read strings, as in `arcvae.read`: by default, a text is "prose".
         Heads in the input are ignored; with `keep_heads`, they are pinned.
         Missing tags are predicted; with `retag`, all tags are.
         """
-        inputs = given = as_sentences(sentences)
+        inputs = given = list(each_sentence(sentences, format, self.tokeniser))
+        unusable, cause = unusable_tags(given, self.model.vocabulary.tags) if not retag else (set(), "")
         if retag:
             inputs = [Sentence(sentence.words, source=sentence.source) for sentence in inputs]
+        elif unusable:
+            inputs = [without_tags(sentence, unusable) for sentence in inputs]
+            if self.settings.tags:
+                warn(f"{cause}; the parser treats them as missing, and --retag would replace them in the output")
         if self.settings.tags and not self.settings.tagger and any(None in sentence.tags for sentence in inputs):
             warn("this model reads tags and has no tagger, so it will parse untagged words poorly")
         corpus, device = Corpus(inputs, self.model.indexer), self.model.device
@@ -64,7 +80,11 @@ class Parser:
 
         batches = corpus.group(batch_size or (CPU_BATCH_SIZE if device.type == "cpu" else GPU_BATCH_SIZE))
         parses = {index: parse for part in map_on_cores(parse_batch, batches, device) for index, parse in part.items()}
-        return [_keeping(parses[i], sentence) if keep_heads else parses[i] for i, sentence in enumerate(given)]
+        found = [_keeping(parses[i], sentence) if keep_heads else parses[i] for i, sentence in enumerate(given)]
+        complete(found, self.model)
+        for parse, sentence in zip(found, given, strict=True) if unusable else ():
+            parse.tags = [own or guess for own, guess in zip(sentence.tags, parse.tags, strict=True)]
+        return found
 
     def with_confidence(self, parses: Sequence[Parse]) -> list[Sentence]:
         """Copies to `write`, with each arc's probability in MISC and the tree's in a comment."""
@@ -73,9 +93,9 @@ class Parser:
         return list(map(confidence.with_confidence, parses))
 
     def least_confident(self, sentences: str | Iterable[Any], count: int, **options: Any) -> list[Parse]:
-        """Parses of the sentences to annotate next, the most doubtful first. `options` are those of `parse`."""
-        chunks = in_chunks(each_sentence(sentences), CHUNK_WORDS)
-        return confidence.least_confident((self.parse(chunk, **options) for chunk in chunks), count)
+        """Parses of the sentences to annotate next, the most rewarding first. `options` are those of `parse`."""
+        chunks = in_chunks(each_sentence(sentences, options.pop("format", "auto"), self.tokeniser), CHUNK_WORDS)
+        return least_confident((self.parse(chunk, **options) for chunk in chunks), count)
 
     def save(self, folder: PathLike) -> None:
         """Write the model to a new or empty folder."""

@@ -19,14 +19,17 @@ from arcvae.data.vocabulary import Vocabulary
 from arcvae.methods import METHODS, Method, Supervised, method_class, method_name
 from arcvae.methods.identity import class_key, is_built_in
 from arcvae.methods.presets import settings_class
+from arcvae.model.morphology import Morphology
 from arcvae.model.network import Network
 from arcvae.parsing.model import Model
 from arcvae.runtime import files
 from arcvae.runtime.errors import ArcvaeError, error_at, warn
 from arcvae.runtime.files import MODEL_FORMAT, RECORD_FORMAT, PathLike, atomically, read_json, write_json
+from arcvae.text.tokeniser import Tokeniser
 
 ENGLISH = Path(__file__).parents[1] / "bundled" / "english"
 MODEL, RECORD, CHECKPOINT = "model.json", "record.json", "checkpoint.safetensors"
+TEXT, MORPHOLOGY = "text.json", "morphology.safetensors"
 Tensors = dict[str, Tensor]
 
 
@@ -70,7 +73,26 @@ def describe_model(model: Model) -> dict[str, Any]:
         "settings": model.method.settings.model_dump(mode="json"),
         "temperatures": model.temperatures,
         "tail": model.tail,
+        **({"text": True} if describe_text(model) else {}),
     }
+
+
+def describe_text(model: Model) -> dict[str, Any]:
+    parts = {
+        "tokeniser": model.tokeniser and model.tokeniser.to_json(),
+        "capitals": model.capitals,
+        "morphology": model.morphology and model.morphology.describe(),
+    }
+    return {name: part for name, part in parts.items() if part is not None}
+
+
+def _add_text(model: Model, text: Mapping[str, Any], folder: Path) -> None:
+    model.tokeniser = Tokeniser.from_json(text["tokeniser"]) if "tokeniser" in text else None
+    model.capitals = list(map(str, text["capitals"])) if "capitals" in text else None
+    if "morphology" in text:
+        with torch.random.fork_rng(devices=[]):
+            model.morphology = Morphology(**text["morphology"]).requires_grad_(False)
+        model.morphology.load_state_dict(read_tensors(folder / MORPHOLOGY)[0])
 
 
 def save_model(folder: PathLike, model: Model, half: bool = False) -> None:
@@ -85,6 +107,10 @@ def write_model(folder: Path, model: Model, half: bool = False) -> None:
     weights = {name: tensor.half() if half else tensor for name, tensor in model.method.state_dict().items()}
     write_tensors(folder / "weights.safetensors", weights)
     write_json(folder / "vocabulary.json", {"format": MODEL_FORMAT} | asdict(model.vocabulary))
+    if text := describe_text(model):
+        write_json(folder / TEXT, {"format": MODEL_FORMAT} | text)
+    if model.morphology:
+        write_tensors(folder / MORPHOLOGY, {name: own.half() for name, own in model.morphology.state_dict().items()})
     if model.record:
         write_json(folder / RECORD, model.record)
     write_json(folder / MODEL, describe_model(model))
@@ -137,9 +163,11 @@ def load_model(folder: PathLike, kind: type[Method] | None = None) -> Model:
     if (folder / MODEL).is_file():
         description, entries = (read_json(folder / name, MODEL_FORMAT) for name in (MODEL, "vocabulary.json"))
         weights, _ = read_tensors(folder / "weights.safetensors")
+        text = read_json(folder / TEXT, MODEL_FORMAT) if description.get("text") else {}
     elif (folder / CHECKPOINT).is_file():
         tensors, header = read_checkpoint(folder)
         description, entries, weights = header.get("model", {}), header.get("vocabulary", {}), under("best/", tensors)
+        text = header.get("text", {})
     else:
         raise error_at(folder, None, "not a model: expected a folder with model.json, as `arcvae train` writes")
     record = stored_run(folder)
@@ -150,6 +178,7 @@ def load_model(folder: PathLike, kind: type[Method] | None = None) -> Model:
         model = Model(_assemble(description, kind, vocabulary, weights), vocabulary, record)
         model.temperatures = {tags: float(value) for tags, value in description.get("temperatures", {}).items()}
         model.tail = None if description.get("tail") is None else float(description["tail"])
+        _add_text(model, text, folder)
     except ArcvaeError as error:  # such as a missing extra, which is no damage
         raise error_at(folder, None, str(error)) from None
     except (KeyError, TypeError, ValueError, AttributeError, RuntimeError) as error:

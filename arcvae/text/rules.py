@@ -1,9 +1,11 @@
-"""A small rule-based tokeniser and sentence splitter. docs/data.md states the rules."""
+"""The rules that split text when no model does. Stored models rely on them, so they must not change."""
 
 import re
 import unicodedata
 from collections.abc import Iterator
 from itertools import groupby
+
+from arcvae.text.tokens import Token
 
 _TITLES = r"Mr|Mrs|Ms|Dr|Prof|St|Mme|Mlle|vs"
 _ABBREVIATION = re.compile(rf"(?:[^\W\d_]\.){{2,}}|[A-HJ-Z]\.|(?:{_TITLES})\.")
@@ -51,3 +53,10 @@ def split_sentences(chunks: list[list[str]]) -> Iterator[list[list[str]]]:
         for token in tokens:
             ended = bool(_SENTENCE_END.fullmatch(token)) or (ended and token[0] in "\"'”’»)]")
     yield chunks[start:]
+
+
+class Rules:
+    def split(self, text: str, one_sentence: bool) -> Iterator[list[Token]]:
+        chunks = list(map(split_chunk, text.split()))
+        for part in filter(None, [chunks] if one_sentence else split_sentences(chunks)):
+            yield [Token(form, place == len(chunk)) for chunk in part for place, form in enumerate(chunk, 1)]

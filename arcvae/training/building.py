@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import torch
 
@@ -17,6 +18,7 @@ from arcvae.model.network import Network
 from arcvae.parsing.model import Model
 from arcvae.runtime.errors import ArcvaeError, warn
 from arcvae.runtime.files import PathLike
+from arcvae.text.spelling import reader, usual_capitals
 
 MAX_VECTOR_SENTENCES = 100_000  # the counts behind text vectors take memory in proportion to the text
 
@@ -28,7 +30,14 @@ def build(
     unlabelled: Sequence[Sentence],
     vectors: PathLike | None = None,
     init: Model | None = None,
+    plain: bool = False,
 ) -> Model:
+    """With `plain`, spellings that look alike are one word. They stay so in a model that goes on from such a one."""
+    capitals = init.capitals if init else None
+    if plain:
+        capitals = sorted({*(capitals or ()), *usual_capitals(s.words for s in chain(labelled, unlabelled))})
+    as_read = reader(capitals)
+    labelled, unlabelled = ([_respelt(s, as_read(s.words)) for s in part] for part in (labelled, unlabelled))
     parts = (labelled, unlabelled) if labelled else (unlabelled, [])  # without trees, raw text trains the inputs
     vocabulary = build_vocabulary(*parts, settings.min_target_count, settings.max_targets, settings.min_word_count)
     table = transformer = None
@@ -53,7 +62,11 @@ def build(
     method = kind(network, vocabulary, settings)
     if init:
         _copy_weights(init.method, method)
-    return Model(method, vocabulary)
+    return Model(method, vocabulary, capitals=capitals)
+
+
+def _respelt(sentence: Sentence, words: list[str]) -> Sentence:
+    return sentence if words == sentence.words else Sentence(words, sentence.tags, sentence.heads, sentence.labels)
 
 
 def _word_vectors(text: Sequence[Sentence], file: PathLike | None, settings: Settings) -> Vectors | None:

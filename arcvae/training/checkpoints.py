@@ -56,6 +56,7 @@ class Checkpoints:
             "format": CHECKPOINT_FORMAT,
             "model": storage.describe_model(model),
             "vocabulary": asdict(model.vocabulary),
+            "text": storage.describe_text(model),
             "record": self.record | {"best": history.best, "curve": history.curve},
             "steps": optimiser.steps,
             "streams": streams,

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -36,7 +37,7 @@ def fit(
     method, settings = model.method.train(), model.method.settings
     optimiser = Optimiser(method, data.words_per_batch)
     averaged, data.averaged = optimiser.averaged, method.running_average
-    parser = Parser(Model(averaged, model.vocabulary, model.record))
+    parser = Parser(replace(model, method=averaged))
     sample = Corpus(evenly_spaced(dev, DIAGNOSIS_SENTENCES), model.indexer)
     history = checkpoints.restore(optimiser, data) if checkpoints else History()
     started = time.perf_counter() - history.seconds

@@ -1,6 +1,5 @@
 """What a run trains on: checked, sorted into its roles, and searched for what would spoil its scores."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -9,14 +8,14 @@ from typing import Any, NamedTuple
 
 from arcvae.data.checks import require_trees, without_broken_trees
 from arcvae.data.coercion import each_sentence
+from arcvae.data.overlap import MIN_TELLING_WORDS, letters, spellings
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import hold_out
+from arcvae.data.tags import unusable_tags, without_tags
 from arcvae.runtime.errors import ArcvaeError
 from arcvae.training.progress import Progress
 
-MIN_TELLING_WORDS = 4  # shorter sentences, such as "Thank you.", recur by chance
 MAX_UNKNOWN_TAGS, MIN_TAG_OVERLAP = 0.1, 0.5
-_TEXT_COMMENT = re.compile(r"^# *text *=(.*)", re.MULTILINE)
 
 
 class Material(NamedTuple):
@@ -25,15 +24,8 @@ class Material(NamedTuple):
     dev: list[Sentence]
 
 
-def sort_out(
-    labelled: Iterable[Any],
-    unlabelled: Iterable[Any] | None,
-    dev: Iterable[Any] | None,
-    skip_bad: bool,
-    report: Progress,
-) -> Material:
-    if any(isinstance(given, str) for given in (labelled, unlabelled, dev)):
-        raise ArcvaeError("training takes lists of sentences, not a string; read a file with arcvae.read first")
+def sort_out(labelled: Iterable[Any], dev: Iterable[Any] | None, skip_bad: bool, report: Progress) -> Material:
+    """The trees in their roles. The raw sentences are those among them that have no heads."""
 
     def checked(items: Iterable[Any], role: str) -> list[Sentence]:
         sentences = list(without_broken_trees(each_sentence(items)) if skip_bad else each_sentence(items))
@@ -46,20 +38,23 @@ def sort_out(
     trees, bare = [s for s in given if s.has_heads], [s for s in given if not s.has_heads]
     if held_out is None and len(trees) == 1:
         raise trees[0].error("one tree is too few to hold any out; add trees, or give development data")
-    raw = list(map(_compact, chain(each_sentence(() if unlabelled is None else unlabelled), bare)))
-    if not trees:
+    if bare:
+        report.say(f"{len(bare):,} training sentences have no heads and count as unlabelled")
+    if held_out is None and trees:
+        trees, held_out = hold_out(trees)
+        report.say(f"no development data: holding out {len(held_out):,} of the trees, one in ten")
+    if partial := [sentence for sentence in trees if None in sentence.heads]:
+        report.say(f"{len(partial):,} trees lack some heads, so their sentences count as unlabelled too")
+    return Material(trees, bare + partial, held_out or [])
+
+
+def with_raw(material: Material, unlabelled: Iterable[Sentence], report: Progress) -> Material:
+    raw = list(map(_compact, chain(unlabelled, material.raw)))
+    if not material.trees:
         if not raw:
             raise ArcvaeError("the training data has no sentences")
         report.warn("there are no trees, so nothing tells the model what syntax is; expect a very poor parser")
-        return Material([], raw, held_out or [])
-    if bare:
-        report.say(f"{len(bare):,} training sentences have no heads and count as unlabelled")
-    if held_out is None:
-        trees, held_out = hold_out(trees)
-        report.say(f"no development data: holding out {len(held_out):,} of the trees, one in ten")
-    if partial := [_compact(sentence) for sentence in trees if None in sentence.heads]:
-        report.say(f"{len(partial):,} trees lack some heads, so their sentences count as unlabelled too")
-    return Material(trees, raw + partial, held_out)
+    return material._replace(raw=raw)
 
 
 def _compact(sentence: Sentence) -> Sentence:
@@ -75,22 +70,21 @@ def _blank(length: int) -> list[Any]:
 
 def leaks(role: str, scored: Sequence[Sentence], material: Material) -> Iterator[str]:
     """A warning for each part that is trained on and shares sentences with one that is scored."""
-    spelt = [_spellings(sentence) for sentence in scored if len(sentence) >= MIN_TELLING_WORDS]
+    spelt = [spellings(sentence) for sentence in scored if len(sentence) >= MIN_TELLING_WORDS]
     wanted = set().union(*spelt)
     for source, part in (("training trees", material.trees), ("unlabelled text", material.raw)):
-        seen = wanted.intersection(_letters(sentence.words) for sentence in part)
-        if count := sum(not seen.isdisjoint(spellings) for spellings in spelt):
+        seen = wanted.intersection(letters(sentence.words) for sentence in part)
+        if count := sum(not seen.isdisjoint(own) for own in spelt):
             yield f"{count:,} of the {len(scored):,} {role} sentences also occur in the {source}, so may score too well"
 
 
-def _letters(words: Iterable[str]) -> str:
-    return "".join(words).replace(" ", "").lower()
-
-
-def _spellings(sentence: Sentence) -> set[str]:
-    """As its words, and as its text: raw text has "du" where a tree has "de le"."""
-    texts = _TEXT_COMMENT.findall(sentence.source.text) if sentence.source else []
-    return {_letters(sentence.words), *(_letters(text.split()) for text in texts)}
+def without_unusable_tags(material: Material, report: Progress) -> Material:
+    known = {tag for tree in material.trees for tag in tree.tags if tag}
+    unusable, cause = unusable_tags(material.raw, known)
+    if not unusable:
+        return material
+    report.warn(f"the tags of the unlabelled text are unlike those of the trees: {cause}; they count as missing")
+    return material._replace(raw=[_compact(without_tags(sentence, unusable)) for sentence in material.raw])
 
 
 def tag_concerns(material: Material, has_tagger: bool) -> Iterator[str]:

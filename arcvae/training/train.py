@@ -3,11 +3,14 @@
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
+from itertools import chain, islice
 from typing import Any
 
 import torch
 
 from arcvae.data.batches import Corpus
+from arcvae.data.coercion import each_sentence
+from arcvae.data.overlap import without
 from arcvae.evaluation.attachment import evaluate
 from arcvae.methods import METHODS, NEED_NO_TREES, Method, method_class, method_name
 from arcvae.methods.identity import class_key
@@ -24,9 +27,12 @@ from arcvae.training.building import build
 from arcvae.training.checkpoints import Checkpoints, require_usable_folder
 from arcvae.training.choosing import as_begun, choose_settings, preset_of
 from arcvae.training.loop import fit
-from arcvae.training.material import Material, leaks, sort_out, tag_concerns
+from arcvae.training.material import Material, leaks, sort_out, tag_concerns, with_raw, without_unusable_tags
+from arcvae.training.morphology import train_morphology
 from arcvae.training.progress import Progress
 from arcvae.training.record import describe_data, describe_machine, weights_hash
+from arcvae.training.text import SAMPLE_LINES, learn_tokeniser, score_from_text, split_again
+from arcvae.training.tuning import tune_encoder
 
 
 def train(
@@ -45,6 +51,8 @@ def train(
     out: PathLike | None = None,
     resume: bool = False,
     skip_bad: bool = False,
+    format: str = "auto",
+    words_only: bool = False,
 ) -> Parser:
     """Train a parser on trees and, if the method uses them, raw sentences, whose heads are never read.
 
@@ -54,6 +62,8 @@ def train(
     Without `dev`, every tenth tree is held out to choose the best epoch. Without any trees, the last epoch is kept.
     `out` is a folder that gets a checkpoint after each epoch, and the model at the end; `resume` continues there.
     `skip_bad` leaves out broken trees, and counts them in a warning.
+    `format` says how to read the strings in `unlabelled`; with it, that may be one whole text.
+    `words_only` trains as the papers do: no tokeniser, no plain spellings, and no outputs but trees and tags.
     """
     target = choose_device(device)
     report = progress if isinstance(progress, Progress) else Progress(progress)
@@ -66,12 +76,26 @@ def train(
     begun = {} if out is None else stored_run(out)
     method = method or next((name for name in METHODS if name == begun.get("method")), None)  # defaults may change
     started = time.perf_counter()
-    trees, raw, held_out = sort_out(labelled, unlabelled, dev, skip_bad, report)
+    words_only = not begun.get("reads_text") if begun else words_only
+    if any(isinstance(given, str) for given in (labelled, dev, unlabelled if format == "auto" else None)):
+        raise ArcvaeError("training takes lists of sentences, not a string; read a file with arcvae.read first")
+    material = sort_out(labelled, dev, skip_bad, report)
+    if init is not None and not isinstance(init, Parser):  # with the class that trained it, its own weights come too
+        own = method_class(method) if method else None
+        init = load(
+            init, "cpu", method=own if own and (class_key(own) or "") == stored_run(init).get("class") else None
+        )
+    earlier, tokeniser = init.model if init else None, None
+    text = each_sentence(() if unlabelled is None else unlabelled, format)
+    if not words_only:
+        text = without(text, material.dev) if dev is None else text
+        sample = list(islice(text, SAMPLE_LINES))
+        tokeniser = learn_tokeniser(material.trees, sample, material.dev, earlier and earlier.tokeniser)
+        text = split_again(chain(sample, text), tokeniser)
+    material = with_raw(material, text, report)
+    trees, raw, held_out = material if words_only else without_unusable_tags(material, report)
     kind = method_class(method or ("supervised" if not raw else "teacher-vae" if trees else "vae"))
     name, key = method_name(kind), class_key(kind)
-    if init is not None and not isinstance(init, Parser):  # with the class that trained it, its own weights come too
-        init = load(init, "cpu", method=kind if key and stored_run(init).get("class") == key else None)
-    earlier = init.model if init else None
     if not trees and kind.needs_trees:
         raise ArcvaeError(f"{name} needs trees; without any, choose from {NEED_NO_TREES}")
 
@@ -101,6 +125,7 @@ def train(
         "seed": seed,
         "settings": chosen.model_dump(mode="json"),
         "data": describe_data(trees, raw, held_out, vectors),
+        **({} if words_only else {"reads_text": True}),
         "continued": earlier is not None,
         "init": earlier and weights_hash(earlier.method),
         "machine": describe_machine(target, chosen.precision),
@@ -114,19 +139,21 @@ def train(
     with ExitStack() as seeded:
         seeded.enter_context(torch.random.fork_rng(devices=[target] if target.type == "cuda" else []))
         torch.manual_seed(seed)
-        model = build(kind, chosen, trees, raw, vectors, earlier)
+        model = build(kind, chosen, trees, raw, vectors, earlier, plain=not words_only)
         model.method.to(target)
-        model.record = record
+        model.record, model.tokeniser = record, tokeniser
         for caution in model.method.cautions():
             report.warn(caution)
         if report.in_background:  # torch's global generator goes back to the caller, who carries on meanwhile
             seeded.close()
             seeded.enter_context(own_generator(seed))
-        if pretrained := model.method.network.inputs.pretrained:
-            seeded.enter_context(pretrained.remembering())
         indexer = model.indexer
         data = TrainingData(Corpus(trees, indexer, with_trees=True), Corpus(raw, indexer), chosen, seed)
         data.continued = earlier is not None
+        if not (begun or earlier):  # or the weights to come are tuned already
+            tune_encoder(model, data.labelled.corpus, seed, report)
+        if pretrained := model.method.network.inputs.pretrained:
+            seeded.enter_context(pretrained.remembering())
         report.say(
             f"training {name} on {target}: {len(trees):,} labelled, {len(raw):,} unlabelled and "
             f"{len(held_out):,} development sentences; {chosen.tree} decoding"
@@ -139,9 +166,15 @@ def train(
     if kind.uses_unlabelled and chosen.schedule == "mixed" and best["epoch"] <= chosen.warmup_epochs:
         report.warn("the best epoch came before any unlabelled text was used, so this parser is a supervised one")
     record |= {"seconds": preparation + history.seconds, "best": best, "curve": history.curve}
+    if not words_only:
+        learnt = train_morphology(trees, indexer.as_read, seed)
+        parser.model.morphology = learnt or (earlier and earlier.morphology)
     if held_out:
         calibrate(parser, held_out)
-        record["dev"] = evaluate(held_out, parser.parse(held_out)).summary()
+        record["dev"] = (scores := evaluate(held_out, parser.parse(held_out))).summary()
+        if from_text := not words_only and score_from_text(parser, held_out):
+            record["dev_from_text"] = from_text.summary()
+            report.say(f"development, from gold words: {scores}\ndevelopment, from raw text:   {from_text}")
     if checkpoints:
         checkpoints.finish(parser.model)
     return parser

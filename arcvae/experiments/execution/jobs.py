@@ -62,6 +62,7 @@ class Job:
         run, started = self.run, time.process_time()
         options = {name: getattr(run, name) for name in ("seed", "by_length", "trees", "method", "preset")}
         options |= {"settings": run.settings.model_dump(), "vectors": self.vectors, "device": self.device}
+        options["words_only"] = True
         record = train_on_treebank(self.treebank, run.labelled, run.raw_tags, progress=progress, **options).record
         record["treebank"]["key"] = asdict(run.data)
         record["treebank"] |= {"vectors": self.vectors.name} if self.vectors else {}

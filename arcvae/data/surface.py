@@ -1,0 +1,60 @@
+"""A sentence as it was written: its tokens, their spacing and its text, all read from its CoNLL-U lines."""
+
+import re
+from collections.abc import Iterable
+
+from arcvae.data.sentence import Sentence
+from arcvae.text.tokens import Token, text_from
+
+_TEXT_COMMENT = re.compile(r"^# *text *=(.*)", re.MULTILINE)
+_NEW_PARAGRAPH = re.compile(r"^# *new(par|doc)\b", re.MULTILINE)
+_RANGE = re.compile(r"([0-9]+)-([0-9]+)")
+
+
+def tokens_of(sentence: Sentence) -> list[Token]:
+    """The text comment gives the spacing, if it spells the same tokens; or else SpaceAfter does."""
+    source, words = sentence.source, sentence.words
+    if not source:
+        return [Token(word, True) for word in words]
+    tokens, covered, form_at = [], 0, source.columns.index("FORM")
+    for line in source.text.split("\n"):
+        cells = line.split("\t")
+        if cells[0].isdigit() and int(cells[0]) > covered:
+            tokens.append(Token(words[int(cells[0]) - 1], "SpaceAfter=No" not in line))
+        elif (span := _RANGE.fullmatch(cells[0])) and covered < int(span[1]) <= min(int(span[2]), len(words)):
+            covered = int(span[2])
+            tokens.append(Token(cells[form_at], "SpaceAfter=No" not in line, tuple(words[int(span[1]) - 1 : covered])))
+    comment = _TEXT_COMMENT.search(source.text)
+    chunks = comment[1].split() if comment else []
+    if "".join(chunks) != "".join(text_from(tokens).split()):
+        return tokens
+    spaces, offset = set(), 0
+    for chunk in chunks:
+        spaces.add(offset := offset + len(chunk))
+    offset = 0
+    for place, token in enumerate(tokens[:-1]):
+        offset += len("".join(token.form.split()))
+        tokens[place] = token._replace(space_after=offset in spaces)
+    return tokens
+
+
+def text_of(sentence: Sentence) -> str:
+    return text_from(tokens_of(sentence))
+
+
+def shows_spacing(sentence: Sentence) -> bool:
+    text = sentence.source.text if sentence.source else ""
+    return "SpaceAfter=No" in text or bool(_TEXT_COMMENT.search(text))
+
+
+def opens_paragraph(sentence: Sentence) -> bool:
+    return bool(sentence.source and _NEW_PARAGRAPH.search(sentence.source.text))
+
+
+def paragraphs_of(sentences: Iterable[Sentence]) -> list[list[Sentence]]:
+    paragraphs: list[list[Sentence]] = []
+    for sentence in sentences:
+        if not paragraphs or opens_paragraph(sentence):
+            paragraphs.append([])
+        paragraphs[-1].append(sentence)
+    return paragraphs

@@ -1,0 +1,117 @@
+"""Tokens that hold several words. The trees' own show which edits part them: "du" to "de le" is "u" to "e le"."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from difflib import SequenceMatcher
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+from arcvae.text.boundaries import shape
+from arcvae.text.choice import Choice, Example
+from arcvae.text.spelling import composed, plain
+from arcvae.text.tokens import Token
+
+MAX_LENGTH = 60  # of a token that may be parted
+LIKELY = -0.7  # log-odds. With few trees the weights are too cautious; chosen on development data
+HOPELESS = -4.0  # log-odds from which no neighbour brings an edit back
+
+# By the characters that are replaced and the one after them, or a space at the token's end: what may replace them.
+Edits = Mapping[str, Sequence[str]]
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    new: str
+
+
+def _key(form: str) -> str:
+    return plain(form).lower()
+
+
+@lru_cache(maxsize=2**12)
+def _true_edits(form: str, parts: tuple[str, ...]) -> list[Edit]:
+    words = " ".join(map(_key, parts))
+    steps = SequenceMatcher(None, _key(form), words, autojunk=False).get_opcodes()
+    spans: list[list[int]] = []
+    for step, start, end, first, last in steps:
+        if step != "equal":  # an edit that parts nothing goes with its neighbour, or it could be made alone
+            if spans and not (" " in words[first:last] and " " in words[spans[-1][2] : spans[-1][3]]):
+                start, _, first, _ = spans.pop()
+            spans.append([start, end, first, last])
+    return [Edit(start, end, words[first:last]) for start, end, first, last in spans]
+
+
+def collect_edits(tokens: Iterable[Token]) -> Edits:
+    edits = defaultdict(set)
+    for token in tokens:
+        for start, end, new in _true_edits(token.form, token.parts) if token.parts else ():
+            edits[f"{_key(token.form)} "[start : end + 1]].add(new)
+    return {old: sorted(new) for old, new in sorted(edits.items())}
+
+
+class Expander:
+    def __init__(self, edits: Edits, choice: Choice) -> None:
+        self.edits, self.choice = edits, choice
+        self._lengths = sorted(set(map(len, edits)))
+
+    def _candidates(self, key: str) -> list[Edit]:
+        padded, edits = f"{key} ", self.edits
+        return [
+            Edit(start, start + length - 1, new)
+            for length in (self._lengths if len(key) <= MAX_LENGTH and " " not in key else ())
+            for start in range(length == 1, len(padded) - length + 1)
+            for new in edits.get(padded[start : start + length], ())
+        ]
+
+    def hopeful(self, form: str) -> list[tuple[float, Edit]]:
+        """The edits that its spelling leaves open, with their log-odds. Worth caching."""
+        key = _key(form)
+        scored = ((self.choice.log_odds(False, _spelling(key, edit)), edit) for edit in self._candidates(key))
+        return [(odds, edit) for odds, edit in scored if odds > HOPELESS]
+
+    def parts(self, tokens: Sequence[Token], place: int, hopeful: list[tuple[float, Edit]]) -> tuple[str, ...]:
+        form = tokens[place].form
+        scored = [(odds + self.choice.weigh(_context(tokens, place, edit)), edit) for odds, edit in hopeful]
+        chosen: list[Edit] = []
+        for odds, edit in sorted(scored, reverse=True):
+            if odds > LIKELY and all(edit.end < other.start or other.end < edit.start for other in chosen):
+                chosen.append(edit)
+        text = next((own for own in (composed(form), plain(form)) if len(own) == len(_key(form))), _key(form))
+        is_capitals = text.isupper() and len(text) > 1
+        for start, end, new in sorted(chosen, reverse=True):
+            new = new.upper() if is_capitals else new.capitalize() if not start and text[:1].isupper() else new
+            text = text[:start] + new + text[end:]
+        return tuple(words) if chosen and len(words := text.split()) > 1 else ()
+
+    def examples(self, tokens: Sequence[Token]) -> Iterator[Example]:
+        def features(place: int, edit: Edit) -> list[str]:
+            return _spelling(_key(tokens[place].form), edit) + _context(tokens, place, edit)
+
+        for place, token in enumerate(tokens):
+            key, true = _key(token.form), _true_edits(token.form, token.parts) if token.parts else ()
+            for edit in self._candidates(key):
+                yield Example("", False, partial(features, place, edit), edit in true)
+
+
+def _spelling(key: str, edit: Edit) -> list[str]:
+    left, right, name = f" {key[: edit.start]}", f"{key[edit.end :]} ", f"{key[edit.start : edit.end]}>{edit.new}"
+    own = ["", f"|{right}", f"{left}|", f"{left}|{right}", f"{left}|{right}!", f"{min(len(left), 5)}"]
+    own += [f"{left[len(left) - i :] if i < len(left) else left}|{right[:j]}" for i, j in _WINDOWS]
+    return [*(f"{name}:{feature}" for feature in own), f"={key}", f"{left[-3:]}|", f"{min(len(left), 5)}|"]
+
+
+_WINDOWS = ((0, 1), (0, 2), (0, 3), (0, 5), (1, 1), (2, 1), (1, 3), (2, 2), (3, 2), (4, 3))
+
+
+def _context(tokens: Sequence[Token], place: int, edit: Edit) -> list[str]:
+    """French "des" is one word or two by its neighbours."""
+    before, after = (plain(tokens[i].form) if 0 <= i < len(tokens) else "" for i in (place - 1, place + 1))
+    near = [
+        f"<{before.lower()}",
+        f"<-{before[-1:].lower()}",
+        f"<-{before[-2:].lower()}",
+        f"<-{before[-3:].lower()}",
+        f">{after.lower()}",
+    ]
+    return [f"{edit.new}:{feature}" for feature in (*near, f"^{shape(plain(tokens[place].form))[:1]}{not before:d}")]

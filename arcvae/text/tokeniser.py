@@ -1,0 +1,93 @@
+"""A tokeniser that learns from trees. Where they are silent, it follows the rules and Unicode."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
+from itertools import chain, zip_longest
+from typing import Any, Self
+
+from arcvae.text import boundaries, sentence_ends
+from arcvae.text.choice import Choice, Example
+from arcvae.text.multiword import Edits, Expander, collect_edits
+from arcvae.text.spelling import is_invisible
+from arcvae.text.tokens import Token
+
+CHOICES = ("cuts", "joins", "parts", "ends")
+END_PENALTY = 1.0  # where sentences end is less regular than the rest
+CACHED_CHUNKS = 2**15
+Paragraph = Sequence[Sequence[Token]]
+
+
+class Tokeniser:
+    def __init__(self, choices: Mapping[str, Choice] | None = None, edits: Edits | None = None) -> None:
+        self.choices = {name: (choices or {}).get(name, Choice()) for name in CHOICES}
+        self._expander = Expander(edits or {}, self.choices["parts"])
+        self._tokens_of = lru_cache(CACHED_CHUNKS)(self._cut)
+        self._hopeful = lru_cache(CACHED_CHUNKS)(self._expander.hopeful)
+
+    def split(self, text: str, one_sentence: bool) -> Iterator[list[Token]]:
+        chunks = text.split() if text.isascii() else [chunk for chunk in text.split() if not is_invisible(chunk)]
+        tokens: list[Token] = []
+        for chunk, following in zip_longest(chunks, chunks[1:], fillvalue=""):
+            tokens += self._tokens_of(chunk, boundaries.start_of(chunk, following) if "." in chunk else "")
+        if self.choices["joins"].doubtful:
+            tokens = boundaries.join(self.choices["joins"], tokens)
+        for sentence in filter(
+            None, [tokens] if one_sentence else sentence_ends.sentences(self.choices["ends"], tokens)
+        ):
+            for place, token in enumerate(sentence if self._expander.edits else ()):
+                if hopeful := self._hopeful(token.form):
+                    sentence[place] = token._replace(parts=self._expander.parts(sentence, place, hopeful))
+            yield sentence
+
+    def _cut(self, chunk: str, after: str) -> list[Token]:
+        *glued, last = boundaries.cut(self.choices["cuts"], chunk, after)
+        return [*(Token(form, False) for form in glued), Token(last, True)]
+
+    @classmethod
+    def learn(cls, paragraphs: Sequence[Paragraph], lines: Sequence[str] = (), max_weights: int = 100_000) -> Self:
+        """From the trees' tokens. `lines` are further sentences, which show where sentences end."""
+        sentences = list(chain.from_iterable(paragraphs))
+        chunks = Counter(chain.from_iterable(map(_chunks, sentences)))
+        cuts = [list(boundaries.cutting_examples(*chunk)) * min(count, 25) for chunk, count in chunks.items()]
+        expander = Expander(collect_edits(chain.from_iterable(sentences)), Choice())
+        choices = {
+            "cuts": Choice.learn(partial(chain.from_iterable, cuts), max_weights),
+            "joins": Choice.learn(partial(_from_each, boundaries.joining_examples, sentences), max_weights),
+            "parts": Choice.learn(partial(_from_each, expander.examples, sentences), max_weights),
+        }
+        so_far, is_spaced = cls(choices), sum(sentence[-1].space_after for sentence in sentences) >= len(sentences) / 2
+        more = [[*s[:-1], s[-1]._replace(space_after=is_spaced)] for line in lines for s in so_far.split(line, True)]
+        choices["ends"] = Choice.learn(
+            partial(_from_each, sentence_ends.examples, [*paragraphs, more]), max_weights, END_PENALTY
+        )
+        return cls(choices, expander.edits)
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: choice.to_json() for name, choice in self.choices.items()} | {"edits": self._expander.edits}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        edits = {old: list(map(str, new)) for old, new in stored["edits"].items()}
+        return cls({name: Choice.from_json(stored[name]) for name in CHOICES}, edits)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tokeniser, (self.choices, self._expander.edits)  # without the caches
+
+
+def _from_each(examples: Any, items: Iterable[Any]) -> Iterator[Example]:
+    return chain.from_iterable(map(examples, items))
+
+
+def _chunks(sentence: Sequence[Token]) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Each chunk's tokens, and how the next one starts. The last comes twice: as a line's end, and in running text."""
+    chunks: list[list[str]] = [[]]
+    for token in sentence:
+        first, *others = token.form.split()
+        chunks[-1].append(first)
+        chunks += [[piece] for piece in others] + ([[]] if token.space_after else [])
+    texts = ["".join(chunk) for chunk in chunks if chunk]
+    for chunk, text, following in zip(chunks, texts, [*texts[1:], ""], strict=False):
+        yield tuple(chunk), boundaries.start_of(text, following)
+    if after := boundaries.start_of(texts[-1], texts[0]):
+        yield tuple(chunks[len(texts) - 1]), after

@@ -1,0 +1,63 @@
+"""What training does about text: it learns a tokeniser, splits the raw text with it, and scores from text."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from arcvae.data.layout import misfit
+from arcvae.data.plain_text import from_tokens
+from arcvae.data.sentence import Sentence
+from arcvae.data.surface import paragraphs_of, shows_spacing, text_of, tokens_of
+from arcvae.evaluation.attachment import Scores, evaluate
+from arcvae.parsing.parser import Parser
+from arcvae.text.tokeniser import Tokeniser
+from arcvae.text.tokens import words_from
+
+SAMPLE_LINES = 3000  # of raw text, from which to learn where sentences end
+
+
+def learn_tokeniser(
+    trees: Sequence[Sentence], raw: Sequence[Sentence], dev: Sequence[Sentence] = (), earlier: Tokeniser | None = None
+) -> Tokeniser:
+    """Of a model to continue from, the tokeniser stays unless the new one splits more of `dev` rightly."""
+    spaced = list(filter(shows_spacing, trees))
+    if not spaced:
+        return earlier or Tokeniser()
+    paragraphs = paragraphs_of(spaced)
+    if len(paragraphs) > len(spaced) / 2:  # trees picked from all over a corpus: too few ends lie within paragraphs
+        paragraphs = [spaced]
+    lines = [text_of(s) for s in raw if s.source and s.source.guessed == "words" and s.is_guessed]
+    lines = [] if misfit(list(enumerate(lines)), "text") else lines
+    learnt = Tokeniser.learn([list(map(tokens_of, paragraph)) for paragraph in paragraphs], lines)
+
+    def right(tokeniser: Tokeniser) -> int:
+        return sum(tree.words in map(words_from, tokeniser.split(text_of(tree), True)) for tree in dev)
+
+    return earlier if earlier and right(earlier) >= right(learnt) else learnt
+
+
+def split_again(raw: Iterable[Sentence], tokeniser: Tokeniser) -> Iterator[Sentence]:
+    """Whatever the rules guessed: the words, and in running text the ends of sentences too."""
+    passage: list[Sentence] = []
+    for sentence in raw:
+        source = sentence.source if sentence.is_guessed else None
+        earlier = passage[0].source if passage else None
+        if not (source and earlier and source.guessed == "start" and source.line == earlier.line):
+            yield from _split(passage, tokeniser)
+            passage = []
+        if source:
+            passage.append(sentence)
+        else:
+            yield sentence
+    yield from _split(passage, tokeniser)
+
+
+def _split(passage: Sequence[Sentence], tokeniser: Tokeniser) -> Iterator[Sentence]:
+    if passage and (source := passage[0].source):
+        for tokens in tokeniser.split(" ".join(map(text_of, passage)), source.guessed == "words"):
+            yield from_tokens(tokens, [], source.file, source.line)
+
+
+def score_from_text(parser: Parser, gold: Sequence[Sentence], punctuation: bool = True) -> Scores | None:
+    """With each sentence given as a line of text. None unless the trees show how they were written."""
+    if not any(map(shows_spacing, gold)):
+        return None
+    return evaluate(gold, parser.parse(list(map(text_of, gold))), punctuation=punctuation, full=True)
