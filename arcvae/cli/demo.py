@@ -1,31 +1,119 @@
-"""`make demo`: both parsers on a small treebank, their scores, and an HTML report."""
+"""`make demo`: what raw text adds to a hundred trees, in print and as an HTML report."""
 
 import sys
+import time
+import warnings
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Annotated
 
-from arcvae.cli.notebooks import run_notebooks
-from arcvae.data.treebanks import SYNTHETIC, treebank
-from arcvae.experiments.grid import run_grid
+import pandas as pd
+import typer
+from markupsafe import Markup
+
+from arcvae import views
+from arcvae.data import treebanks
+from arcvae.data.sentence import Sentence
+from arcvae.evaluation.attachment import evaluate
+from arcvae.evaluation.paired import gain
+from arcvae.experiments.profiles import PROFILES
+from arcvae.experiments.scoring import train_on_treebank
+from arcvae.methods.presets import preset_settings
+from arcvae.parsing.parser import Parser
 from arcvae.runtime.errors import ArcvaeError
+from arcvae.runtime.files import write_json, write_text
+from arcvae.views.draw.markup import tag
 
-REAL_TREEBANK = "fr_sequoia"
+METHODS = {"without raw text": "supervised", "with raw text": "teacher-vae"}
+TREES, DRAWN, MOST_WORDS_DRAWN = 100, 4, 14
+TITLE = f"What raw text adds to {TREES} trees"
+LEGEND = (
+    "UAS is the share of test words with the right head, and LAS needs the right relation too; both count punctuation. "
+    "The 95% interval covers the choice of test sentences, but not the luck of one training run."
+)
+_HEAD = Markup("""<meta charset="utf-8"><meta name="viewport" content="width=device-width"><style>
+body { font: 16px/1.5 system-ui, sans-serif; max-width: 62em; margin: 2em auto; padding: 0 1em }
+p { max-width: 46em } th, td { padding: 0.2em 1.5em 0.2em 0; text-align: right } section { margin: 2.5em 0 }
+</style>""")
 
 
-def main(out: Path = Path("out/demo")) -> None:
+def main(
+    out: Annotated[Path, typer.Option(help="The folder for the report and the run records.")] = Path("out/demo"),
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the trees, and the random numbers of training.")] = 1,
+    treebank: Annotated[str, typer.Option(help="A name or a folder, in place of the French treebank.")] = "",
+) -> None:
+    """Train one parser on a hundred trees and another on raw text as well, and compare them."""
+    bank = treebanks.treebank(treebank) if treebank else _real_or_generated()
+    parsers = [_train(bank, method, seed, out / "runs") for method in METHODS.values()]
+    before, after = (parser.parse(bank.test, retag=True) for parser in parsers)
+
+    sizes = {part: parsers[1].record["data"][part]["sentences"] for part in ("dev", "unlabelled", "test")}
+    setting = (
+        f"{bank.name}{f' ({bank.note})' * bool(bank.note)}, seed {seed}. Both parsers have the same encoder, inputs "
+        f"and weight averaging, and the same {TREES} trees, of which {sizes['dev']} choose the epoch. The second also "
+        f"reads {sizes['unlabelled']:,} sentences of bare words, and learns its word vectors from them. "
+        f"Both are tested on {sizes['test']:,} other sentences of bare words."
+    )
+    rows = [
+        (name, parser.record["method"], parser.record["test"]["uas"], parser.record["test"]["las"])
+        for name, parser in zip(METHODS, parsers, strict=True)
+    ]
+    scores = pd.DataFrame(rows, columns=["parser", "method", "UAS", "LAS"])
+    interval = gain(bank.test, before, after)
+    result = f"Gain from raw text: {interval.mean:+.2f} UAS (95% interval {interval.low:+.2f} to {interval.high:+.2f})"
+
+    table = Markup(views.table(scores).to_html())
+    summary = [tag("h1", TITLE), tag("p", setting), table, tag("p", tag("strong", result)), tag("p", LEGEND)]
+    page = [tag("head", _HEAD, tag("title", TITLE)), tag("body", summary, list(_fixed(bank.test, before, after)))]
+    write_text(report := out / "report.html", f"<!doctype html>{tag('html', page, lang='en')}")
+    print("", setting, scores.to_string(index=False, float_format="{:.2f}".format), result, sep="\n\n")
+    print(f"Report, with sentences that the raw text fixed: {report}")
+
+
+def _real_or_generated() -> treebanks.Treebank:
     try:
-        name = treebank(REAL_TREEBANK).name
+        return treebanks.treebank(PROFILES["demo"].treebanks[0])
     except ArcvaeError as error:
-        print(f"{error}\nNo real treebank is at hand, so this demo uses SYNTHETIC data.", file=sys.stderr)
-        name = SYNTHETIC
-    runs = {"treebanks": name, "methods": "supervised,vae", "seeds": "1", "runs_dir": str(out / "runs")}
-    results = run_grid("demo", **runs)  # type: ignore[arg-type]
-    # The notebook finds those runs on record, and only draws them.
-    [report] = run_notebooks("main_results", runs | {"profile": "demo"}, out)
-    print("", *results.notes(), "Test scores, with punctuation:", sep="\n")
-    scores = results.scores()[["treebank", "method", "tags", "UAS", "LAS", "UAS, predicted tags"]]
-    print(scores.to_string(index=False, float_format="{:.2f}".format))
-    print(f"One seed and a short schedule cannot show that a gain is real.\nReport: {report}")
+        remark = "No real treebank is at hand, so this demo uses SYNTHETIC data: an illustration, and no evidence."
+        print(error, remark, sep="\n", file=sys.stderr)
+        return treebanks.treebank(treebanks.SYNTHETIC)
+
+
+def _train(bank: treebanks.Treebank, method: str, seed: int, runs: Path) -> Parser:
+    """Unlike a grid, this keeps the parser, whose trees the report draws."""
+    profile, started = PROFILES["demo"], time.process_time()
+    settings = preset_settings(profile.preset, profile.settings, method).model_dump()
+    parser = train_on_treebank(
+        bank, 1.0, "none", trees=TREES, seed=seed, method=method, preset=profile.preset, settings=settings
+    )
+    record = parser.record | {"core_seconds": time.process_time() - started}
+    write_json(runs / f"{bank.name}-{method}-seed-{seed}.json", record)
+    return parser
+
+
+def _fixed(gold: Sequence[Sentence], before: Sequence[Sentence], after: Sequence[Sentence]) -> Iterator[Markup]:
+    """Short sentences that gained heads, first those with the fewest left wrong."""
+    old, new = ([right for _, right, _ in evaluate(gold, parses).counts] for parses in (before, after))
+    better = [i for i in range(len(gold)) if new[i] > old[i]]
+    worse = [i for i in range(len(gold)) if new[i] < old[i]]
+    yield tag("h2", "Sentences that the raw text fixed")
+    yield tag(
+        "p",
+        f"It gave {len(better):,} test sentences more right heads, and {len(worse):,} fewer. "
+        "These are the clearest cases among the short ones. Mistakes are marked.",
+    )
+    better.sort(key=lambda i: (len(gold[i]) > MOST_WORDS_DRAWN, len(gold[i]) - new[i], old[i] - new[i]))
+    for i in better[:DRAWN]:
+        pictures = [
+            views.tree(parses[i], gold[i], f"{name.capitalize()}: {right[i]} of {len(gold[i])} heads right")
+            for name, parses, right in zip(METHODS, (before, after), (old, new), strict=True)
+        ]
+        yield tag("section", [Markup(picture._repr_html_()) for picture in pictures])
 
 
 if __name__ == "__main__":
-    main()
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    try:
+        typer.run(main)
+    except ArcvaeError as error:
+        sys.exit(f"error: {error}")

@@ -29,7 +29,14 @@ class Profile:
 
 PROFILES = {
     "smoke": Profile("tiny", ("synthetic",), (1, 2), {"epochs": 3, "epoch_steps": 15}),
-    "demo": Profile("fast", ("fr_sequoia",), (1,), {"epochs": 8, "epoch_steps": 50}),
+    "demo": Profile(
+        "tiny",
+        ("fr_sequoia",),
+        (1,),
+        {"characters": True, "lstm_size": 64, "arc_size": 64, "tagger_size": 32, "max_targets": 500, "dropout": 0.25}
+        | {"epochs": 8, "epoch_steps": 90, "warmup_epochs": 2, "patience": 8, "averaging": 0.98}
+        | {"batch_size": 250, "unlabelled_batch_size": 400},
+    ),
     # Gold tags need no tagger. No run stops early, so that every method reads the same unlabelled batches.
     "laptop": Profile(
         "fast",
