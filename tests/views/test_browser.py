@@ -52,6 +52,11 @@ def lab(running_lab):
     assert not problems
 
 
+def luminance(colour):
+    channels = zip((0.2126, 0.7152, 0.0722), map(int, re.findall(r"\d+", colour)), strict=False)
+    return sum(share * ((value / 255 + 0.055) / 1.055) ** 2.4 for share, value in channels)
+
+
 def places(view):
     return view.find(".av-word .av-name").evaluate_all("all => all.map(one => one.getBoundingClientRect().toJSON())")
 
@@ -279,16 +284,18 @@ exec("\\n".join("".join(cell["source"]) for cell in cells[1:]), {"before": weak,
     assert "did you mean 'nsubj'?" in lab.python("pair.set(relation='nsbj')")
 
 
-def test_a_view_answers_while_a_later_cell_runs(lab):
+def test_while_a_later_cell_runs_a_view_says_so_and_then_answers(lab):
     view = Widget(lab, POSTERIOR)
     lab.python("import os, time\nopen('busy', 'w').close()\nwhile os.path.exists('busy'): time.sleep(0.05)", wait=False)
     try:
         while not (lab.folder / "busy").exists():
             lab.page.wait_for_timeout(50)
-        view.fill("text", "Owls sleep")
-        assert view.words() == ["Owls", "sleep"]
+        view.find("[data-set=text]").fill("Owls sleep")
+        expect(view.find(".av-banner")).to_contain_text("Python is busy")
     finally:
         (lab.folder / "busy").unlink()
+    view.settle()
+    assert view.words() == ["Owls", "sleep"] and not view.find(".av-banner").text_content()
 
 
 @pytest.mark.parametrize(("theme", "is_dark"), [("Dark", True), ("Light", False)])
@@ -296,8 +303,8 @@ def test_text_stands_out_in_both_themes(lab, theme, is_dark):
     lab.theme(theme)
     script = "all => all.map(one => getComputedStyle(one)[one.matches('div') ? 'backgroundColor' : 'color'])"
     colours = lab.page.locator(".av-view, .av-view text:not(.av-paper)").evaluate_all(script)
-    paper, *others = (sum(map(int, re.findall(r"\d+", colour)[:3])) / 3 for colour in dict.fromkeys(colours))
-    assert len(others) > 3 and all((ink - paper) * (1 if is_dark else -1) > 110 for ink in others)
+    paper, *inks = (0.05 + luminance(colour) for colour in dict.fromkeys(colours))
+    assert len(inks) > 3 and min(ink / paper if is_dark else paper / ink for ink in inks) >= 4.5  # WCAG's ratio
 
 
 def test_after_a_restart_each_view_is_a_picture_that_says_what_to_do(lab):

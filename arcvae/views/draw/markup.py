@@ -18,7 +18,7 @@ TONES = {
     "faint": "#d5d9e0",
     "blue": "#0072b2",
     "orange": "#c77c00",
-    "green": "#008a65",
+    "green": "#007d5b",
     "pink": "#cc79a7",
     "sky": "#56b4e9",
     "red": "#c8371a",

@@ -199,15 +199,19 @@ function render({ model, el }) {
     words.redrawn();
     hover(root.querySelector("svg :focus-visible"));
   };
-  const checkKernel = () =>
-    setTimeout(() => {
-      page.inert = Boolean(el.closest(".jupyter-widgets-disconnected")); // the class is set by the same event
-      overHint(banner, page.inert ? "The kernel has stopped, so this is a still picture. Run this cell again." : "");
-      if (page.inert) play.stop();
-    });
+  const kernel = model.widget_manager?.kernel; // JupyterLab's; other front ends may have none
+  const checkKernel = () => {
+    if (!kernel.isDisposed && !["restarting", "autorestarting", "dead"].includes(kernel.status)) return;
+    page.inert = true;
+    play.stop();
+    root.setAttribute("aria-busy", false);
+    overHint(banner, "The kernel has stopped, so this is a still picture. Run this cell again.");
+  };
+  const signals = [kernel?.statusChanged, kernel?.disposed].filter(Boolean);
+  signals.forEach((signal) => signal.connect(checkKernel));
   let width = 0;
   const sizes = new ResizeObserver(() => {
-    if (root.clientWidth && Math.abs(root.clientWidth - width) > 8) python.send("width", (width = root.clientWidth) - 10, true);
+    if (!page.inert && root.clientWidth && Math.abs(root.clientWidth - width) > 8) python.send("width", (width = root.clientWidth) - 10, true);
   });
   sizes.observe(root);
   const listeners = {
@@ -215,12 +219,12 @@ function render({ model, el }) {
     "change:answered": python.answered,
     "change:points": words.reset,
     "msg:custom": download,
-    comm_live_update: checkKernel,
   };
   Object.entries(listeners).forEach((pair) => model.on(...pair));
   redraw();
   return () => {
     Object.entries(listeners).forEach((pair) => model.off(...pair));
+    signals.forEach((signal) => signal.disconnect(checkKernel));
     sizes.disconnect();
     play.stop();
   };
