@@ -6,6 +6,7 @@ from pathlib import Path
 from arcvae.data import treebanks
 from arcvae.data.reading import read
 from arcvae.data.sentence import Sentence
+from arcvae.text.rules import Rules
 
 __all__ = ["sentences", "treebank"]
 
@@ -14,7 +15,7 @@ HELD_OUT_SENTENCES = 400
 
 def sentences() -> list[Sentence]:
     """English without trees, written for arcvae: full of ambiguous attachments and words with several senses."""
-    return read(Path(__file__).parent / "bundled" / "sentences.txt", "text")
+    return read(Path(__file__).parent / "bundled" / "sentences.txt", "text", tokeniser=Rules())
 
 
 def treebank(name: str = "") -> treebanks.Treebank:

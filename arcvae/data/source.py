@@ -11,6 +11,7 @@ from arcvae.runtime.files import BadLine
 COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 MODELLED = ("ID", "FORM", "UPOS", "HEAD", "DEPREL")
 CONLL_2009_COLUMNS = 14
+BLANK_INSIDE = "is there a blank line inside the sentence?"
 IN_MEMORY = "input"  # stands for the file of a text that Python gave us
 _RANGE_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][0-9]+")
 _INTEGER = re.compile(r"-?[0-9]{1,9}")
@@ -150,7 +151,7 @@ def _wrong_id(found: str, expected: int) -> str:
     if not found.isdigit():
         hint = "a line starts with its word's number, or with # if it is a comment"
     elif expected == 1 and found != "0":
-        hint = "is there a blank line inside the sentence?"
+        hint = BLANK_INSIDE
     elif found == "1":
         hint = "is the blank line between two sentences missing?"
     else:

@@ -5,6 +5,7 @@ from typing import Any
 
 from arcvae.data.checks import crossing_arcs, tree_fault
 from arcvae.data.reading import sentences_of
+from arcvae.data.source import BLANK_INSIDE
 from arcvae.runtime.errors import AllMalformedError, ArcvaeError, SentenceError, warn
 from arcvae.runtime.files import PathLike
 
@@ -13,10 +14,13 @@ def check(path: PathLike, format: str = "auto") -> dict[str, Any]:
     """Counts of the well-formed sentences, and every problem, from one pass over a file of any size."""
     counts: Counter[str] = Counter()
     problems: list[str] = []
-    longest, is_whole = 0, True
+    longest, is_whole, last_broken = 0, True, ""
 
     def note(fault: ArcvaeError) -> None:
         counts["malformed"] += 1
+        if BLANK_INSIDE in str(fault) and problems and problems[-1] is last_broken:  # that was its first half
+            counts["broken"] -= 1
+            problems.pop()
         problems.extend(map(str, fault.args if isinstance(fault, SentenceError) else [fault]))
 
     def doubt(concern: str) -> None:
@@ -29,9 +33,9 @@ def check(path: PathLike, format: str = "auto") -> dict[str, Any]:
             longest, (crossing, arcs) = max(longest, len(sentence)), crossing_arcs(sentence)
             counts.update(sentences=1, words=len(sentence), crossing=crossing, arcs=arcs)
             counts["tagged"] += len(sentence) - sentence.tags.count(None)
-            if fault := tree_fault(sentence):
+            if last_broken := str(tree_fault(sentence) or ""):
                 counts["broken"] += 1
-                problems.append(str(fault))
+                problems.append(last_broken)
             elif arcs:
                 counts["trees" if arcs == len(sentence) else "partial"] += 1
     except ArcvaeError as fault:  # of the whole file

@@ -54,6 +54,7 @@ PRESETS = {
 PRESETS["pretrained"] = {
     "pretrained_encoder": "FacebookAI/xlm-roberta-base",
     "tuning_steps": 360,
+    "fine_tuning_rate": 1e-4,
     "pretrained_tagger": True,
     "tags": False,
     "dropout": 0.33,

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from arcvae.data.batches import Batch, Corpus
 from arcvae.model.network import Network
-from arcvae.runtime.settings import Checked, Count, Positive, Rate, Size
+from arcvae.runtime.settings import Checked, Count, Positive, Rate, Size, Weight
 
 # The sentence numbers of a step's labelled and unlabelled batch. Either may be absent.
 Step = tuple[np.ndarray | None, np.ndarray | None]
@@ -27,6 +27,7 @@ class ScheduleSettings(Checked):
     epoch_steps: Size = 150
     warmup_epochs: Count = 1
     patience: Size = 4
+    tolerance: Weight = 0.0
     batch_size: Size = 600
     unlabelled_batch_size: Size = 600
     batch_sentences: Size | None = None

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from arcvae.data.batches import MISSING, Batch
 from arcvae.data.vocabulary import RESERVED, UNKNOWN, Vocabulary
 from arcvae.model.additive import AdditiveArcScorer
+from arcvae.model.affixes import TwoTaggers
 from arcvae.model.attention import SelfAttention
 from arcvae.model.encoder import BiLSTM, CharacterEncoder, Inputs, SharedDropout, WordEmbedding, full_precision, select
 from arcvae.model.pretrained import PretrainedTagger
@@ -26,6 +27,8 @@ class Network(nn.Module):
         self.arcs = (ArcScorer if settings.scorer == "biaffine" else AdditiveArcScorer)(self.state_size, settings)
         self.labels = LabelScorer(self.state_size, vocabulary, settings)
         self.tagger: nn.Module | None = Tagger(vocabulary, settings) if settings.tagger else None
+        if self.tagger and settings.affix_tagger:
+            self.tagger = TwoTaggers(self.tagger, vocabulary.pretrained_size, len(vocabulary.tags))
         if self.tagger and self.inputs.pretrained and settings.pretrained_tagger:
             self.tagger = PretrainedTagger(self.tagger, self.inputs.pretrained, len(vocabulary.tags))
 

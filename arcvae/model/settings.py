@@ -11,6 +11,7 @@ class NetworkSettings(Checked):
     tags: bool = True
     characters: bool | Literal["auto"] = "auto"
     tagger: bool = True
+    affix_tagger: bool = False
     min_word_count: Size = 1
     word_size: Size = 64
     tag_size: Size = 32

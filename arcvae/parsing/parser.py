@@ -95,7 +95,7 @@ class Parser:
     def least_confident(self, sentences: str | Iterable[Any], count: int, **options: Any) -> list[Parse]:
         """Parses of the sentences to annotate next, the most rewarding first. `options` are those of `parse`."""
         chunks = in_chunks(each_sentence(sentences, options.pop("format", "auto"), self.tokeniser), CHUNK_WORDS)
-        return least_confident((self.parse(chunk, **options) for chunk in chunks), count)
+        return least_confident((self.parse(chunk, **options) for chunk in chunks), count, self.model.vocabulary.words)
 
     def save(self, folder: PathLike) -> None:
         """Write the model to a new or empty folder."""

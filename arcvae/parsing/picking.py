@@ -1,19 +1,51 @@
-"""Which sentences to annotate next."""
+"""Which sentences to annotate next: those that promise the most for each word to correct.
+
+A word's promise is the parser's doubt of all its uses in the text, shrunk by how often the trees have it already.
+So a common word that is still unknown counts for much, a rare one for little, and each pick lowers the next's worth.
+"""
 
 import heapq
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 
 from arcvae.parsing.parse import Parse
+from arcvae.text.spelling import plain
 
-SENTENCE_COST = 5  # taking up a sentence costs an annotator about as much as this many words; a guess
+SENTENCE_COST = 2  # in words, so that fragments do not crowd out sentences
+SHRINKING = 1.5  # error falls as n^-0.5 with n examples, so one more saves n^-1.5
+SHORTLIST = 3000  # sentences held in memory, besides the picks
 
 
-def least_confident(chunks: Iterable[Sequence[Parse]], count: int) -> list[Parse]:
-    """Those with the most wrong heads to expect for the work of annotating them, each wording once."""
-    kept: dict[tuple[str, ...], tuple[float, Parse]] = {}
+def least_confident(chunks: Iterable[Sequence[Parse]], count: int, known: Mapping[str, int]) -> list[Parse]:
+    """Each wording once. `known` counts the words of the trees."""
+    doubt, seen = defaultdict[str, float](float), Counter(known)
+    kept: dict[tuple[str, ...], tuple[Parse, list[str]]] = {}
+
+    def worth(entry: tuple[Parse, list[str]]) -> float:
+        words = entry[1]
+        return sum(doubt[word] / (1 + seen[word]) ** SHRINKING for word in dict.fromkeys(words)) / (
+            len(words) + SENTENCE_COST
+        )
+
     for parses in chunks:
         for parse in parses:
-            work = len(parse) - len(parse.pinned) + SENTENCE_COST
-            kept.setdefault(tuple(parse.words), ((len(parse) - sum(parse.confidence)) / work, parse))
-        kept = dict(heapq.nlargest(count, kept.items(), key=lambda item: item[1][0]))
-    return [parse for _, parse in kept.values()]
+            if (wording := tuple(parse.words)) not in kept:
+                arcs = enumerate(zip(wording, parse.confidence, strict=True), 1)
+                unsure = [
+                    (plain(word).lower(), 1 - chance) for place, (word, chance) in arcs if place not in parse.pinned
+                ]
+                for word, own in unsure:
+                    doubt[word] += own
+                kept[wording] = parse, [word for word, _ in unsure]
+        kept = dict(heapq.nlargest(count + SHORTLIST, kept.items(), key=lambda item: worth(item[1])))
+
+    picks: list[Parse] = []
+    waiting = [(-worth(entry), order, entry) for order, entry in enumerate(kept.values())]
+    while waiting and len(picks) < count:  # a worth can only fall, so only the first needs working out again
+        before, order, entry = heapq.heappop(waiting)
+        if (now := -worth(entry)) > before:
+            heapq.heappush(waiting, (now, order, entry))
+        else:
+            picks.append(entry[0])
+            seen.update(entry[1])
+    return picks

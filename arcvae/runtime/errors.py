@@ -12,6 +12,10 @@ _shown_warnings: dict[Any, Any] = {}
 class ArcvaeError(ValueError):
     """Bad input. The message names the place and the cause, and needs no traceback."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What a notebook shows."""
+        return [f"{type(self).__name__}: {self}"]
+
 
 class SentenceError(ArcvaeError):
     """All the faults of one sentence. Its message is the first."""

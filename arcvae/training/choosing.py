@@ -30,6 +30,13 @@ def architecture(earlier: Model | None, kind: type[Method]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if name in kept and not isinstance(value, float)}
 
 
+def for_text(preset: str, earlier: Model | None) -> dict[str, Any]:
+    """What helps with few trees and untagged text. The papers' runs have neither, so no preset has them."""
+    if preset in ("tiny", "paper"):
+        return {}
+    return {"tolerance": 1.5} | ({} if earlier else {"affix_tagger": True})
+
+
 def as_begun(stored: Mapping[str, Any], preset: str) -> dict[str, Any]:
     """A run whose record has no "class" chose some settings by other rules, and resumes with those that it has."""
     differs = stored.get("continued") or (stored.get("preset"), stored.get("method")) == ("paper", "teacher-vae")

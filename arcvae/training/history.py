@@ -28,10 +28,10 @@ class History:
     def epochs_since_best(self) -> int:
         return self.epochs - self.best.get("epoch", 0)
 
-    def add(self, point: Point, averaged: Method, choose: bool = True) -> None:
-        """Unless we `choose` by development scores, the latest point is the best."""
+    def add(self, point: Point, averaged: Method, choose: bool = True, margin: float = 0.0) -> None:
+        """The latest point is the best unless we `choose` by development scores, and it is over `margin` behind."""
         self.curve.append(point)
-        if not (choose and self.best) or _score(point) >= _score(self.best):
+        if not (choose and self.best) or (point["dev_uas"] + margin, point["dev_las"]) >= max(map(_score, self.curve)):
             self.best, self.best_weights = point, {name: value.clone() for name, value in averaged.state_dict().items()}
 
 

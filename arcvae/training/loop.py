@@ -54,16 +54,18 @@ def fit(
 
             point: Point = {"epoch": epoch, "phase": phase.name, "step": optimiser.steps, **method.take_log()}
             _require_finite(optimiser, losses, point, checkpoints)
+            margin = 0.0
             if dev:
                 scores = evaluate(dev, parser.parse(dev))
                 point |= {"dev_uas": scores.uas, "dev_las": scores.las, "tags": scores.tags}
+                margin = settings.tolerance * math.sqrt(scores.uas * (100 - scores.uas) / scores.words)
             if dev and any(unlabelled is not None for _, unlabelled in phase.steps):
                 point |= _diagnose(averaged, sample, optimiser.device)
                 for concern in set(averaged.concerns(point)) - warned:
                     warned.add(concern)
                     progress.warn(f"epoch {epoch}: {concern}")
             point["seconds"] = time.perf_counter() - started
-            history.add(point, averaged, choose=data.has_trees)  # a run without trees must not learn from these
+            history.add(point, averaged, data.has_trees, margin)  # a run without trees must not learn from these
             progress.evaluation(point, parser)
         if history.epochs < epoch:
             raise ArcvaeError(f"{type(method).__name__}.phases gave no phase for epoch {epoch}")

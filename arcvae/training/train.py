@@ -25,7 +25,7 @@ from arcvae.runtime.errors import ArcvaeError
 from arcvae.runtime.files import RECORD_FORMAT, PathLike
 from arcvae.training.building import build
 from arcvae.training.checkpoints import Checkpoints, require_usable_folder
-from arcvae.training.choosing import as_begun, choose_settings, preset_of
+from arcvae.training.choosing import as_begun, choose_settings, for_text, preset_of
 from arcvae.training.loop import fit
 from arcvae.training.material import Material, leaks, sort_out, tag_concerns, with_raw, without_unusable_tags
 from arcvae.training.morphology import train_morphology
@@ -100,7 +100,8 @@ def train(
         raise ArcvaeError(f"{name} needs trees; without any, choose from {NEED_NO_TREES}")
 
     preset, changes = preset or preset_of(earlier), dict(settings or {})
-    chosen = choose_settings(kind, preset, as_begun(begun, preset) | changes, earlier, trees, raw)
+    defaults = as_begun(begun, preset) if words_only else for_text(preset, earlier)
+    chosen = choose_settings(kind, preset, defaults | changes, earlier, trees, raw)
     is_a_copy = changes.keys() >= Settings.model_fields.keys()  # of another run's settings, and no choice
     if not is_a_copy and (idle := ignored(kind, chosen, changes)):
         report.warn(f"{name} ignores the setting{'s' * (len(idle) > 1)} {', '.join(idle)}")

@@ -42,3 +42,9 @@ def official_scores(gold: Sequence[Sentence], predicted: str) -> dict[str, float
     both = ("".join(format_conllu(gold)), predicted)
     scores = udeval.evaluate(*(udeval.load_conllu(io.StringIO(text), "", {}) for text in both))
     return {name: 100 * scores[name].f1 for name in MEASURES}
+
+
+def on_gold_words(gold: Sequence[Sentence], predicted: str) -> dict[str, float]:
+    """For parses of the bare words, which have no multiword tokens."""
+    scores = official_scores([Sentence(tree.words, tree.tags, tree.heads, tree.labels) for tree in gold], predicted)
+    return {name: scores[name] for name in ("UPOS", "UAS", "LAS")}

@@ -10,7 +10,7 @@ from typing import Any
 from arcvae.data.conllu import format_conllu
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import hold_out
-from arcvae.experiments.from_text.case import Case, official_scores
+from arcvae.experiments.from_text.case import Case, official_scores, on_gold_words
 from arcvae.runtime.errors import ArcvaeError
 
 TOKENISER = "epochs=20"  # all else is its default
@@ -50,5 +50,5 @@ def run_udpipe(case: Case) -> dict[str, Any]:
         "core_seconds": seconds,
         "lines": scores("tokenizer=presegmented", "\n".join(case.lines)),
         "prose": scores("tokenizer", " ".join(case.lines)),
-        "gold_words": official_scores([Sentence(s.words, s.tags, s.heads, s.labels) for s in case.test], words),
+        "gold_words": on_gold_words(case.test, words),
     }

@@ -16,6 +16,7 @@ from arcvae.views.reporting.text import in_markdown
 MARK = "<!-- Written by arcvae's notebooks, which will overwrite any change. -->"
 PREFACE = "preface.md"  # a person's own words, which open the README
 PAGE_ORDER = [
+    "raw_text",
     "beyond_the_papers",
     "main_results",
     "ct_comparison",
