@@ -15,6 +15,7 @@ from arcvae.views.reporting.text import in_plot
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # Okabe & Ito's
 WIDTH = 8.2  # inches: what JupyterLab has room for on a laptop, beside its list of files
+_AXIS_NAME = {"color": "0.4", "style": "italic"}  # or it reads as a word of the sentence
 
 
 def use_lesson_style() -> None:
@@ -47,11 +48,12 @@ def arc_tables(words: Sequence[str], tables: Mapping[str, Tensor]) -> None:
         shades = {"cmap": "RdBu", "vmin": -1.25 * limit, "vmax": 1.25 * limit, "cbar": False, "linewidths": 1}
         labels = {"annot": numbers, "fmt": "", "xticklabels": names, "yticklabels": names[1:]}
         sns.heatmap(values, mask=own_head.numpy(), ax=axes, **shades, **labels)
-        axes.set(title=title, xlabel="head")
+        axes.set_title(title)
+        axes.set_xlabel("head", **_AXIS_NAME)
         axes.tick_params(length=0)
         axes.tick_params("x", rotation=0 if max(map(len, words)) <= 6 else 40)
         axes.tick_params("y", rotation=0)
-    panels[0, 0].set_ylabel("word")
+    panels[0, 0].set_ylabel("word", **_AXIS_NAME)
 
 
 def _short(value: float, limit: float) -> str:
