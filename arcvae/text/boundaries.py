@@ -32,6 +32,7 @@ _ABBREVIATION = regex.compile(
 )
 
 
+@lru_cache(maxsize=2**13)
 def kind(character: str) -> str:
     """A letter with case, one without, a digit, or else the mark itself."""
     category = unicodedata.category(character[0])
@@ -57,12 +58,12 @@ class Chunk:
 
     def gaps(self) -> Iterator[tuple[int, str | None, bool]]:
         """Each with its situation and the rules' guess. No situation means a fact, which no treebank overrules."""
-        is_long_enough = len(self.text) > 5
-        addresses = [found.span() for found in _ADDRESS.finditer(self.text)] if is_long_enough else []
+        may_have_one = "@" in self.text or "/" in self.text or "www." in self.text.lower()
+        addresses = [found.span() for found in _ADDRESS.finditer(self.text)] if may_have_one else []
         inside = {offset for start, end in addresses for offset in range(start + 1, end)}
         edges = {offset for span in addresses for offset in span}
-        for place, character in enumerate(self.characters):
-            if not character.isascii() and _EMOJI.search(character):
+        for place, character in enumerate(() if self.text.isascii() else self.characters):
+            if _EMOJI.search(character):
                 edges.update(self.offsets[place : place + 2])
         pieces = [self.text[start:end] for start, end in pairwise(sorted({0, *edges, len(self.text)}))]
         guessed = set(accumulate(len(token) for piece in pieces for token in _guess(piece)))
@@ -136,8 +137,9 @@ def cutting_examples(tokens: Sequence[str], after: str) -> Iterator[Example]:
             yield Example(situation, guess, partial(chunk.features, gap, situation, guess), written[gap - 1] in ends)
 
 
-def _space(tokens: Sequence[Token], place: int) -> str:
-    return kind(plain(tokens[place].form)[-1]) + kind(plain(tokens[place + 1].form)[0])
+@lru_cache(maxsize=2**15)
+def _edges(form: str) -> tuple[str, str]:
+    return kind(plain(form)[0]), kind(plain(form)[-1])
 
 
 def _space_features(tokens: Sequence[Token], place: int) -> list[str]:
@@ -157,9 +159,9 @@ def _space_features(tokens: Sequence[Token], place: int) -> list[str]:
 
 def join(choice: Choice, tokens: list[Token]) -> list[Token]:
     """Make one token of those that a space does not part, as in "10 000"."""
-    joined = tokens[:1]
-    for place, (token, following) in enumerate(pairwise(tokens)):
-        is_doubtful = token.space_after and choice.doubts(_space(tokens, place), False)
+    joined, edges = tokens[:1], [_edges(token.form) for token in tokens]
+    for place, following in enumerate(tokens[1:]):
+        is_doubtful = choice.doubts(edges[place][1] + edges[place + 1][0], False) and tokens[place].space_after
         if is_doubtful and choice.log_odds(False, _space_features(tokens, place)) > 0:
             following = following._replace(form=f"{joined.pop().form} {following.form}")
         joined.append(following)
@@ -174,4 +176,5 @@ def joining_examples(tokens: Sequence[Token]) -> Iterator[Example]:
         is_inner += [True] * len(inner) + [False]
     for place, piece in enumerate(pieces[:-1]):
         if piece.space_after:
-            yield Example(_space(pieces, place), False, partial(_space_features, pieces, place), is_inner[place])
+            situation = _edges(piece.form)[1] + _edges(pieces[place + 1].form)[0]
+            yield Example(situation, False, partial(_space_features, pieces, place), is_inner[place])

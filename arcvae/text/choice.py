@@ -28,7 +28,7 @@ class Choice:
     weights: Mapping[str, float] = field(default_factory=dict)
 
     def doubts(self, situation: str, guess: bool) -> bool:
-        return f"{situation}{guess:d}" in self.doubtful
+        return situation + "01"[guess] in self.doubtful
 
     def log_odds(self, guess: bool, features: Iterable[str]) -> float:
         return (RULE_LOG_ODDS if guess else -RULE_LOG_ODDS) + self.weigh(features)

@@ -6,6 +6,8 @@ from difflib import SequenceMatcher
 from functools import lru_cache, partial
 from typing import NamedTuple
 
+import regex
+
 from arcvae.text.boundaries import shape
 from arcvae.text.choice import Choice, Example
 from arcvae.text.spelling import composed, plain
@@ -53,14 +55,18 @@ def collect_edits(tokens: Iterable[Token]) -> Edits:
 class Expander:
     def __init__(self, edits: Edits, choice: Choice) -> None:
         self.edits, self.choice = edits, choice
+        self._any = regex.compile("|".join(map(regex.escape, edits)) or "(?!)")
         self._lengths = sorted(set(map(len, edits)))
 
     def _candidates(self, key: str) -> list[Edit]:
         padded, edits = f"{key} ", self.edits
+        if len(key) > MAX_LENGTH or " " in key:
+            return []
         return [
             Edit(start, start + length - 1, new)
-            for length in (self._lengths if len(key) <= MAX_LENGTH and " " not in key else ())
-            for start in range(length == 1, len(padded) - length + 1)
+            for start in (found.start() for found in self._any.finditer(padded, overlapped=True))
+            for length in self._lengths
+            if start + length <= len(padded) and (start or length > 1)
             for new in edits.get(padded[start : start + length], ())
         ]
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import groupby
 
 from arcvae.text.tokens import Token
@@ -17,6 +18,7 @@ _ELISION_THEN_WORD = re.compile(rf"({_ELISION})(.+)", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"[.!?…।॥؟。！？]+")
 
 
+@lru_cache(maxsize=2**12)
 def _is_mark(character: str) -> bool:
     category = unicodedata.category(character)
     return category[0] == "P" or category == "Sc"

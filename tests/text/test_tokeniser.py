@@ -1,0 +1,146 @@
+import json
+import pickle
+import unicodedata
+
+import pytest
+import regex
+from corpus import FRENCH, UNSPACED, tokens, trees
+from hypothesis import given
+from hypothesis import strategies as st
+
+import arcvae
+from arcvae.data.surface import tokens_of
+from arcvae.text.spelling import is_invisible, plain
+from arcvae.text.tokeniser import Tokeniser
+from arcvae.text.tokens import text_from, words_from
+from arcvae.training.text import learn_tokeniser
+
+TOKENISERS = {
+    "French": Tokeniser.learn([list(map(tokens, FRENCH))]),
+    "unspaced": Tokeniser.learn([list(map(tokens, UNSPACED * 2))]),
+    "untaught": Tokeniser(),
+}
+every_tokeniser = pytest.mark.parametrize("tokeniser", TOKENISERS.values(), ids=TOKENISERS)
+AWKWARD = st.text("dua lL'’.!?。«»\"()[]0-@/:\u0301\u200b\u00ad\u200d\u00a0´👏🏽猫…ﬁİ", max_size=25) | st.text(
+    max_size=12
+)
+
+
+def split(tokeniser, text, one_sentence=False):
+    return [" ".join(w.replace(" ", "~") for w in words_from(own)) for own in tokeniser.split(text, one_sentence)]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Le fils du roi va au bal.", "Le fils de le roi va à le bal ."),
+        ("Au matin, il a tout vendu.", "À le matin , il a tout vendu ."),
+        ("Mange-t-il 40 000 noix ?", "Mange -t-il 40~000 noix ?"),
+        ("LE FILS DU ROI", "LE FILS DE LE ROI"),
+    ],
+)
+def test_follows_the_trees_on_new_text(text, words):
+    assert split(TOKENISERS["French"], text, True) == [words]
+
+
+def test_splits_a_script_without_spaces():
+    assert split(TOKENISERS["unspaced"], "他们喜欢牛奶。小狗看见骨头。") == ["他们 喜欢 牛奶 。", "小狗 看见 骨头 。"]
+
+
+def test_learns_how_an_ending_splits_off_words_that_it_never_saw():
+    stems = ["taro", "mesi", "kuna", "pelo", "sava", "nuri", "lomi", "deka"]
+    lines = [f"{a}kum={a}+ekum {b} kumi ." for a, b in zip(stems, stems[::-1], strict=True)]
+    assert split(Tokeniser.learn([list(map(tokens, lines))]), "wirakum zolo kumi .") == ["wira ekum zolo kumi ."]
+
+
+def test_raw_lines_teach_where_sentences_end():
+    lines, text = [f"Le {noun} dort ;" for noun in ("chien", "loup", "cerf", "rat") * 5], "Le coq dort ; Le bouc dort ;"
+    assert len(split(TOKENISERS["French"], text)) == 1
+    assert len(split(Tokeniser.learn([list(map(tokens, FRENCH))], lines), text)) == 2
+
+
+@every_tokeniser
+@pytest.mark.parametrize(
+    ("text", "count", "whole"),
+    [
+        (
+            "Ask a.b+c@mail.example.com, or (see www.example.com/x_(y)).",
+            1,
+            ["a.b+c@mail.example.com", "www.example.com/x_(y)"],
+        ),
+        ("见http://example.com/a。好", 2, ["http://example.com/a"]),
+        ("Oui👍🏿🇸🇳👨‍👩‍👧!", 1, ["👍🏿", "🇸🇳", "👨‍👩‍👧"]),
+        ("وہ آیا۔ وہ گیا۔ မိုး။ နေ။", 4, ["۔", "။"]),
+        ("2) Stir well. b. Taste it.", 1, []),
+    ],
+)
+def test_facts_of_unicode_and_the_web_hold_whatever_the_trees(tokeniser, text, count, whole):
+    found = list(tokeniser.split(text, False))
+    assert len(found) == count and set(whole) <= {token.form for sentence in found for token in sentence}
+
+
+@every_tokeniser
+@given(text=AWKWARD, one_sentence=st.booleans())
+def test_no_visible_character_is_lost_changed_or_cut(tokeniser, text, one_sentence):
+    found = [token for sentence in tokeniser.split(text, one_sentence) for token in sentence]
+    chunks = [chunk for chunk in text.split() if not is_invisible(chunk)]
+    assert text_from(found) == " ".join(chunks) and all(word == word.strip() != "" for word in words_from(found))
+    characters = [character for chunk in chunks for character in regex.findall(r"\X", chunk)]
+    assert [own for token in found for part in token.form.split() for own in regex.findall(r"\X", part)] == characters
+
+
+@every_tokeniser
+@pytest.mark.parametrize(
+    "respell",
+    [
+        lambda text: unicodedata.normalize("NFD", text),
+        lambda text: text.replace("'", "’").replace("-", "‑"),
+        lambda text: text.replace("i", "i\u00ad").replace(".", ".\u200b").replace("L", "\u200eL"),
+        lambda text: text.replace(" ", "\u00a0"),
+    ],
+)
+def test_spellings_that_look_alike_split_alike(tokeniser, respell):
+    text = "L'été du maire coûte 30 000 écus. Où va-t-il ? Au café."
+    assert list(map(plain, split(tokeniser, respell(text)))) == split(tokeniser, text)
+
+
+def test_survives_json_and_pickle():
+    original, text = TOKENISERS["French"], "Mange-t-il 40 000 noix du jardin ? Oui."
+    for copy in (Tokeniser.from_json(json.loads(json.dumps(original.to_json()))), pickle.loads(pickle.dumps(original))):
+        assert split(copy, text) == split(original, text) != split(Tokeniser(), text)
+
+
+def test_spacing_comes_from_the_text_comment_or_else_from_misc(file, tmp_path):
+    arcvae.write(trees(FRENCH), path := tmp_path / "trees.conllu")
+    whole = path.read_text(encoding="utf-8")
+    for content in (whole, whole.replace("SpaceAfter=No", "_"), regex.sub("# text.*\n", "", whole)):
+        assert list(map(tokens_of, arcvae.read(file(content)))) == list(map(tokens, FRENCH))
+
+
+def test_trees_without_spacing_keep_the_rules(bank):
+    text = "She doesn't owe Dr. Fox $3.50 for the well-known map."
+    assert split(learn_tokeniser(bank.train[:50], []), text) == [
+        "She does n't owe Dr. Fox $ 3.50 for the well-known map ."
+    ]
+
+
+def test_the_english_model_splits_the_shared_cases(shared):
+    tokeniser, folder = arcvae.load("english").tokeniser, shared / "inputs/raw"
+    for name, case in json.loads((folder / "expected.json").read_bytes()).items():
+        found = arcvae.read(folder / name, case["format"], tokeniser=tokeniser)
+        assert len(found) == case["sentences"] and set(case["tokens"]) <= {w for s in found for w in s.words}, name
+
+
+@pytest.mark.parametrize(
+    ("text", "count", "whole"),
+    [
+        ("Lee et al. (2011) give it in Eq. 4 and Vol. 2 too.", 1, ["al.", "Eq.", "Vol."]),
+        ("Ann Lee Jr. keeps bees. Prof. A. B. Cole buys the honey.", 2, ["Jr.", "Prof.", "B."]),
+        ("It sank in May.[12][13] Divers found it.", 2, ["May"]),
+        ("1. Open the tin.", 1, ["Open"]),
+        ("Her son–a cook–smiled...then left.", 1, ["son", "cook", "...", "then"]),
+    ],
+)
+def test_the_english_model_knows_each_kind_of_case(text, count, whole):
+    found = list(arcvae.load("english").tokeniser.split(text, False))
+    assert len(found) == count and set(whole) <= {token.form for sentence in found for token in sentence}
