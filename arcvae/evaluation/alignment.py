@@ -48,7 +48,7 @@ def _without_spaces(form: str) -> str:
 def align(gold: Analysis, predicted: Analysis) -> dict[int, int]:
     """The gold word of each predicted word that has one. Both are numbered through the whole text."""
     _require_same_text(gold, predicted)
-    truths, guesses, pairs = gold.words, predicted.words, {}
+    truths, guesses, pairs = gold.words, predicted.words, dict[int, int]()
     at = [0, 0]
     while at[0] < len(truths) and at[1] < len(guesses):
         truth, guess = truths[at[0]], guesses[at[1]]
@@ -109,7 +109,9 @@ def _require_same_text(gold: Analysis, predicted: Analysis) -> None:
     if not (truth and guess):
         side, extra = (gold, truth) if truth else (predicted, guess)
         assert extra
-        cause = f"the gold data has {len(gold.sentences):,} sentences, and the prediction {len(predicted.sentences):,}"
+        cause = (
+            f"the gold data has {len(gold.sentences):,} sentences, but the prediction has {len(predicted.sentences):,}"
+        )
         raise side.sentences[extra.sentence].error(f"the text from here has no counterpart: {cause}", extra.place + 1)
     expected, found = (
         side.sentences[word.sentence].words[word.place] for side, word in ((gold, truth), (predicted, guess))

@@ -88,8 +88,11 @@ class Chunk:
         before, rest = shape(before[-12:]), shape(rest)
         wide = [f"<{word}", f">{following}", f"{word}|{following}", f"{before}/", f"/{rest}", f"{before}/{rest}"]
         wide += [f"{len(word)}#{rest}", f"{min(len(following), 6)}#"]
-        if situation == "x.":
-            return [own, *(f"x.{feature}" for feature in (word, before, f"{before}/{rest}{self.after}"))]
+        if situation == "x.":  # one initial is like another
+            return [
+                own,
+                *(f"x.{feature}" for feature in (word if word[1:] else "", before, f"{before}/{rest}{self.after}")),
+            ]
         if self.after and not _LETTERS.search(right):
             wide += [f"{feature}{self.after}" for feature in (" ", f"{before}/{rest}", f"<{word}")]
         return [own, *near, *(f"{situation} {feature}" for feature in wide)]

@@ -1,12 +1,13 @@
 """A lemma as an edit of its word, so that what "ponies" teaches serves for "berries"."""
 
+from collections.abc import Callable
 from difflib import SequenceMatcher
 from functools import lru_cache
 
 from arcvae.text.spelling import composed, plain
 
 SAME = "=\t\t\t\t"  # the fields are a case, an old and a new beginning, and an old and a new ending
-_CASES = {"a": str.lower, "A": str.capitalize, "AA": str.upper, "=": str}
+_CASES: dict[str, Callable[[str], str]] = {"a": str.lower, "A": str.capitalize, "AA": str.upper, "=": str}
 
 
 @lru_cache(maxsize=2**15)

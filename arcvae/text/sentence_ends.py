@@ -98,7 +98,7 @@ def sentences(choice: Choice, tokens: list[Token]) -> Iterator[list[Token]]:
 
 
 def examples(paragraph: Sequence[Sequence[Token]]) -> Iterator[Example]:
-    tokens, ends = [], set()
+    tokens, ends = list[Token](), set[int]()
     for sentence in paragraph:
         tokens += sentence
         ends.add(len(tokens) - 1)

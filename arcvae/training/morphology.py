@@ -69,7 +69,7 @@ def train_morphology(
 
 def _given(tree: Sentence, name: str) -> list[str | None]:
     """Where some words have features, the others are known to have none."""
-    values = tree.source.column(name) if tree.source else [None] * len(tree)
+    values: list[str | None] = tree.source.column(name) if tree.source else [None] * len(tree)
     return [value or "_" for value in values] if name == "FEATS" and any(values) else values
 
 

@@ -1,6 +1,7 @@
 """What training does about text: it learns a tokeniser, splits the raw text with it, and scores from text."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 
 from arcvae.data.layout import misfit
 from arcvae.data.plain_text import from_tokens
@@ -10,8 +11,18 @@ from arcvae.evaluation.attachment import Scores, evaluate
 from arcvae.parsing.parser import Parser
 from arcvae.text.tokeniser import Tokeniser
 from arcvae.text.tokens import words_from
+from arcvae.training.material import Material
 
 SAMPLE_LINES = 3000  # of raw text, from which to learn where sentences end
+
+
+def tokenised(
+    raw: Iterator[Sentence], material: Material, earlier: Tokeniser | None = None
+) -> tuple[Tokeniser, Iterator[Sentence]]:
+    """A tokeniser from the trees, and the raw text in its words."""
+    sample = list(islice(raw, SAMPLE_LINES))
+    tokeniser = learn_tokeniser(material.trees, sample, material.dev, earlier)
+    return tokeniser, _split_again(chain(sample, raw), tokeniser)
 
 
 def learn_tokeniser(
@@ -34,7 +45,7 @@ def learn_tokeniser(
     return earlier if earlier and right(earlier) >= right(learnt) else learnt
 
 
-def split_again(raw: Iterable[Sentence], tokeniser: Tokeniser) -> Iterator[Sentence]:
+def _split_again(raw: Iterable[Sentence], tokeniser: Tokeniser) -> Iterator[Sentence]:
     """Whatever the rules guessed: the words, and in running text the ends of sentences too."""
     passage: list[Sentence] = []
     for sentence in raw:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
-from itertools import chain, islice
 from typing import Any
 
 import torch
@@ -31,7 +30,7 @@ from arcvae.training.material import Material, leaks, sort_out, tag_concerns, wi
 from arcvae.training.morphology import train_morphology
 from arcvae.training.progress import Progress
 from arcvae.training.record import describe_data, describe_machine, weights_hash
-from arcvae.training.text import SAMPLE_LINES, learn_tokeniser, score_from_text, split_again
+from arcvae.training.text import score_from_text, tokenised
 from arcvae.training.tuning import tune_encoder
 
 
@@ -89,9 +88,7 @@ def train(
     text = each_sentence(() if unlabelled is None else unlabelled, format)
     if not words_only:
         text = without(text, material.dev) if dev is None else text
-        sample = list(islice(text, SAMPLE_LINES))
-        tokeniser = learn_tokeniser(material.trees, sample, material.dev, earlier and earlier.tokeniser)
-        text = split_again(chain(sample, text), tokeniser)
+        tokeniser, text = tokenised(text, material, earlier.tokeniser if earlier else None)
     material = with_raw(material, text, report)
     trees, raw, held_out = material if words_only else without_unusable_tags(material, report)
     kind = method_class(method or ("supervised" if not raw else "teacher-vae" if trees else "vae"))
@@ -169,7 +166,7 @@ def train(
     record |= {"seconds": preparation + history.seconds, "best": best, "curve": history.curve}
     if not words_only:
         learnt = train_morphology(trees, indexer.as_read, seed)
-        parser.model.morphology = learnt or (earlier and earlier.morphology)
+        parser.model.morphology = learnt or (earlier.morphology if earlier else None)
     if held_out:
         calibrate(parser, held_out)
         record["dev"] = (scores := evaluate(held_out, parser.parse(held_out))).summary()

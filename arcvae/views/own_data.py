@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ from arcvae.data.summary import check
 from arcvae.data.surface import shows_spacing, tokens_of
 from arcvae.runtime.errors import ArcvaeError, error_at, warn
 from arcvae.runtime.files import PathLike
-from arcvae.training.text import SAMPLE_LINES, learn_tokeniser, split_again
+from arcvae.training.material import Material
+from arcvae.training.text import tokenised
 from arcvae.views.reporting.tables import table
 
 MAX_CAUSES = 5
@@ -47,8 +49,7 @@ def tokenisation(trees: Sequence[Sentence], raw: Sequence[Sentence], count: int 
     """A table of raw sentences as training will split them: those with the most splits that no space shows."""
     if not any(map(shows_spacing, trees)) and raw[0].is_guessed:
         warn("the trees have no `# text` lines and no SpaceAfter=No, so rules split the raw text; check their work")
-    sample = raw[:SAMPLE_LINES]
-    split = [tokens_of(sentence) for sentence in split_again(sample[:300], learn_tokeniser(trees, sample))]
+    split = list(map(tokens_of, islice(tokenised(iter(raw), Material(list(trees), [], []))[1], 300)))
     split.sort(key=lambda tokens: -sum(bool(t.parts) or not t.space_after for t in tokens) / (len(tokens) + 10))
     shown = ([f"{t.form} = {' + '.join(t.parts)}" if t.parts else t.form for t in tokens] for tokens in split[:count])
     return table(pd.DataFrame({"Raw sentences, split into words": list(map(" │ ".join, shown))}))

@@ -71,7 +71,7 @@ def test_raw_lines_teach_where_sentences_end():
         ("见http://example.com/a。好", 2, ["http://example.com/a"]),
         ("Oui👍🏿🇸🇳👨‍👩‍👧!", 1, ["👍🏿", "🇸🇳", "👨‍👩‍👧"]),
         ("وہ آیا۔ وہ گیا۔ မိုး။ နေ။", 4, ["۔", "။"]),
-        ("2) Stir well. b. Taste it.", 1, []),
+        ("2.1. Stir it well.", 1, []),
     ],
 )
 def test_facts_of_unicode_and_the_web_hold_whatever_the_trees(tokeniser, text, count, whole):

@@ -1,6 +1,7 @@
 """The tables of the experiment `raw_text`."""
 
 from collections.abc import Sequence
+from math import nan
 from statistics import median
 
 import pandas as pd
@@ -36,9 +37,9 @@ def lead(table: pd.DataFrame, column: str, system: str = "arcvae", over: str = "
     """A row for each language that has both systems, and then their mean, as `aim` takes them."""
     both = table.pivot(index="language", columns="system", values=column).reindex(columns=[system, over])
     leads = (both[system] - both[over]).dropna()
-    rows = [(language, value, None, None) for language, value in leads.items()]
+    rows = [(language, value, nan, nan) for language, value in leads.items()]
     rows += [(f"mean of {len(leads)} languages", *mean_interval(leads.tolist()))] if rows else []
-    return pd.DataFrame(rows, columns=["data", "ours", "low", "high"]).astype({"low": float, "high": float})
+    return pd.DataFrame(rows, columns=["data", "ours", "low", "high"])
 
 
 def least(leads: pd.DataFrame) -> pd.DataFrame:
@@ -69,5 +70,5 @@ def picks(records: Sequence[Record]) -> pd.DataFrame:
 def slowdown(records: Sequence[Record]) -> pd.DataFrame:
     """How many times as long parsing takes from text as from words, with the slowest language last."""
     timed = [(_language(record), record["parse_seconds"]) for record in records if "parse_seconds" in record]
-    rows = [(language, median(own["text"]) / median(own["words"]), None, None) for language, own in timed]
+    rows = [(language, median(own["text"]) / median(own["words"]), nan, nan) for language, own in timed]
     return pd.DataFrame(sorted(rows, key=lambda row: row[1]), columns=["data", "ours", "low", "high"])
