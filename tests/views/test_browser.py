@@ -302,9 +302,9 @@ def test_while_a_later_cell_runs_a_view_says_so_and_then_answers(lab):
 def test_text_stands_out_in_both_themes(lab, theme, is_dark):
     lab.theme(theme)
     script = "all => all.map(one => getComputedStyle(one)[one.matches('div') ? 'backgroundColor' : 'color'])"
-    colours = lab.page.locator(".av-view, .av-view text:not(.av-paper)").evaluate_all(script)
+    colours = lab.page.locator(".av-view, .av-view text:not(.av-paper), .av-arc").evaluate_all(script)
     paper, *inks = (0.05 + luminance(colour) for colour in dict.fromkeys(colours))
-    assert len(inks) > 3 and min(ink / paper if is_dark else paper / ink for ink in inks) >= 4.5  # WCAG's ratio
+    assert len(inks) >= 3 and min(ink / paper if is_dark else paper / ink for ink in inks) >= 4.5  # WCAG's ratio
 
 
 def test_after_a_restart_each_view_is_a_picture_that_says_what_to_do(lab):

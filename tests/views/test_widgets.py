@@ -1,6 +1,8 @@
 """The widgets from Python. test_browser.py drives them as a user does."""
 
+import json
 import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -10,6 +12,9 @@ import torch
 import arcvae
 from arcvae import ArcvaeError, Sentence, views
 from arcvae.views.widgets import latent
+from arcvae.views.widgets.round_trip import RoundTrip
+from arcvae.views.widgets.run_account import account
+from arcvae.views.widgets.view import View
 
 AWKWARD = ["<script>alert(1)</script>", "$x$", '"&\x01', "猫", "שלום"]
 QUICK = {"epochs": 3, "epoch_steps": 3, "warmup_epochs": 1}
@@ -25,6 +30,7 @@ def supervised(train):
     return train()
 
 
+@pytest.mark.filterwarnings("ignore:Glyph .* missing")  # not every machine has a font for each script
 @pytest.mark.parametrize("words", [AWKWARD, ["Alone"]])
 @pytest.mark.parametrize(
     "name", ["Autoencoder", "arc_posterior", "perturb_and_parse", "latent_space", "comparison", "training_monitor"]
@@ -65,7 +71,7 @@ def test_a_model_without_a_decoder_has_the_views_that_need_none(supervised, bank
     with pytest.raises(ArcvaeError, match="trained by 'vae' or 'teacher-vae'"):
         views.Autoencoder(supervised)
     space.set(point=3, colour="KL", projection="t-SNE")
-    assert "s states" in space.html and "decoder expects" not in space.html
+    assert "s states" in space.html and "Dependents that" not in space.html
 
 
 def test_the_posterior_shows_the_parsers_own_trees(parser, bank):
@@ -148,4 +154,73 @@ def test_a_refused_sentence_leaves_the_view_as_it_was(parser):
 def test_the_examples_need_no_treebank(monkeypatch, tmp_path):
     monkeypatch.setenv("ARCVAE_DATA", str(tmp_path))
     monkeypatch.setattr("arcvae.data.treebanks.cache_folder", lambda: tmp_path)
-    assert len(arcvae.examples.sentences()) > 250 and arcvae.examples.treebank().name == "synthetic"
+    assert len(arcvae.examples.sentences()) > 250 and arcvae.examples.treebank().name.startswith("synthetic")
+
+
+def test_the_autoencoders_costs_are_the_terms_that_training_uses(parser, bank, monkeypatch):
+    [parse] = parser.parse(bank.dev[:1])
+    trip, encoding = RoundTrip(parse), parse.encoding
+    monkeypatch.setattr("torch.randn", lambda shape, generator=None, **options: torch.zeros(shape, **options))
+    with torch.no_grad():
+        terms = parser.model.method.terms(encoding.batch, encoding.states, torch.from_numpy(encoding.scores[None]))
+    assert trip.reconstruction(trip.q) == pytest.approx(-terms.reconstruction[0, 1:].numpy(), abs=1e-4)
+    assert trip.kl_heads(trip.q) == pytest.approx(terms.kl_y[0, 1:].numpy(), abs=1e-4)
+    assert trip.kl_z == pytest.approx(terms.kl_z[0].numpy(), abs=1e-4)
+    widget = views.Autoencoder(parser, bank.dev)
+    widget.set(arc=(1, 0))
+    assert f"to {-encoding.evidence[1, 0]:.2f}," in widget.html and f"to {np.log(len(parse)):.2f}." in widget.html
+
+
+def test_the_teacher_is_the_prior_of_training_and_the_student_cannot_read_a_hidden_word(train, bank):
+    parser = train(unlabelled=bank.dev, method="teacher-vae", settings={"tags": False})
+    first, second = parser.parse([["The", "cook", "sees", "a", "box"], ["The", "door", "sees", "a", "box"]])
+    prior = parser.model.method.prior(torch.from_numpy(first.encoding.scores[None]), first.encoding.batch)
+    assert RoundTrip(first).teacher() == pytest.approx(prior[0, 1:].numpy(), abs=1e-5)
+    assert RoundTrip(first).student([2]) == pytest.approx(RoundTrip(second).student([2]), abs=1e-5)
+    assert RoundTrip(first).student([3]) != pytest.approx(RoundTrip(second).student([3]), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("changes", "verdicts"),
+    [
+        ({}, ["z is in use.", "q over heads is decided."]),
+        ({"kl_z": 0.001, "active_units": 0}, ["z has collapsed.", "q over heads is decided."]),
+        ({"reconstruction": -4.6, "kl_y": 0.002}, ["z is not used.", "q over heads is nearly uniform."]),
+        ({"kl_y": 0.4, "head_entropy": 2.4}, ["z is in use.", "q over heads is flat."]),
+    ],
+)
+def test_the_monitor_judges_each_posterior_by_what_it_still_does(changes, verdicts):
+    point = {"reconstruction": -4.2, "unigram": -4.6, "kl_z": 5, "active_units": 12, "kl_y": 2, "head_entropy": 0.8}
+    assert [verdict for verdict, _ in account(point | {"dev_uas": 43} | changes, has_z=True)] == verdicts
+
+
+def test_outside_a_live_notebook_a_widget_is_only_its_picture_and_a_monitor_ends_first(monkeypatch):
+    outputs = []
+    monkeypatch.setattr("arcvae.views.widgets.view.display", lambda data, raw: outputs.append(data))
+    for module in ("view", "monitor"):
+        monkeypatch.setattr(f"arcvae.views.widgets.{module}.in_live_notebook", lambda: False)
+    monitor = views.training_monitor(treebank="synthetic", settings=QUICK).start()
+    monitor._ipython_display_()
+    [output] = outputs
+    assert set(output) == {"text/plain", "text/html", "image/svg+xml"}
+    assert output["image/svg+xml"] == monitor.wait().to_svg() and "q over heads" in output["image/svg+xml"]
+
+
+@pytest.mark.parametrize("name", ["autoencoder", "arc_posterior", "latent_space", "training_monitor", "comparison"])
+def test_run_all_reaches_the_end_of_an_explorer_without_training_behind_a_widget(name, parser, monkeypatch):
+    names = {}
+
+    def train(*_, progress=True, **__):
+        assert progress and not any(isinstance(value, View) for value in names.values())
+        return parser
+
+    monkeypatch.setattr(arcvae, "train", train)
+    monkeypatch.setattr(arcvae.examples, "treebank", lambda name="": arcvae.treebank("synthetic"))
+    monkeypatch.setattr("arcvae.views.widgets.monitor.TrainingMonitor.wait", lambda _: pytest.fail("it waits"))
+    notebook = json.loads((Path(__file__).parents[2] / f"notebooks/explore/{name}.ipynb").read_bytes())
+    for cell in notebook["cells"]:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+    assert any(isinstance(value, View) for value in names.values())
+    if "monitor" in names:
+        names["monitor"].stop()._run.thread.join()

@@ -148,7 +148,7 @@ class Autoencoder(SentenceView):
             drawings.append(draw_arcs(words, arcs, strip=own, height=height, clickable=True, **options).titled(title))
         gaps, differing = kl(teacher, log_student), int((log_student.argmax(1) != agreed).sum())
         verdict = (
-            f"They differ on {differing} of {len(words)} heads (✗). Training shrinks the KL from teacher to student: "
+            f"They differ on {differing} of {len(words)} heads (✗). Training shrinks KL(teacher ‖ student): "
             f"{gaps.sum():.2f} nats, of which {gaps.max():.2f} at “{self._name(int(gaps.argmax()) + 1)}”."
         )
         if not isinstance(self._parser.model.method, TeacherVAE):

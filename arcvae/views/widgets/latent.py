@@ -39,11 +39,12 @@ class LatentSpace(View):
 
     def __init__(self, models: Mapping[str, Model], sentences: Any) -> None:
         super().__init__()
-        given = some_sentences(sentences)
-        kept = [s for s, total in zip(given, accumulate(map(len, given)), strict=True) if total <= MAX_WORDS]
         if not models:
             raise ArcvaeError("give at least one model")
-        self._spaces = {str(name): WordSpace(as_parser(model), kept) for name, model in models.items()}
+        parsers = {str(name): as_parser(model) for name, model in models.items()}
+        given = some_sentences(sentences, next(iter(parsers.values())))
+        kept = [s for s, total in zip(given, accumulate(map(len, given)), strict=True) if total <= MAX_WORDS]
+        self._spaces = {name: WordSpace(parser, kept) for name, parser in parsers.items()}
         self._left_out, self._projection, self._colour, self._search = len(given) - len(kept), "PCA", "tag", ""
         self._ends: list[int] = []
         self._next_end, self._along = "A", 0.5

@@ -84,7 +84,7 @@ class TrainingMonitor(View):
         super().__init__()
         self._start_from = None if model is None else as_parser(model)
         self._preset = preset_of(self._start_from.model) if self._start_from else "tiny"
-        self._sentence = None if sentences is None else some_sentences(sentences)[0]
+        self._sentence = None if sentences is None else some_sentences(sentences, self._start_from)[0]
         first = treebank.name if isinstance(treebank, Treebank) else str(treebank or at_hand()[0])
         self._treebanks: dict[str, Treebank | None] = dict.fromkeys([first, *at_hand()])
         self._treebanks[first] = treebank if isinstance(treebank, Treebank) else None

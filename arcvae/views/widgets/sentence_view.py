@@ -20,7 +20,8 @@ class SentenceView(View):
 
     def __init__(self, model: Model, sentences: Any) -> None:
         super().__init__()
-        self._parser, self._sentences = as_parser(model), some_sentences(sentences)
+        self._parser = as_parser(model)
+        self._sentences = some_sentences(sentences, self._parser)
         self._set_sentence(next((i for i, s in enumerate(self._sentences) if len(s) <= self.max_words), 0))
 
     def _set_sentence(self, index: Any) -> None:

@@ -12,7 +12,7 @@ from IPython.display import display
 from markupsafe import Markup
 
 from arcvae import examples
-from arcvae.data.coercion import as_sentences
+from arcvae.data.coercion import each_sentence
 from arcvae.data.sentence import Sentence
 from arcvae.parsing.parser import Parser, load
 from arcvae.runtime.errors import ArcvaeError, unknown
@@ -132,9 +132,10 @@ def as_parser(model: Model) -> Parser:
     return model if isinstance(model, Parser) else load(model)
 
 
-def some_sentences(given: Any) -> list[Sentence]:
-    """Those given, or else the English examples."""
-    sentences = examples.sentences() if given is None else as_sentences(given)
+def some_sentences(given: Any, parser: Parser | None) -> list[Sentence]:
+    """Those given, split as the parser would split them, or else the English examples."""
+    tokeniser = parser.tokeniser if parser else None
+    sentences = examples.sentences() if given is None else list(each_sentence(given, tokeniser=tokeniser))
     if not sentences:
         raise ArcvaeError("there are no sentences to show")
     return sentences

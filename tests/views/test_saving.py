@@ -1,0 +1,63 @@
+"""Trees and figures as files."""
+
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from matplotlib.image import imread
+
+from arcvae import ArcvaeError, Sentence, views
+
+POINTS_IN_8_CM = 8 / 2.54 * 72
+STARTS = {"svg": b"<", "pdf": b"%PDF", "png": b"\x89PNG"}
+
+
+def chain(count):
+    return Sentence([f"word{n}" for n in range(count)], heads=list(range(count)), labels=["nmod:poss"] * count)
+
+
+@pytest.mark.parametrize("count", [1, 3, 25, 60])
+def test_a_saved_tree_is_whole_and_legible_at_8_cm(tmp_path, count):
+    views.tree(chain(count)).save(tmp_path / "tree.svg")
+    svg = ElementTree.parse(tmp_path / "tree.svg").getroot()
+    texts = list(svg.iter("{http://www.w3.org/2000/svg}text"))
+    assert set(chain(count).words) <= {text.text for text in texts}
+    assert min(float(text.get("font-size")) for text in texts) * POINTS_IN_8_CM / float(svg.get("width")) >= 7
+
+
+def test_each_kind_of_error_has_a_mark_that_needs_no_colour():
+    gold = Sentence(chain(3).words, heads=[0, 1, 1], labels=["nmod", "obj", "obl"])
+    svg = views.tree(chain(3), gold).to_svg()
+    assert re.findall(r">([^<>]*(?:nmod|obl)[^<>]*)<", svg) == ["nmod:poss", "nmod ≠ obj", "✗ nmod:poss", "obl"]
+    assert "stroke-dasharray" in svg and "gold arc" in svg
+
+
+@pytest.mark.parametrize("kind", STARTS)
+def test_the_name_decides_the_format(tmp_path, kind):
+    views.tree(chain(3)).save_svg(tmp_path / f"tree.{kind}")
+    views.save_figure(Figure(), tmp_path / f"figure.{kind}")
+    assert [file.read_bytes().startswith(STARTS[kind]) for file in tmp_path.iterdir()] == [True, True]
+
+
+def test_a_png_has_its_cells_where_the_svg_has_them(tmp_path):
+    picture = views.heat_map(["a", "b"], [[0, 0, 1], [0, 0, 0]])
+    picture.save(tmp_path / "map.png")
+    [cell] = [node for node in ElementTree.fromstring(picture.to_svg()) if "av-cell" in node.get("class", "")]
+    x, y = (round((float(cell.get(axis)) + 13) * 300 / 96) for axis in "xy")
+    assert imread(tmp_path / "map.png")[y, x, :3] == pytest.approx(np.array([0x00, 0x72, 0xB2]) / 255, abs=0.01)
+
+
+def test_words_stay_text_in_latex(tmp_path):
+    views.tree(Sentence([r"\input{x}", "50%&$"], heads=[2, 0], labels=["a_b", "root"])).save(tmp_path / "tree.tex")
+    tex = (tmp_path / "tree.tex").read_text(encoding="utf-8")
+    assert r"{\textbackslash{}input\{x\}} \& {50\%\symbol{38}\$} \\" in tex
+    assert r"\depedge{2}{1}{a\_b}" in tex and r"\deproot{2}{root}" in tex
+
+
+def test_a_format_that_does_not_suit_is_refused_and_writes_nothing(tmp_path):
+    for picture, name in ((views.tree(chain(2)), "x.jpg"), (views.heat_map(["a"], [[1, 0]]), "x.tex")):
+        with pytest.raises(ArcvaeError, match=r"can be saved as \.svg, \.pdf, \.png"):
+            picture.save(tmp_path / name)
+    assert not list(tmp_path.iterdir())
