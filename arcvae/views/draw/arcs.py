@@ -196,10 +196,11 @@ def draw_arcs(
     parts, top = [], rooms[0]
     for side, heights, room, y, sign in zip(sides, levels, rooms, (top, top + depth), (-1, 1), strict=True):
         step = min(LEVEL + 4, (room - clearance - 4) / max(heights, default=1))
+        is_labelled = not strip.angle and step >= SMALL  # or the labels would overlap
         placed = zip(side, heights, arc_ends(side, heights, strip.xs), strict=True)
         for arc, own, (start, end) in sorted(placed, key=lambda one: -one[1]):  # inner labels lie over outer lines
             rise = sign * (step * own + 4)
-            text = arc.text and not strip.angle and haloed(arc.text, (start + end) / 2, y + rise + 4 + 9 * sign)
+            text = arc.text and is_labelled and haloed(arc.text, (start + end) / 2, y + rise + 4 + 9 * sign)
             parts.append(arc_shape(arc, start, end, y, rise, text, clickable))
     parts = [tag("g", parts)]  # one child however many arcs, so that a focused word keeps its place in a redraw
     for index, name in enumerate(strip.names):

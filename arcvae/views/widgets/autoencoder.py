@@ -102,6 +102,7 @@ class Autoencoder(SentenceView):
     def _verdict(self) -> str:
         trip, q, row, settings = self._trip, self._q(), self._word - 1, self._parser.settings
         weights = f"This model’s loss weighs them by 1, {settings.beta_y:g} and {settings.beta_z:g}."
+        weights += " The teacher’s term comes on top." * isinstance(self._parser.model.method, TeacherVAE)
         if self._word not in self._chosen:
             rare = " A (rare) word is not in the decoder’s vocabulary." * bool(trip.rare)
             return f"The bars are each word’s costs. {weights}{rare}"
