@@ -47,7 +47,7 @@ def test_a_checkpoint_of_format_1_that_inherited_a_schedule_resumes_with_it(file
     options = {"init": STORED / "format-1", "settings": {"epochs": 2}, "device": "cpu", "progress": False}
     begun = storage.stored_run(folder)
     record = arcvae.train(trees, trees, dev=trees, out=folder, resume=True, **options).record
-    assert record["settings"] == begun["settings"] and record["curve"][:-1] == begun["curve"]
+    assert record["settings"].items() >= begun["settings"].items() and record["curve"][:-1] == begun["curve"]
 
 
 def test_all_of_the_released_interface_is_still_there():

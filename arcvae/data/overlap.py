@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from arcvae.data.sentence import Sentence
-from arcvae.data.surface import text_of
+from arcvae.data.surface import commented_text, text_of
 from arcvae.text.spelling import plain
 
 MIN_TELLING_WORDS = 4  # shorter sentences, such as "Thank you.", recur by chance
@@ -16,7 +16,7 @@ def letters(words: Iterable[str]) -> str:
 
 def spellings(sentence: Sentence) -> set[str]:
     """As its words, and as its text: raw text has "du" where a tree has "de le"."""
-    return {letters(sentence.words), letters([text_of(sentence)])}
+    return {letters(sentence.words), letters([text_of(sentence)]), letters(commented_text(sentence))} - {""}
 
 
 def without(sentences: Iterable[Sentence], unwanted: Sequence[Sentence]) -> Iterator[Sentence]:

@@ -24,8 +24,7 @@ def tokens_of(sentence: Sentence) -> list[Token]:
         elif (span := _RANGE.fullmatch(cells[0])) and covered < int(span[1]) <= min(int(span[2]), len(words)):
             covered = int(span[2])
             tokens.append(Token(cells[form_at], "SpaceAfter=No" not in line, tuple(words[int(span[1]) - 1 : covered])))
-    comment = _TEXT_COMMENT.search(source.text)
-    chunks = comment[1].split() if comment else []
+    chunks = commented_text(sentence)
     if "".join(chunks) != "".join(text_from(tokens).split()):
         return tokens
     spaces, offset = set(), 0
@@ -36,6 +35,12 @@ def tokens_of(sentence: Sentence) -> list[Token]:
         offset += len("".join(token.form.split()))
         tokens[place] = token._replace(space_after=offset in spaces)
     return tokens
+
+
+def commented_text(sentence: Sentence) -> list[str]:
+    """The text comment, split at its spaces."""
+    comment = sentence.source and _TEXT_COMMENT.search(sentence.source.text)
+    return comment[1].split() if comment else []
 
 
 def text_of(sentence: Sentence) -> str:

@@ -22,7 +22,7 @@ def unusable_tags(sentences: Sequence[Sentence], known: Collection[str]) -> tupl
     if count >= FILLER_SHARE * words and words >= (3 if commonest == "X" else MIN_TELLING_WORDS):
         return set(counts), f"{count / words:.0%} of the words have the one tag {commonest!r}"
     share = sum(counts[tag] for tag in foreign) / counts.total()
-    cause = f"{share:.1%} of the tags are ones that no training tree had, such as {', '.join(map(repr, foreign[:3]))}"
+    cause = f"{share:.1%} of those given are tags that no tree has, such as {', '.join(map(repr, foreign[:3]))}"
     return set(counts if share > FOREIGN_SHARE else foreign), cause  # two tag sets may share names, but not meanings
 
 

@@ -64,7 +64,7 @@ def evaluate(
             truths, guesses = (Analysis([Sentence(s.words) for s in side]) for side in (gold, predicted))
         pairs = align(truths, guesses)
         f1 = _other_scores(truths, guesses, pairs, gold, predicted)
-    counts, answered = _count(gold, predicted, pairs, set(map(id, sound)), punctuation)
+    counts, answered = _count_aligned(gold, predicted, pairs, set(map(id, sound)), punctuation)
     words, heads, arcs = map(sum, zip(*counts, strict=True))
     if not words:
         raise gold[0].error("nothing to score: every word is punctuation")
@@ -72,7 +72,12 @@ def evaluate(
     return Scores(100 * heads / mean, 100 * arcs / mean, words, _tag_source(gold, predicted), punctuation, counts, f1)
 
 
-def _count(
+def _count(gold: Sentence, predicted: Sentence, punctuation: bool) -> Counts:
+    """Users' copies of a released notebook import this."""
+    return _count_aligned([gold], [predicted], None, {id(gold)}, punctuation)[0][0]
+
+
+def _count_aligned(
     gold: list[Sentence], predicted: list[Sentence], pairs: Mapping[int, int] | None, sound: set[int], punctuation: bool
 ) -> tuple[list[Counts], int]:
     """With the number of predicted words that are scored."""

@@ -104,3 +104,18 @@ def test_bad_input_gets_one_message(cli, model, file, tmp_path, command, message
     result = cli(*(paths.get(word, word) for word in command.split()))
     assert result.returncode == 1 and message in result.stderr and result.stderr.count("\n") == 1
     assert not paths["NEW"].exists()
+
+
+def test_the_version_is_printed_and_a_closed_output_gets_a_message():
+    def run(arguments):
+        return subprocess.run(f"{sys.executable} -m arcvae {arguments}", shell=True, capture_output=True, text=True)
+
+    assert run("--version").stdout == f"arcvae {arcvae.__version__}\n"
+    for arguments, cause in (("--version >&-", "standard output is closed"), ("check - <&-", "no sentences")):
+        result = run(arguments)
+        assert result.returncode == 1 and cause in result.stderr and "Traceback" not in result.stderr
+
+
+def test_nothing_is_written_that_the_reader_would_refuse(file, tmp_path):
+    with pytest.raises(arcvae.ArcvaeError, match="line 1: as CoNLL-U this sentence is over 1,000,000 characters"):
+        arcvae.write(arcvae.read(file("a" * 600_000, "raw.txt")), tmp_path / "out.conllu")

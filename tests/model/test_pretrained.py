@@ -10,6 +10,7 @@ import arcvae
 from arcvae import ArcvaeError, Sentence
 from arcvae.data.batches import Corpus
 from arcvae.methods import METHODS
+from arcvae.model.pretrained import PretrainedEncoder
 from arcvae.training.progress import Progress
 
 transformers = pytest.importorskip("transformers")
@@ -81,6 +82,22 @@ def test_every_method_takes_it_and_only_fine_tuning_changes_it(bank, train, enco
     moved = {name: (after[name] - before[name]).abs().max() for name in before}
     assert (max(moved.values()) > 0) == fine_tune and max(moved.values()) < 1e-3  # at its own, lower rate
     assert moved["embeddings.word_embeddings.weight"] == 0 and not part(parser)._memory
+
+
+def test_the_preset_tunes_it_first_and_then_reads_each_sentence_once(bank, train, encoder, tmp_path, monkeypatch):
+    readings, read = [], PretrainedEncoder.read
+    monkeypatch.setattr(
+        PretrainedEncoder, "read", lambda self, own: readings.append((self.fine_tune, own)) or read(self, own)
+    )
+    raw = [Sentence([*sentence.words, "raw"]) for sentence in bank.test[:20]]
+    settings = {"pretrained_encoder": encoder, "tuning_steps": 4, "epochs": 3, "epoch_steps": 3, "lstm_size": 16}
+    parser = train(unlabelled=raw, preset="pretrained", settings=settings, out=tmp_path)
+    seen = [tuple(words) for _, batch in readings for words in batch if words[-1] == "raw"]
+    assert sum(is_tuning for is_tuning, _ in readings) == 4 and len(seen) == len(set(seen)) > 10
+    before, name = transformers.AutoModel.from_pretrained(encoder).state_dict(), "encoder.layer.0.output.dense.weight"
+    assert not part(parser).transformer.state_dict()[name].equal(before[name])
+    readings.clear()
+    assert arcvae.load(tmp_path, "cpu").parse(raw[:1]) == parser.parse(raw[:1]) and len(readings) == 2
 
 
 def test_it_can_be_the_only_input(bank, train, encoder):

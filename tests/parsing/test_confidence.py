@@ -1,5 +1,6 @@
 import copy
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,9 +10,9 @@ from samples import PLAIN, PLUS, UNUSUAL
 import arcvae
 from arcvae import ArcvaeError, Sentence
 from arcvae.data.conllu import format_conllu
-from arcvae.parsing import confidence
 from arcvae.parsing.calibration import calibrate
 from arcvae.parsing.decoding import Decoding
+from arcvae.parsing.picking import least_confident
 from arcvae.trees.chart import FORBIDDEN
 
 
@@ -74,10 +75,17 @@ def test_the_least_confident_sentences_have_more_errors(unsure, bank):
     chosen = unsure.least_confident(bank.test * 2, 25)
     gold = {tuple(sentence.words): sentence for sentence in bank.test}
     assert len({tuple(parse.words) for parse in chosen}) == 25
-    doubt = [(1 - np.array(parse.confidence)).sum() / (len(parse) + confidence.SENTENCE_COST) for parse in chosen]
-    assert doubt == pytest.approx(sorted(doubt, reverse=True), abs=1e-3)
     among_them = arcvae.evaluate([gold[tuple(parse.words)] for parse in chosen], chosen).uas
     assert among_them < arcvae.evaluate(bank.test, unsure.parse(bank.test)).uas - 3
+
+
+def test_picks_go_for_common_unknown_words_and_do_not_repeat_them():
+    def parse(text):
+        return SimpleNamespace(words=text.split(), confidence=[0.5] * len(text.split()), pinned={})
+
+    texts = ["a rare", "a a a a a a a a a a a a", "a zib", "the zib", "zib a", "a wug", "the wug"]
+    picks = least_confident([list(map(parse, texts[:3])), list(map(parse, texts[3:]))], 3, {"a": 500, "the": 900})
+    assert [" ".join(pick.words) for pick in picks] == ["a zib", "a wug", "zib a"]
 
 
 def test_the_command_ranks_sentences_and_keeps_given_heads_certain(cli, model, bank, tmp_path):

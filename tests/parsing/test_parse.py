@@ -154,7 +154,7 @@ def test_the_english_model_is_small_and_reads_bare_text(cli):
     assert sum(file.stat().st_size for file in storage.ENGLISH.iterdir()) <= 5_000_000
     [parse] = arcvae.load("english").parse("The baker sold a loaf.")
     assert parse.heads == [2, 3, 0, 5, 3, 3] and parse.tags[2] == "VERB" and parse.z.shape == (6, 32)
-    assert "2\tbaker\t_\tNOUN\t_\t_\t3\tnsubj" in cli("parse", "english", "-", stdin="The baker sold a loaf.").stdout
+    assert "3\tsold\tsell\tVERB\tVBD\tMood=Ind" in cli("parse", "english", "-", stdin="The baker sold a loaf.").stdout
 
 
 def test_the_english_model_scores_what_its_card_says(shared):

@@ -38,7 +38,8 @@ def test_training_warns_of_leaks(bank, train):
     [
         (lambda tag: None, "of the unlabelled text are missing; a tagger"),
         (lambda tag: "NN" if tag == "NOUN" else tag, "tags that no tree has, such as 'NN'"),
-        (lambda tag: "VERB", "frequencies overlap by only"),
+        (lambda tag: "VERB", "have the one tag 'VERB'; they count as missing"),
+        (lambda tag: "ADP" if tag == "NOUN" else "VERB", "frequencies overlap by only"),
     ],
 )
 def test_training_warns_of_missing_or_foreign_tags(bank, train, retag, message):
