@@ -29,10 +29,10 @@ lint: .venv/installed
 unit: .venv/installed
 	$(PYTEST) --dist loadgroup
 
-# The lessons and explorers; a unit test runs the experiments. nbval cannot set parameters, so it checks copies.
+# All but the experiments, which a unit test runs. nbval cannot set parameters, so it checks copies.
 notebooks: .venv/installed
 	rm -rf build/notebooks && mkdir -p build/notebooks
-	for notebook in $(wildcard notebooks/start.ipynb) notebooks/learn/*.ipynb notebooks/explore/*.ipynb; do \
+	for notebook in notebooks/start.ipynb notebooks/learn/*.ipynb notebooks/explore/*.ipynb; do \
 		$(BIN)/papermill --prepare-only --log-level ERROR -p profile smoke \
 			$$notebook build/notebooks/$$(basename $$notebook) || exit 1; \
 	done

@@ -1,5 +1,6 @@
 """The wheel, in a new environment outside the checkout. To save minutes, it borrows this one's other packages."""
 
+import json
 import os
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import sysconfig
 import venv
 import zipfile
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 import nbformat
 import pytest
@@ -26,7 +28,8 @@ def test_the_wheel_trains_parses_and_runs_notebooks(tmp_path):
 
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     [wheel] = tmp_path.glob("*.whl")
-    wanted = {*ROOT.glob("arcvae/**/*.*"), *ROOT.glob("notebooks/*/*.ipynb"), *ROOT.glob("reports/runs/*.json")}
+    notebooks = [*ROOT.glob("notebooks/*.ipynb"), *ROOT.glob("notebooks/*/*.ipynb")]
+    wanted = {*ROOT.glob("arcvae/**/*.*"), *notebooks, *ROOT.glob("reports/runs/*.json")}
     names = {f.relative_to(ROOT).as_posix().removeprefix("arcvae/") for f in wanted if "__pycache__" not in f.parts}
     assert names <= {name.removeprefix("arcvae/") for name in zipfile.ZipFile(wheel).namelist()}
 
@@ -47,5 +50,9 @@ def test_the_wheel_trains_parses_and_runs_notebooks(tmp_path):
     run(command, "run", "mine.ipynb")
     assert "Redrawn from" in (tmp_path / "out/mine.html").read_text(encoding="utf-8")
     (folder := tmp_path / "lab").mkdir()
-    with server(folder, python):
-        assert len(list(folder.glob("*/*.ipynb"))) == len(list(ROOT.glob("notebooks/*/*.ipynb")))
+    with server(folder, python) as (address, token):
+        assert all((folder / notebook.relative_to(ROOT / "notebooks")).exists() for notebook in notebooks)
+        browser = build_opener(ProxyHandler({}))
+        browser.addheaders = [("Authorization", f"token {token}")]
+        assert "/lab/tree/start.ipynb" in browser.open(address).url
+        assert json.load(browser.open(f"{address}api/contents/start.ipynb"))["content"]["cells"]

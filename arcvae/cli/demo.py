@@ -1,9 +1,11 @@
 """`make demo`: what raw text adds to a hundred trees, in print and as an HTML report."""
 
+import math
 import sys
 import time
 import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +16,7 @@ from markupsafe import Markup
 from arcvae import views
 from arcvae.data import treebanks
 from arcvae.data.sentence import Sentence
+from arcvae.data.splits import evenly_spaced
 from arcvae.evaluation.attachment import evaluate
 from arcvae.evaluation.paired import gain
 from arcvae.experiments.profiles import PROFILES
@@ -26,6 +29,7 @@ from arcvae.views.draw.markup import tag
 
 METHODS = {"without raw text": "supervised", "with raw text": "teacher-vae"}
 TREES, DRAWN, MOST_WORDS_DRAWN = 100, 4, 14
+DEV_TREES = 110  # at most; a tenth of the training trees would choose the epoch by chance
 TITLE = f"What raw text adds to {TREES} trees"
 LEGEND = (
     "UAS is the share of test words with the right head, and LAS needs the right relation too; both count punctuation. "
@@ -44,20 +48,21 @@ def main(
 ) -> None:
     """Train one parser on a hundred trees and another on raw text as well, and compare them."""
     bank = treebanks.treebank(treebank) if treebank else _real_or_generated()
+    bank = replace(bank, dev=list(evenly_spaced(bank.dev, DEV_TREES)))
+    if len(bank.train) <= TREES:
+        raise ArcvaeError(f"the demo needs more than {TREES} training trees, and {bank.name} has {len(bank.train)}")
     parsers = [_train(bank, method, seed, out / "runs") for method in METHODS.values()]
     before, after = (parser.parse(bank.test, retag=True) for parser in parsers)
 
     sizes = {part: parsers[1].record["data"][part]["sentences"] for part in ("dev", "unlabelled", "test")}
     setting = (
         f"{bank.name}{f' ({bank.note})' * bool(bank.note)}, seed {seed}. Both parsers have the same encoder, inputs "
-        f"and weight averaging, and the same {TREES} trees, of which {sizes['dev']} choose the epoch. The second also "
-        f"reads {sizes['unlabelled']:,} sentences of bare words, and learns its word vectors from them. "
+        f"and weight averaging, and the same {TREES} trees; {sizes['dev']} more only choose the epoch. The second "
+        f"also reads {sizes['unlabelled']:,} sentences of bare words, and learns its word vectors from them. "
         f"Both are tested on {sizes['test']:,} other sentences of bare words."
     )
-    rows = [
-        (name, parser.record["method"], parser.record["test"]["uas"], parser.record["test"]["las"])
-        for name, parser in zip(METHODS, parsers, strict=True)
-    ]
+    tested = [evaluate(bank.test, parses) for parses in (before, after)]
+    rows = [(*names, score.uas, score.las) for names, score in zip(METHODS.items(), tested, strict=True)]
     scores = pd.DataFrame(rows, columns=["parser", "method", "UAS", "LAS"])
     interval = gain(bank.test, before, after)
     result = f"Gain from raw text: {interval.mean:+.2f} UAS (95% interval {interval.low:+.2f} to {interval.high:+.2f})"
@@ -83,9 +88,8 @@ def _train(bank: treebanks.Treebank, method: str, seed: int, runs: Path) -> Pars
     """Unlike a grid, this keeps the parser, whose trees the report draws."""
     profile, started = PROFILES["demo"], time.process_time()
     settings = preset_settings(profile.preset, profile.settings, method).model_dump()
-    parser = train_on_treebank(
-        bank, 1.0, "none", trees=TREES, seed=seed, method=method, preset=profile.preset, settings=settings
-    )
+    share = math.nextafter(TREES / len(bank.train), 0)  # rounded up, it would label one more
+    parser = train_on_treebank(bank, share, "none", seed=seed, method=method, preset=profile.preset, settings=settings)
     record = parser.record | {"core_seconds": time.process_time() - started}
     write_json(runs / f"{bank.name}-{method}-seed-{seed}.json", record)
     return parser
