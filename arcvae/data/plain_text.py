@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from arcvae.data.conllu import Lines
 from arcvae.data.sentence import Sentence
-from arcvae.data.source import Source, shared
+from arcvae.data.source import COLUMNS, Source, shared
 from arcvae.data.surface import opens_paragraph, text_of
 from arcvae.runtime.errors import ArcvaeError, OnFault, error_at, refuse
 from arcvae.runtime.files import LONG_LINE, MAX_LINE_CHARACTERS, BadLine
@@ -37,8 +37,9 @@ def from_tokens(tokens: Sequence[Token], comments: Iterable[str], file: str, lin
         else:
             lines.append(f"{count + 1}\t{form}{_LAST_CELLS[space_after]}")
         count += len(parts) or 1
-    source = Source(file, line, "\n".join(lines), line_per_word=False, guessed=guessed)
-    return Sentence(list(map(shared, words_from(tokens))), source=source)
+    words = list(map(shared, words_from(tokens)))
+    source = Source(file, line, "\n".join(lines), COLUMNS, False, guessed, tuple(words) if guessed else ())
+    return Sentence(words, source=source)
 
 
 def read_text(

@@ -62,9 +62,8 @@ class Sentence:
     @property
     def is_guessed(self) -> bool:
         """Whether its words are still just as the rules split them."""
-        if not (self.source and self.source.guessed) or any(self.tags) or self.has_heads:
-            return False
-        return [word or "_" for word in self.source.column("FORM")] == self.words
+        is_same = bool(self.source and self.source.guessed_words == tuple(self.words))
+        return is_same and not any(self.tags) and self.heads.count(None) == len(self)
 
     def unlabelled(self, keep_tags: bool = True) -> "Sentence":
         """A copy with no trace of the tree."""

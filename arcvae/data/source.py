@@ -37,6 +37,7 @@ class Source:
     line_per_word: bool = True  # false for plain text, whose CoNLL-U lines we made
     # What the rules guessed, for a model's tokeniser to do again: the "words", also the "end", or also the "start".
     guessed: str = ""
+    guessed_words: tuple[str, ...] = ()
 
     def filled(self, values: Values) -> str:
         """The lines, with those values."""

@@ -44,7 +44,7 @@ def commented_text(sentence: Sentence) -> list[str]:
 
 
 def text_of(sentence: Sentence) -> str:
-    return text_from(tokens_of(sentence))
+    return " ".join(commented_text(sentence)) if sentence.is_guessed else text_from(tokens_of(sentence))
 
 
 def shows_spacing(sentence: Sentence) -> bool:

@@ -20,9 +20,9 @@ def unusable_tags(sentences: Sequence[Sentence], known: Collection[str]) -> tupl
     foreign = [tag for tag, _ in counts.most_common() if tag not in known and not (is_universal and tag in UNIVERSAL)]
     [(commonest, count)], words = counts.most_common(1), sum(map(len, sentences))
     if count >= FILLER_SHARE * words and words >= (3 if commonest == "X" else MIN_TELLING_WORDS):
-        return set(counts), f"{count / words:.0%} of the words have the one tag {commonest!r}"
+        return set(counts), f"nearly all the words have the one tag {commonest!r}"
     share = sum(counts[tag] for tag in foreign) / counts.total()
-    cause = f"{share:.1%} of those given are tags that no tree has, such as {', '.join(map(repr, foreign[:3]))}"
+    cause = f"there are tags that no tree has, such as {', '.join(map(repr, foreign[:3]))}"
     return set(counts if share > FOREIGN_SHARE else foreign), cause  # two tag sets may share names, but not meanings
 
 

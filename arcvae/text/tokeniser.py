@@ -14,7 +14,7 @@ from arcvae.text.tokens import Token
 
 CHOICES = ("cuts", "joins", "parts", "ends")
 END_PENALTY = 1.0  # where sentences end is less regular than the rest
-CACHED_CHUNKS = 2**15
+CACHED_CHUNKS, LONG_CHUNK = 2**15, 30  # longer ones seldom recur
 Paragraph = Sequence[Sequence[Token]]
 
 
@@ -29,7 +29,8 @@ class Tokeniser:
         chunks = text.split() if text.isascii() else [chunk for chunk in text.split() if not is_invisible(chunk)]
         tokens: list[Token] = []
         for chunk, following in zip_longest(chunks, chunks[1:], fillvalue=""):
-            tokens += self._tokens_of(chunk, boundaries.start_of(chunk, following) if "." in chunk else "")
+            cut = self._tokens_of if len(chunk) < LONG_CHUNK else self._cut
+            tokens += cut(chunk, boundaries.start_of(chunk, following) if "." in chunk else "")
         if self.choices["joins"].doubtful:
             tokens = boundaries.join(self.choices["joins"], tokens)
         for sentence in filter(

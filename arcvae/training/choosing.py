@@ -51,6 +51,8 @@ def choose_settings(
     trees: Sequence[Sentence],
     raw: Sequence[Sentence],
 ) -> Settings:
+    if preset == "pretrained" and earlier and not earlier.method.settings.pretrained_encoder:
+        raise ArcvaeError("a model to continue from keeps its inputs, so preset pretrained cannot add an encoder to it")
     chosen = preset_settings(preset, architecture(earlier, kind) | dict(changes), kind)
     if not trees:
         chosen = chosen.changed({"warmup_epochs": 0} | ({} if earlier else {"tagger": False}))

@@ -2,19 +2,18 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from arcvae.data.plain_text import split_again
 from arcvae.data.sentence import Sentence
 from arcvae.data.summary import check
 from arcvae.data.surface import shows_spacing, tokens_of
 from arcvae.runtime.errors import ArcvaeError, error_at, warn
 from arcvae.runtime.files import PathLike
-from arcvae.training.material import Material
-from arcvae.training.text import tokenised
+from arcvae.training.text import SAMPLE_LINES, learn_tokeniser
 from arcvae.views.reporting.tables import table
 
 MAX_CAUSES = 5
@@ -49,7 +48,8 @@ def tokenisation(trees: Sequence[Sentence], raw: Sequence[Sentence], count: int 
     """A table of raw sentences as training will split them: those with the most splits that no space shows."""
     if not any(map(shows_spacing, trees)) and raw[0].is_guessed:
         warn("the trees have no `# text` lines and no SpaceAfter=No, so rules split the raw text; check their work")
-    split = list(map(tokens_of, islice(tokenised(iter(raw), Material(list(trees), [], []))[1], 300)))
+    tokeniser = learn_tokeniser(trees, raw[:SAMPLE_LINES])
+    split = [tokens_of(split_again(sentence, tokeniser)) for sentence in raw[:300]]
     split.sort(key=lambda tokens: -sum(bool(t.parts) or not t.space_after for t in tokens) / (len(tokens) + 10))
     shown = ([f"{t.form} = {' + '.join(t.parts)}" if t.parts else t.form for t in tokens] for tokens in split[:count])
     return table(pd.DataFrame({"Raw sentences, split into words": list(map(" │ ".join, shown))}))

@@ -10,6 +10,7 @@ import pytest
 from corpus import FRENCH, trees
 from hypothesis import given
 from hypothesis import strategies as st
+from samples import UNUSUAL
 
 import arcvae
 from arcvae import ArcvaeError, ArcvaeWarning, Sentence
@@ -164,3 +165,9 @@ def test_a_later_epoch_is_kept_unless_it_is_clearly_worse(french):
         return history.best["epoch"]
 
     assert (kept(0), kept(1.2), kept(2)) == (2, 3, 4)
+
+
+def test_trees_with_odd_forms_still_train(file):
+    odd = arcvae.read(file(f"# text = odd\n{UNUSUAL}1\t\u00a0\t_\tX\t_\t_\t0\troot\t_\tSpaceAfter=No\n"))
+    parser = arcvae.train([*trees(FRENCH), *odd], dev=[*odd, *trees(FRENCH[:1])], **OPTIONS)
+    assert 0 < parser.record["dev_from_text"]["words"] < parser.record["dev"]["words"]

@@ -12,6 +12,7 @@ from arcvae.training.step import Optimiser
 
 CASES = [
     *((name, {}) for name in METHODS),
+    ("teacher-vae", {"affix_tagger": True}),
     ("self-training", {"tree": "mst"}),
     ("crf-ae", {"hard_em": True}),
     ("vae", {"encoder": "attention", "context": "partial"}),
