@@ -320,4 +320,5 @@ def test_after_a_restart_each_view_is_a_picture_that_says_what_to_do(lab):
     expect(lab.page.get_by_text("model not found")).to_have_count(len(VIEWS))
     expect(lab.page.get_by_text("model not found").locator("visible=true")).to_have_count(0)
     expect(lab.page.locator(".av-awaits:has-text('Run this cell again') img:visible")).to_have_count(len(VIEWS))
-    lab.problems[:] = [problem for problem in lab.problems if "model not found" not in problem]
+    of_jupyter = re.compile("^console: |Canceled future")  # it logs the lost models and its cancelled requests
+    lab.problems[:] = [problem for problem in lab.problems if not of_jupyter.search(problem)]
