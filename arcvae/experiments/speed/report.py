@@ -39,7 +39,7 @@ def measure_speed(
 class SpeedReport:
     def __init__(self, record: Record, fresh: bool = True) -> None:
         self.record, self.records, self._fresh = record, [record], fresh
-        self.redraws = pd.DataFrame()  # of the arc posterior widget
+        self.redraws = pd.DataFrame()  # of the widgets
 
     def notes(self) -> list[str]:
         return [provenance([self.record], self._fresh), self.conditions(), self.memory()]

@@ -4,14 +4,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import cycle
 
-import matplotlib
 import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from arcvae.runtime.files import PathLike, atomically
 from arcvae.views.reporting.text import in_plot
 
 _VERDICTS = {"holds": ("#0072b2", "o"), "contradicted": ("#d55e00", "s"), "inconclusive": ("0.55", "o")}
@@ -28,12 +26,6 @@ def house_style() -> Iterator[None]:
 def palette(names: Iterable[str]) -> dict[str, tuple[float, float, float]]:
     colours = sns.color_palette("colorblind")
     return dict(zip(dict.fromkeys(names), cycle(colours[index] for index in _COLOUR_ORDER)))
-
-
-def save_figure(figure: Figure, path: PathLike) -> None:
-    """As SVG, without a date or random names, so that the same records give the same file."""
-    with atomically(path) as scratch, matplotlib.rc_context({"svg.hashsalt": "arcvae", "svg.fonttype": "none"}):
-        figure.savefig(scratch, format="svg", metadata={"Date": None})
 
 
 def claims_figure(claims: pd.DataFrame, label: str = "Gain in test score, with its 95% interval") -> Figure:

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from arcvae.experiments.records import Record, enter_in_manifest
 from arcvae.runtime.errors import ArcvaeError
 from arcvae.runtime.files import PathLike
-from arcvae.views.reporting.figures import save_figure
+from arcvae.views.export import save_figure
 from arcvae.views.reporting.overview import conclusion, write_overview
 from arcvae.views.reporting.tables import save_table, table
 
