@@ -2,6 +2,7 @@ import re
 from functools import partial
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import torch
 from small_models import small_method
@@ -63,3 +64,22 @@ def test_the_readmes_example_parses(bank, tmp_path, monkeypatch):
     arcvae.write(bank.dev, "trees.conllu")
     Path("raw.txt").write_text("\n".join(" ".join(sentence.words) for sentence in bank.test))
     assert run_example("README.md")["parse"].heads.count(0) == 1
+
+
+def test_each_figure_of_the_readmes_results_is_the_reports():
+    def table(name):
+        return pd.read_csv(ROOT / "reports" / f"{name}.csv")
+
+    def mean(name, claim):
+        return table(f"{name}/verdicts").query("claim == @claim and data == 'mean of 7'").squeeze()
+
+    las = table("raw_text/scores").pivot(index="language", columns="system", values="LAS")
+    taught, vae = (
+        mean("beyond_the_papers", "teacher-vae beats supervised"),
+        mean("main_results", "vae beats supervised"),
+    )
+    speeds = table("speed/throughput").query("system != 'SuPar'")["× SuPar"].str[:4]
+    expected = [f"{score:.1f}" for score in las[["UDPipe 1", "arcvae", "arcvae, pretrained"]].stack().dropna()]
+    expected += [f"{taught.ours:.2f}", f"{vae.ours:.2f}", f"{vae.published:.2f}", *speeds]
+    results = (ROOT / "README.md").read_text(encoding="utf-8").partition("## Results")[2]
+    assert re.findall(r"\d+\.\d+", results.partition("## Documentation")[0]) == expected
