@@ -7,25 +7,31 @@ So a common word that is still unknown counts for much, a rare one for little, a
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from arcvae.parsing.parse import Parse
 from arcvae.text.spelling import plain
 
 SENTENCE_COST = 2  # in words, so that fragments do not crowd out sentences
 SHRINKING = 1.5  # error falls as n^-0.5 with n examples, so one more saves n^-1.5
+OWN_DOUBT = 0.5  # the weight of a sentence's own wrong heads, which decide once its words are all known
 SHORTLIST = 3000  # sentences held in memory, besides the picks
+
+
+class _Candidate(NamedTuple):
+    parse: Parse
+    words: list[str]  # those without a head yet
+    doubt: float
 
 
 def least_confident(chunks: Iterable[Sequence[Parse]], count: int, known: Mapping[str, int]) -> list[Parse]:
     """Each wording once. `known` counts the words of the trees."""
     doubt, seen = defaultdict[str, float](float), Counter(known)
-    kept: dict[tuple[str, ...], tuple[Parse, list[str]]] = {}
+    kept: dict[tuple[str, ...], _Candidate] = {}
 
-    def worth(entry: tuple[Parse, list[str]]) -> float:
-        words = entry[1]
-        return sum(doubt[word] / (1 + seen[word]) ** SHRINKING for word in dict.fromkeys(words)) / (
-            len(words) + SENTENCE_COST
-        )
+    def worth(candidate: _Candidate) -> float:
+        promise = sum(doubt[word] / (1 + seen[word]) ** SHRINKING for word in dict.fromkeys(candidate.words))
+        return (promise + OWN_DOUBT * candidate.doubt) / (len(candidate.words) + SENTENCE_COST)
 
     for parses in chunks:
         for parse in parses:
@@ -36,7 +42,7 @@ def least_confident(chunks: Iterable[Sequence[Parse]], count: int, known: Mappin
                 ]
                 for word, own in unsure:
                     doubt[word] += own
-                kept[wording] = parse, [word for word, _ in unsure]
+                kept[wording] = _Candidate(parse, [word for word, _ in unsure], sum(own for _, own in unsure))
         kept = dict(heapq.nlargest(count + SHORTLIST, kept.items(), key=lambda item: worth(item[1])))
 
     picks: list[Parse] = []
@@ -46,6 +52,6 @@ def least_confident(chunks: Iterable[Sequence[Parse]], count: int, known: Mappin
         if (now := -worth(entry)) > before:
             heapq.heappush(waiting, (now, order, entry))
         else:
-            picks.append(entry[0])
-            seen.update(entry[1])
+            picks.append(entry.parse)
+            seen.update(entry.words)
     return picks
