@@ -29,13 +29,15 @@ lint: .venv/installed
 unit: .venv/installed
 	$(PYTEST) --dist loadgroup
 
-# All but the experiments, which a unit test runs. nbval cannot set parameters, so it checks copies.
+# All but the experiments, which a unit test runs. nbval cannot set parameters, so it checks copies,
+# without the stored pictures, which it refuses in cells that have not run.
 notebooks: .venv/installed
 	rm -rf build/notebooks && mkdir -p build/notebooks
 	for notebook in notebooks/start.ipynb notebooks/learn/*.ipynb notebooks/explore/*.ipynb; do \
 		$(BIN)/papermill --prepare-only --log-level ERROR -p profile smoke \
 			$$notebook build/notebooks/$$(basename $$notebook) || exit 1; \
 	done
+	$(BIN)/jupyter nbconvert --log-level ERROR --clear-output build/notebooks/*.ipynb
 	$(PYTEST) --dist loadscope --nbval-lax --nbval-current-env build/notebooks/*.ipynb
 
 # Trains every experiment afresh, on generated data.
