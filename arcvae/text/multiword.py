@@ -14,7 +14,6 @@ from arcvae.text.spelling import composed, plain
 from arcvae.text.tokens import Token
 
 MAX_LENGTH = 60  # of a token that may be parted
-LIKELY = -0.7  # log-odds. With few trees the weights are too cautious; chosen on development data
 HOPELESS = -4.0  # log-odds from which no neighbour brings an edit back
 
 # By the characters that are replaced and the one after them, or a space at the token's end: what may replace them.
@@ -53,8 +52,8 @@ def collect_edits(tokens: Iterable[Token]) -> Edits:
 
 
 class Expander:
-    def __init__(self, edits: Edits, choice: Choice) -> None:
-        self.edits, self.choice = edits, choice
+    def __init__(self, edits: Edits, choice: Choice, least_odds: float = 0.0) -> None:
+        self.edits, self.choice, self.least_odds = edits, choice, least_odds
         self._any = regex.compile("|".join(map(regex.escape, edits)) or "(?!)")
         self._lengths = sorted(set(map(len, edits)))
 
@@ -81,7 +80,7 @@ class Expander:
         scored = [(odds + self.choice.weigh(_context(tokens, place, edit)), edit) for odds, edit in hopeful]
         chosen: list[Edit] = []
         for odds, edit in sorted(scored, reverse=True):
-            if odds > LIKELY and all(edit.end < other.start or other.end < edit.start for other in chosen):
+            if odds > self.least_odds and all(edit.end < other.start or other.end < edit.start for other in chosen):
                 chosen.append(edit)
         text = next((own for own in (composed(form), plain(form)) if len(own) == len(_key(form))), _key(form))
         is_capitals = text.isupper() and len(text) > 1

@@ -13,15 +13,19 @@ from arcvae.text.spelling import is_invisible
 from arcvae.text.tokens import Token
 
 CHOICES = ("cuts", "joins", "parts", "ends")
+# Log-odds for parting a token, chosen on development data. Few trees miss edits, and many teach their typing errors.
+CAUTION, MANY_TREES = 0.7, 2000
 END_PENALTY = 1.0  # where sentences end is less regular than the rest
 CACHED_CHUNKS, LONG_CHUNK = 2**15, 30  # longer ones seldom recur
 Paragraph = Sequence[Sequence[Token]]
 
 
 class Tokeniser:
-    def __init__(self, choices: Mapping[str, Choice] | None = None, edits: Edits | None = None) -> None:
+    def __init__(
+        self, choices: Mapping[str, Choice] | None = None, edits: Edits | None = None, least_odds: float = 0.0
+    ) -> None:
         self.choices = {name: (choices or {}).get(name, Choice()) for name in CHOICES}
-        self._expander = Expander(edits or {}, self.choices["parts"])
+        self._expander = Expander(edits or {}, self.choices["parts"], least_odds)
         self._tokens_of = lru_cache(CACHED_CHUNKS)(self._cut)
         self._hopeful = lru_cache(CACHED_CHUNKS)(self._expander.hopeful)
 
@@ -62,18 +66,21 @@ class Tokeniser:
         choices["ends"] = Choice.learn(
             partial(_from_each, sentence_ends.examples, [*paragraphs, more]), max_weights, END_PENALTY
         )
-        return cls(choices, expander.edits)
+        return cls(choices, expander.edits, CAUTION if len(sentences) >= MANY_TREES else -CAUTION)
 
     def to_json(self) -> dict[str, Any]:
-        return {name: choice.to_json() for name, choice in self.choices.items()} | {"edits": self._expander.edits}
+        return {name: choice.to_json() for name, choice in self.choices.items()} | {
+            "edits": self._expander.edits,
+            "least_odds": self._expander.least_odds,
+        }
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
         edits = {old: list(map(str, new)) for old, new in stored["edits"].items()}
-        return cls({name: Choice.from_json(stored[name]) for name in CHOICES}, edits)
+        return cls({name: Choice.from_json(stored[name]) for name in CHOICES}, edits, float(stored["least_odds"]))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Tokeniser, (self.choices, self._expander.edits)  # without the caches
+        return Tokeniser, (self.choices, self._expander.edits, self._expander.least_odds)  # without the caches
 
 
 def _from_each(examples: Any, items: Iterable[Any]) -> Iterator[Example]:

@@ -76,7 +76,7 @@ def test_raw_lines_teach_where_sentences_end():
 )
 def test_facts_of_unicode_and_the_web_hold_whatever_the_trees(tokeniser, text, count, whole):
     found = list(tokeniser.split(text, False))
-    assert len(found) == count and set(whole) <= {token.form for sentence in found for token in sentence}
+    assert len(found) == count and set(whole) <= {word for sentence in found for word in words_from(sentence)}
 
 
 @every_tokeniser
@@ -137,10 +137,11 @@ def test_the_english_model_splits_the_shared_cases(shared):
         ("Lee et al. (2011) give it in Eq. 4 and Vol. 2 too.", 1, ["al.", "Eq.", "Vol."]),
         ("Ann Lee Jr. keeps bees. Prof. A. B. Cole buys the honey.", 2, ["Jr.", "Prof.", "B."]),
         ("It sank in May.[12][13] Divers found it.", 2, ["May"]),
+        ("Visitors park here. Doctors walk.", 2, ["Visitors", "Doctors"]),
         ("1. Open the tin.", 1, ["Open"]),
         ("Her son–a cook–smiled...then left.", 1, ["son", "cook", "...", "then"]),
     ],
 )
 def test_the_english_model_knows_each_kind_of_case(text, count, whole):
     found = list(arcvae.load("english").tokeniser.split(text, False))
-    assert len(found) == count and set(whole) <= {token.form for sentence in found for token in sentence}
+    assert len(found) == count and set(whole) <= {word for sentence in found for word in words_from(sentence)}
