@@ -167,6 +167,7 @@ class TrainingMonitor(View):
         bank = self._treebanks[self._treebank] = self._treebanks[self._treebank] or examples.treebank(self._treebank)
         split, settings = bank.split(self._share), self._settings()
         options: Any = {"dev": bank.dev, "method": self._method, "preset": self._preset, "init": self._start_from}
+        options["words_only"] = not self._start_from  # a tokeniser and lemmas would take longer than the run
         run = partial(train, *split, settings=settings.model_dump(), device="cpu", **options)
         watched = self._sentence or min(bank.dev, key=lambda sentence: abs(len(sentence) - 11))
         weights = [f"{SYMBOLS[name]} {getattr(settings, name):g}" for name in self._used()]
