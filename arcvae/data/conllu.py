@@ -13,7 +13,7 @@ from arcvae.runtime.errors import ArcvaeError, OnFault, error_at, refuse
 from arcvae.runtime.files import MAX_LINE_CHARACTERS, BadLine
 
 _COLUMNS_COMMENT = re.compile(r"#\s*global\.columns\s*=(.*)")
-_SENTENCE_ID = re.compile(r"^# sent_id = .*", re.MULTILINE)
+SENTENCE_ID = re.compile(r"^# sent_id = .*", re.MULTILINE)
 _ENDLESS = BadLine(f"over {MAX_LINE_CHARACTERS:,} characters without a blank line; put one after each sentence")
 
 Lines = Iterable[tuple[int, str]]
@@ -82,7 +82,7 @@ def format_conllu(sentences: Iterable[Sentence]) -> Iterator[str]:
         if len(text) - text.count("\n") >= MAX_LINE_CHARACTERS:
             raise sentence.error(f"as CoNLL-U this sentence is over {MAX_LINE_CHARACTERS:,} characters; split it")
         if source.file == IN_MEMORY and not source.line_per_word:  # each call of `parse` counted from 1
-            text = _SENTENCE_ID.sub(f"# sent_id = {number}", text, 1)
+            text = SENTENCE_ID.sub(f"# sent_id = {number}", text, 1)
         if source.columns != columns and not _declared_columns(enumerate(text.split("\n")), ""):
             text = f"# global.columns = {' '.join(source.columns)}\n{text}"
         columns = source.columns

@@ -1,10 +1,9 @@
 """Sentences from plain text, with CoNLL-U lines that keep its spacing."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from arcvae.data.conllu import Lines
+from arcvae.data.conllu import SENTENCE_ID, Lines
 from arcvae.data.sentence import Sentence
 from arcvae.data.source import COLUMNS, Source, shared
 from arcvae.data.surface import opens_paragraph, text_of
@@ -17,7 +16,6 @@ TEXT_FORMATS = ("text", "tokens", "prose", "paragraphs")
 LONG_PARAGRAPH = 50_000  # characters, past which the next line that ends in a stop ends the passage
 _BLANK_CELLS = "\t_" * 7
 _LAST_CELLS = (f"{_BLANK_CELLS}\tSpaceAfter=No", f"{_BLANK_CELLS}\t_")
-_IDS = re.compile(r"^# sent_id = .*", re.MULTILINE)
 
 
 class Passage(NamedTuple):
@@ -90,5 +88,5 @@ def split_again(sentence: Sentence, tokeniser: Splitter) -> Sentence:
     source = sentence.source
     if not (source and sentence.is_guessed and (tokens := next(tokeniser.split(text_of(sentence), True), None))):
         return sentence
-    comments = ["# newpar"] * opens_paragraph(sentence) + _IDS.findall(source.text)
+    comments = ["# newpar"] * opens_paragraph(sentence) + SENTENCE_ID.findall(source.text)
     return from_tokens(tokens, comments, source.file, source.line)

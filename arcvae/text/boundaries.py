@@ -10,7 +10,7 @@ import regex
 from arcvae.text.choice import Choice, Example
 from arcvae.text.rules import split_chunk
 from arcvae.text.spelling import plain
-from arcvae.text.tokens import Token
+from arcvae.text.tokens import Token, plain_forms
 
 # A character as a reader sees it, with any invisible ones beside it.
 _CHARACTER = regex.compile(r"\p{DI}*\X(?:\p{DI}\p{M}*)*")
@@ -146,7 +146,7 @@ def _edges(form: str) -> tuple[str, str]:
 
 
 def _space_features(tokens: Sequence[Token], place: int) -> list[str]:
-    around = [plain(tokens[i].form) if 0 <= i < len(tokens) else "" for i in range(place - 1, place + 3)]
+    around = plain_forms(tokens, range(place - 1, place + 3))
     (before, left, right, after), shapes = (form.lower() for form in around), list(map(shape, around))
     words = [
         f"<{left}",

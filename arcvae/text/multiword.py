@@ -11,7 +11,7 @@ import regex
 from arcvae.text.boundaries import shape
 from arcvae.text.choice import Choice, Example
 from arcvae.text.spelling import composed, plain
-from arcvae.text.tokens import Token
+from arcvae.text.tokens import Token, plain_forms
 
 MAX_LENGTH = 60  # of a token that may be parted
 HOPELESS = -4.0  # log-odds from which no neighbour brings an edit back
@@ -111,7 +111,7 @@ _WINDOWS = ((0, 1), (0, 2), (0, 3), (0, 5), (1, 1), (2, 1), (1, 3), (2, 2), (3, 
 
 def _context(tokens: Sequence[Token], place: int, edit: Edit) -> list[str]:
     """French "des" is one word or two by its neighbours."""
-    before, after = (plain(tokens[i].form) if 0 <= i < len(tokens) else "" for i in (place - 1, place + 1))
+    before, after = plain_forms(tokens, (place - 1, place + 1))
     near = [
         f"<{before.lower()}",
         f"<-{before[-1:].lower()}",

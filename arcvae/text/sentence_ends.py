@@ -8,7 +8,7 @@ import regex
 from arcvae.text.boundaries import shape
 from arcvae.text.choice import Choice, Example
 from arcvae.text.spelling import plain
-from arcvae.text.tokens import Token
+from arcvae.text.tokens import Token, plain_forms
 
 _STOP = regex.compile(r"\p{Sentence_Terminal}+")
 _CLOSING, _OPENING = regex.compile(r"[\p{Pe}\p{Pf}]"), regex.compile(r"[\p{Ps}\p{Pi}¿¡]")
@@ -65,7 +65,7 @@ def _starts_sentence(following: Sequence[Token], is_spaced: bool, stop: str) -> 
 
 
 def _features(tokens: Sequence[Token], place: int, situation: str, guess: bool, stop: str) -> list[str]:
-    around = [plain(tokens[i].form) if 0 <= i < len(tokens) else "" for i in range(place - 2, place + 4)]
+    around = plain_forms(tokens, range(place - 2, place + 4))
     (far, before, last, _, second, _), shapes = (form.lower() for form in around), list(map(shape, around))
     own = f"{situation}{guess:d}"
     state = f"{guess:d}{last if last == stop else shapes[2]}"  # words count for more beside a stop than elsewhere

@@ -1,7 +1,9 @@
 """What a tokeniser gives, and what one learns from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
+
+from arcvae.text.spelling import plain
 
 
 class Token(NamedTuple):
@@ -20,3 +22,8 @@ def text_from(tokens: Sequence[Token]) -> str:
 
 def words_from(tokens: Sequence[Token]) -> list[str]:
     return [word for token in tokens for word in token.parts or (token.form,)]
+
+
+def plain_forms(tokens: Sequence[Token], places: Iterable[int]) -> list[str]:
+    """A place beyond either end has an empty one."""
+    return [plain(tokens[place].form) if 0 <= place < len(tokens) else "" for place in places]

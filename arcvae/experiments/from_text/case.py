@@ -1,7 +1,7 @@
 """A linguist's position: a few trees, the rest as lines of text, and the official scorer as the judge."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -33,13 +33,17 @@ def few_trees(bank: Treebank, count: int, seed: int) -> Case:
     return Case(trees, [text_of(sentence) for sentence in bank.train if id(sentence) not in given], bank.test)
 
 
+def written(sentences: Iterable[Sentence]) -> str:
+    return "".join(format_conllu(sentences))
+
+
 def official_scores(gold: Sequence[Sentence], predicted: str) -> dict[str, float]:
     """F1 in percent by `udeval`, of a file's content. Our own scorer should not judge us against others."""
     try:
         from udtools import udeval
     except ImportError:
         raise ArcvaeError("this experiment is scored by udeval: pip install udtools") from None
-    both = ("".join(format_conllu(gold)), predicted)
+    both = (written(gold), predicted)
     scores = udeval.evaluate(*(udeval.load_conllu(io.StringIO(text), "", {}) for text in both))
     return {name: 100 * scores[name].f1 for name in MEASURES}
 

@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from arcvae.data.conllu import format_conllu, read_conllu
+from arcvae.data.conllu import read_conllu
 from arcvae.data.sentence import Sentence
-from arcvae.experiments.from_text.case import Case, official_scores, on_gold_words
+from arcvae.experiments.from_text.case import Case, official_scores, on_gold_words, written
 from arcvae.parsing.parser import Parser
 from arcvae.text.tokeniser import Tokeniser
 from arcvae.training.train import train
@@ -19,16 +19,16 @@ def run_arcvae(case: Case, **options: Any) -> dict[str, Any]:
     seconds = time.process_time() - started
     return parser.record | {
         "core_seconds": seconds,
-        "lines": official_scores(case.test, _written(parser.parse(case.lines))),
-        "prose": official_scores(case.test, _written(parser.parse(" ".join(case.lines)))),
-        "gold_words": on_gold_words(case.test, _written(parser.parse([tree.words for tree in case.test]))),
+        "lines": official_scores(case.test, written(parser.parse(case.lines))),
+        "prose": official_scores(case.test, written(parser.parse(" ".join(case.lines)))),
+        "gold_words": on_gold_words(case.test, written(parser.parse([tree.words for tree in case.test]))),
         **({} if parser.settings.pretrained_encoder else {"parse_seconds": parsing_times(parser, case.raw)}),
     }
 
 
 def parsing_times(parser: Parser, lines: list[str], rounds: int = 3) -> dict[str, list[float]]:
     """Processor time from a file's content to the output's, for those lines and for CoNLL-U of their bare words."""
-    words = _written(Sentence(parse.words) for parse in parser.parse(lines)).split("\n")
+    words = written(Sentence(parse.words) for parse in parser.parse(lines)).split("\n")
     inputs: dict[str, Callable[[], Iterable[Any]]] = {
         "text": lambda: lines,
         "words": lambda: read_conllu(enumerate(words), ""),
@@ -39,10 +39,6 @@ def parsing_times(parser: Parser, lines: list[str], rounds: int = 3) -> dict[str
             parser.model.tokeniser = Tokeniser.from_json(parser.tokeniser.to_json())
         for name, read in inputs.items():
             started = time.process_time()
-            _written(parser.parse(read()))
+            written(parser.parse(read()))
             seconds[name].append(time.process_time() - started)
     return seconds
-
-
-def _written(sentences: Iterable[Sentence]) -> str:
-    return "".join(format_conllu(sentences))

@@ -7,10 +7,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from arcvae.data.conllu import format_conllu
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import hold_out
-from arcvae.experiments.from_text.case import Case, official_scores, on_gold_words
+from arcvae.experiments.from_text.case import Case, official_scores, on_gold_words, written
 from arcvae.runtime.errors import ArcvaeError
 
 TOKENISER = "epochs=20"  # all else is its default
@@ -24,7 +23,7 @@ def run_udpipe(case: Case) -> dict[str, Any]:
 
     def converted(sentences: Sequence[Sentence]) -> Any:
         reader, own = udpipe.InputFormat.newConlluInputFormat(), udpipe.Sentences()
-        reader.setText("".join(format_conllu(sentences)))
+        reader.setText(written(sentences))
         while reader.nextSentence(sentence := udpipe.Sentence()):
             own.append(sentence)
         return own
@@ -43,7 +42,7 @@ def run_udpipe(case: Case) -> dict[str, Any]:
     def scores(reader: str, text: str) -> dict[str, float]:
         return official_scores(case.test, udpipe.Pipeline(model, reader, "", "", "conllu").process(text))
 
-    bare = "".join(format_conllu(Sentence(sentence.words) for sentence in case.test))
+    bare = written(Sentence(sentence.words) for sentence in case.test)
     words = udpipe.Pipeline(model, "conllu", "", "", "conllu").process(bare)
     return {
         "version": version("ufal.udpipe"),
