@@ -10,6 +10,7 @@ from .data.sentence import Sentence as Sentence
 from .data.summary import check as check
 from .data.treebanks import treebank as treebank
 from .evaluation.attachment import evaluate as evaluate
+from .evaluation.errors import error_analysis as error_analysis
 from .evaluation.paired import gain as gain
 from .methods.base import Method as Method
 from .parsing.parser import load as load

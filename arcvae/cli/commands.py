@@ -75,7 +75,7 @@ def options(
 @app.command()
 def train(
     out: Annotated[Path, Option(help="A new folder for the checkpoints and the model.")],
-    trees: Annotated[Path | None, Option("--train", help="Trees, in CoNLL-U. Without them, parses are poor.")] = None,
+    trees: Annotated[Path | None, Option("--train", help="Trees, in CoNLL-U. Without them, see prior=rules.")] = None,
     unlabelled: Annotated[Path | None, Option(help="Raw sentences, as text or CoNLL-U.")] = None,
     dev: Annotated[Path | None, Option(help="Development trees. Default: every tenth of --train.")] = None,
     treebank: Annotated[str | None, Option(help="A name from `arcvae data`, or a treebank's folder.")] = None,
@@ -92,6 +92,7 @@ def train(
         str | None, Option(help="A model, or english, whose architecture and weights to start from.")
     ] = None,
     resume: Annotated[bool, Option("--resume", help="Continue the same command's run from its checkpoint.")] = False,
+    log: Annotated[Path | None, Option(help="A folder for TensorBoard's events: each step's loss terms.")] = None,
     format: Format = "auto",
     skip_bad: SkipBad = False,
     seed: int = 1,
@@ -113,7 +114,7 @@ def train(
             raise ArcvaeError(f"--set takes key=value, not {change!r}")
     options: dict[str, Any] = {"method": method, "preset": preset, "vectors": vectors, "init": init, "seed": seed}
     settings = dict(change.split("=", 1) for change in changes or [])
-    options |= {"settings": settings, "device": device, "out": out, "resume": resume}
+    options |= {"settings": settings, "device": device, "out": out, "resume": resume, "log": log}
     try:
         if not treebank:
             given = _read_trees(trees, skip_bad, "training data") if trees else []

@@ -103,3 +103,8 @@ def source_of(sentence: Sentence) -> Source:
         if not word or re.search("[\t\r\n\0\ud800-\udfff]", word):
             raise sentence.error(f"CoNLL-U cannot hold the word {word!r}")
     return Source("", 0, "\n".join(str(i + 1) + "\t_" * 9 for i in range(len(sentence))))
+
+
+def universal(label: str | None) -> str:
+    """A relation without its subtype, as LAS compares it."""
+    return (label or "_").partition(":")[0]

@@ -7,7 +7,7 @@ from typing import Any
 
 from arcvae.data.checks import require_trees, without_broken_trees
 from arcvae.data.coercion import as_sentences
-from arcvae.data.sentence import PENN_PUNCTUATION, Sentence
+from arcvae.data.sentence import PENN_PUNCTUATION, Sentence, universal
 from arcvae.evaluation.alignment import Analysis, align
 
 PUNCTUATION_TAGS = PENN_PUNCTUATION | {"PUNCT", "PONCT"}  # the last is the French Treebank's
@@ -102,7 +102,7 @@ def _count_aligned(
         if match is not None and (ROOT if head == ROOT else pairs.get(head)) == truths[match][2]:
             tree, own, _ = truths[match]
             table[rows[match]][1] += 1
-            table[rows[match]][2] += _universal(parse.labels[place]) == _universal(tree.labels[own])
+            table[rows[match]][2] += universal(parse.labels[place]) == universal(tree.labels[own])
     return [
         (words, heads, arcs) for (words, heads, arcs), tree in zip(table, gold, strict=True) if id(tree) in sound
     ], answered
@@ -145,10 +145,6 @@ def _other_scores(
 
 def _scored_features(features: str | None) -> list[str]:
     return sorted(item for item in (features or "").split("|") if item.partition("=")[0] in SCORED_FEATURES)
-
-
-def _universal(label: str | None) -> str:
-    return (label or "_").partition(":")[0]
 
 
 def _is_punctuation(word: str, tag: str | None) -> bool:

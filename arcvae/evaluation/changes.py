@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arcvae.data.sentence import Sentence
+from arcvae.data.sentence import Sentence, universal
 from arcvae.data.vocabulary import normalise
 from arcvae.evaluation.lengths import BUCKETS, bucket
 
@@ -32,7 +32,7 @@ def changes(
             if head is not None and (old == head) != (new == head):
                 count = counts.get(normalise(truth.words[word - 1]), 0)
                 groups = (
-                    (truth.labels[word - 1] or "_").partition(":")[0],
+                    universal(truth.labels[word - 1]),
                     BUCKETS[bucket(word, head)],
                     next(name for name, most in FREQUENCIES.items() if count <= most),
                 )

@@ -2,4 +2,5 @@ from . import published as published
 from .grid import run_grid as run_grid
 from .profiles import profile_treebanks as profile_treebanks
 from .results import Results as Results
+from .sweeps import sweep as sweep
 from .variants import Variant as Variant

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-from arcvae.data.registry import RELEASES
 from arcvae.data.splits import labelled_split
-from arcvae.data.treebanks import Treebank, find_local, treebank
+from arcvae.data.treebanks import Treebank, treebank
 from arcvae.experiments.execution.dispatch import dispatch, say
 from arcvae.experiments.execution.jobs import Job, without_sources
 from arcvae.experiments.profiles import Profile, as_flag, as_list, as_number, choose_profile, language_of
@@ -40,6 +40,8 @@ def run_grid(
     by_length: bool = False,
     preset: str | None = None,
     trees: int = 0,
+    keep: bool = False,
+    english_vectors: PathLike | None = None,
 ) -> Results:
     """Train the runs that are not on record: all of them with `retrain`, none without `train`.
 
@@ -49,12 +51,14 @@ def run_grid(
     `preset` is taken as it stands, in place of the profile's preset and its changes to it.
     `trees` replaces `labelled`: a run has that many trees in all, development included. If `raw_tags` is "none"
     as well, the test input has no tags either.
+    With `keep`, each run's model and test parses are saved beside its record, and a run that lacks them is trained.
+    `english_vectors` says where the file is that profile "converged" reads for English; "" learns them from the text.
     """
     size, records = choose_profile(profile), Records(runs_dir)
     size = Profile(preset, size.treebanks, size.seeds) if preset else size
     if (trees := as_number("trees", trees, int)) < 0 or trees == 1:
         raise ArcvaeError(f"trees must be 2 or more, or 0 to use the share labelled, not {trees}")
-    retrain, train = as_flag("retrain", retrain), as_flag("train", train)
+    retrain, train, keep = as_flag("retrain", retrain), as_flag("train", train), as_flag("keep", keep)
     if retrain and not train:
         raise ArcvaeError("retrain=true and train=false contradict each other")
     variants = _variants(methods)
@@ -66,7 +70,15 @@ def run_grid(
         labelled_split([], share, raw_tags=raw_tags)  # refuses bad values before any work
     if min(numbers) < 0:
         raise ArcvaeError(f"a seed must be a whole number from 0 up, not {min(numbers)}")
-    vectors_hash = records.vectors_hash(vectors, required=train)
+    for_english = size.english_vectors and (size.english_vectors if english_vectors is None else english_vectors)
+    hash_of: Any = cache(partial(records.vectors_hash, required=train))
+    hash_of(vectors)
+
+    def vectors_of(data: DataKey) -> PathLike | None:
+        return vectors or (for_english if language_of(data.name) == "English" else None) or None
+
+    def is_done(run: Run) -> bool:
+        return bool(records.kept(run.file_name) if keep else records.find(run.file_name))
 
     def plan(data: DataKey) -> dict[str, tuple[Variant, Run]]:
         """Each run by its title."""
@@ -77,8 +89,9 @@ def run_grid(
             words, kind = 0 if trees else share * data.training_words, method_class(variant.method)
             changes = size.changes(family(kind), language_of(data.name), words)
             changes |= {"tagger": True} if raw_tags == "none" else {}
-            chosen = preset_settings(size.preset, asked[variant.name], kind, changes)
-            run = Run(data, share, raw_tags, variant.method, size.preset, chosen, vectors_hash, seed, by_length, trees)
+            chosen = preset_settings(size.preset, asked[variant.name], kind, changes, has_trees=share > 0)
+            inputs = hash_of(vectors_of(data))
+            run = Run(data, share, raw_tags, variant.method, size.preset, chosen, inputs, seed, by_length, trees)
             title = f"{data.name}{f' {100 * share:g}%' * (len(shares) > 1)} {variant.name} seed {seed}"
             runs[title] = variant, run
         return runs
@@ -86,12 +99,8 @@ def run_grid(
     planned: dict[str, tuple[Variant, Run]] = {}
     banks: dict[DataKey, Treebank] = {}
     for name in dict.fromkeys(map(str, as_list(treebanks) or size.treebanks)):
-        # A treebank that would have to be downloaded is not, if the manifest and the records can stand in for it.
-        is_remote = name in RELEASES and not find_local(name)
-        data = records.data_key(name) if is_remote and not retrain else None
-        if is_remote and not train:
-            data = data or DataKey(name, "unknown", 0)  # none of its runs can be on record
-        if not data or (train and not all(records.find(run.file_name) for _, run in plan(data).values())):
+        data = records.known_key(name, retrain, train)
+        if not data or (train and not all(is_done(run) for _, run in plan(data).values())):
             bank = treebank(name)
             if any(other.name == bank.name for other in banks):
                 raise ArcvaeError(f"two treebanks are called {bank.name!r}; rename one folder")
@@ -103,17 +112,21 @@ def run_grid(
 
     # Two variants may be one run.
     distinct = {run.file_name: (title, run) for title, (_, run) in planned.items()}
-    missing = dict(entry for file, entry in distinct.items() if retrain or not records.find(file))
+    missing = dict(entry for entry in distinct.values() if retrain or not is_done(entry[1]))
     if train:
         say(f"{len(distinct)} runs: {len(distinct) - len(missing)} on record, {len(missing)} to train")
-    failures = {}
+    failures: dict[str, str] = {}
     if missing and train:
-        if vectors and not Path(vectors).is_file():  # a manifest cannot stand in for it now
-            raise error_at(vectors, None, "no such file, and runs that need it are not on record")
         light = {data: without_sources(banks[data]) for data in {run.data for run in missing.values()}}
-        file = Path(vectors).resolve() if vectors else None
-        jobs = {title: Job(run, light[run.data], file, device) for title, run in missing.items()}
-        failures = dispatch(jobs, scheduler or "", records)
+        by_file: dict[Path | None, dict[str, Job]] = defaultdict(dict)  # a cluster is sent one file at a time
+        for title, run in missing.items():
+            if (given := vectors_of(run.data)) and not Path(given).is_file():  # a manifest cannot stand in for it now
+                remedy = '; name a file of English vectors as english_vectors, or "" for none' * (not vectors)
+                raise error_at(given, None, f"no such file, and runs that need it are not on record{remedy}")
+            file = Path(given).resolve() if given else None
+            by_file[file][title] = Job(run, light[run.data], file, device, keep=keep)
+        for jobs in by_file.values():
+            failures |= dispatch(jobs, scheduler or "", records)
     return _collect(planned, records, missing, failures, train)
 
 
@@ -159,6 +172,7 @@ def _collect(
         warn(f"{len(failures)} of the runs failed, and the tables leave them out. {title}: {cause}")
     return Results(
         [record | {"variant": variant.name} for variant, record in found if record],
+        kept={run.file_name: folder for _, run in planned.values() if (folder := records.kept(run.file_name))},
         trained=len(missing) - len(absent),
         failures=failures,
         untrained=[] if train else list(missing),

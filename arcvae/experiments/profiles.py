@@ -1,7 +1,7 @@
 """How large an experiment is."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from arcvae.runtime.errors import ArcvaeError, unknown, warn
@@ -18,6 +18,7 @@ class Profile:
     few_trees: dict[str, Any] = field(default_factory=dict)  # further changes below LARGE_LABELLED_WORDS
     few_trees_vae: dict[str, Any] = field(default_factory=dict)  # and those for the VAE alone
     alphas: dict[str, float] = field(default_factory=dict)  # by language, for Wang & Tu's systems
+    english_vectors: str = ""  # a file; other languages learn theirs from the text
 
     def changes(self, method: str, language: str, labelled_words: float) -> dict[str, Any]:
         changes = dict(self.settings)
@@ -53,6 +54,11 @@ PROFILES = {
         alphas={"English": 0.2, "French": 0.2, "Spanish": 0.9},
     ),
 }
+PROFILES["converged"] = replace(
+    PROFILES["laptop"],
+    settings=PROFILES["laptop"].settings | {"epochs": 60, "patience": 6, "text_vectors": "auto"},
+    english_vectors="glove.6B.50d.subset.txt",
+)
 
 _LANGUAGES = {
     "English": {"en", "ptb", "penn", "wsj"},

@@ -1,11 +1,14 @@
 """Where run records are kept: the user's folder, and the reports that ship with arcvae."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from arcvae.data.registry import RELEASES
+from arcvae.data.treebanks import find_local, treebank
 from arcvae.experiments.profiles import as_flag
-from arcvae.experiments.runs import DataKey
+from arcvae.experiments.runs import DataKey, record_name
 from arcvae.runtime.errors import error_at
 from arcvae.runtime.files import RECORD_FORMAT, PathLike, file_hash, read_json, shipped, write_json
 
@@ -38,14 +41,25 @@ class Records:
         self.save(name, record := make() | {"file": name})
         return record, True
 
-    def data_key(self, treebank: str) -> DataKey | None:
+    def kept(self, name: str) -> Path | None:
+        """The folder with the model and the predictions of the run that is on record."""
+        folder = (self.folder / name).with_suffix("")
+        return folder if (self.find(name) or {}).get("kept") and folder.is_dir() else None
+
+    def known_key(self, name: str, retrain: bool, train: bool = True) -> DataKey | None:
+        """A treebank that would have to be downloaded is not, if a manifest can stand in for it."""
+        if name not in RELEASES or find_local(name) or retrain:
+            return None
+        return self.data_key(name) or (None if train else DataKey(name, "unknown", 0))  # which no run has
+
+    def data_key(self, name: str) -> DataKey | None:
         """From a manifest beside either folder."""
         for folder in self._folders:
-            if entry := read_manifest(folder.parent)["treebanks"].get(treebank):
+            if entry := read_manifest(folder.parent)["treebanks"].get(name):
                 try:
                     return DataKey(**entry)
                 except TypeError:
-                    raise error_at(folder.parent / MANIFEST, None, f"damaged: the entry of {treebank}") from None
+                    raise error_at(folder.parent / MANIFEST, None, f"damaged: the entry of {name}") from None
         return None
 
     def vectors_hash(self, file: PathLike | None, required: bool) -> str | None:
@@ -67,11 +81,25 @@ def enter_in_manifest(page: Path, records: Sequence[Record], **entry: Any) -> No
     """Name the records behind a page of tables, and the data behind those."""
     manifest = read_manifest(page.parent)
     runs = [record for record in records if "training_version" in record]
-    manifest["treebanks"] |= {run["treebank"]["key"]["name"]: run["treebank"]["key"] for run in runs}
+    keys = [run["treebank"]["key"] for run in runs] + [record["key"] for record in records if "key" in record]
+    manifest["treebanks"] |= {key["name"]: key for key in keys}
     manifest["vectors"] |= {r["treebank"]["vectors"]: r["data"]["vectors"] for r in runs if "vectors" in r["treebank"]}
     files = list(dict.fromkeys(record["file"] for record in records if "file" in record))
     manifest["pages"][page.name] = entry | {"records": files}
     write_json(page.parent / MANIFEST, manifest)
+
+
+def find_or_measure(
+    runs_dir: PathLike, title: str, name: str, identity: list[Any], measure: Callable[[], Record], again: Any
+) -> tuple[Record, bool]:
+    """A benchmark on the treebank `name`, and whether it is new. Other data of that name are measured apart."""
+    records, again = Records(runs_dir), as_flag("retrain", again)
+    key = records.known_key(name, again)
+    if not (key and records.find(record_name(title, [*identity, key.hash]))):
+        key = DataKey.of(treebank(name))
+    return records.find_or_make(
+        record_name(title, [*identity, key.hash]), lambda: measure() | {"key": asdict(key)}, again
+    )
 
 
 def system_of(record: Record) -> str:

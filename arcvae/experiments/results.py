@@ -3,17 +3,24 @@
 import math
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from arcvae.data.reading import read
+from arcvae.data.sentence import Sentence
 from arcvae.experiments import claims
+from arcvae.experiments.kept import PREDICTIONS
+from arcvae.experiments.layout import with_deviations
 from arcvae.experiments.records import Record, provenance, system_of
 from arcvae.experiments.variants import VARIANTS
+from arcvae.parsing.parser import Parser, load
 from arcvae.runtime.errors import ArcvaeError, unknown, warn
 
 KEYS = ["treebank", "labelled", "method"]
 _HEALTH = ["reconstruction", "unigram", "kl_z", "kl_y", "head_entropy", "active_units"]
+_UNTRAINED = {"curve": [], "seconds": 0.0}
 
 
 class Results:
@@ -29,8 +36,10 @@ class Results:
         trained: int = 0,
         failures: Mapping[str, str] | None = None,
         untrained: Sequence[str] = (),
+        kept: Mapping[str, Path] | None = None,
     ) -> None:
         self.records, self._trained = list(records), trained
+        self._kept = dict(kept or {})  # folders, by the names of their records
         self.failures, self.untrained = dict(failures or {}), list(untrained)
 
     def __repr__(self) -> str:
@@ -44,6 +53,7 @@ class Results:
             trained=self._trained + other._trained,
             failures=self.failures | other.failures,
             untrained=list(dict.fromkeys(self.untrained + other.untrained)),
+            kept=self._kept | other._kept,
         )
 
     def runs(self) -> pd.DataFrame:
@@ -61,10 +71,12 @@ class Results:
 
     def summary(self, metric: str = "UAS") -> pd.DataFrame:
         """Means over seeds as the papers lay them out: a row per method, a column per treebank and labelled share."""
-        runs = self._runs()
-        places = [claims.place_name(self.records, *place) for place in zip(runs.treebank, runs.labelled, strict=True)]
-        table = runs.assign(place=places).pivot_table(metric, "method", "place", sort=False)
+        table = self._placed(metric).pivot_table(metric, "method", "place", sort=False)
         return table.rename_axis(index="ours", columns=None).reset_index()
+
+    def table(self, metric: str = "UAS") -> pd.DataFrame:
+        """For a paper: the same as mean ± standard deviation over seeds, with each column's best in bold."""
+        return with_deviations(self._placed(metric), metric, lower_is_better="error" in metric or metric == "seconds")
 
     def gains(self, baseline: str = "supervised", metric: str = "UAS") -> pd.DataFrame:
         """Each method's test score minus the baseline's with the same seed, and a verdict on "it is better".
@@ -75,15 +87,21 @@ class Results:
         return self._tidy(claims.gains(self.records, baseline, metric))
 
     def claim(
-        self, better: str, worse: str, published: pd.DataFrame | None = None, metric: str = "UAS"
+        self,
+        better: str,
+        worse: str,
+        published: pd.DataFrame | None = None,
+        metric: str = "UAS",
+        one_seed: bool = False,
     ) -> pd.DataFrame:
         """Does one method beat another? A row per treebank and one for their mean, beside any published gain.
 
         `metric` is "UAS", "LAS" or, after `by_length=True`, one such as "root precision" or "over 7 recall",
         with ", multi-root" after it for that decoding.
+        A treebank with one seed has no interval, unless `one_seed` accepts one that covers only the sentences.
         """
         self._check_names(better, worse)
-        return claims.beats(self.records, better, worse, published, metric)
+        return claims.beats(self.records, better, worse, published, metric, one_seed)
 
     def claim_shrinks(
         self, better: str, worse: str, shares: tuple[float, float], published: pd.DataFrame | None = None
@@ -92,10 +110,13 @@ class Results:
         self._check_names(better, worse)
         return claims.shrinks(self.records, better, worse, shares, published)
 
-    def level(self, method: str, metric: str = "UAS") -> pd.DataFrame:
-        """A method's own test score with its 95% interval, which with one seed covers only the sentences."""
+    def level(self, method: str, metric: str = "UAS", mean: bool = False) -> pd.DataFrame:
+        """A method's own test score with its 95% interval, which with one seed covers only the sentences.
+
+        `mean` adds a row for the mean of the treebanks.
+        """
         self._check_names(method)
-        return claims.levels(self.records, method, metric)
+        return claims.levels(self.records, method, metric, mean)
 
     def by_length(self, multi_root: bool = False) -> pd.DataFrame:
         """Test precision and recall by the length of an arc, over all seeds. The grid needs `by_length=True`."""
@@ -119,6 +140,31 @@ class Results:
         scores = pd.DataFrame(rows, columns=["treebank", "method", "UAS"]).groupby(["treebank", "method"], sort=False)
         return scores["UAS"].agg(UAS="mean", lowest="min", highest="max").reset_index()
 
+    def with_rules(self) -> "Results":
+        """With the rules as systems of their own, beside each run that had prior=rules and no trees."""
+        ruled = [(record, *row) for record in self.records for row in record.get("test_rules", {}).items()]
+        shared = ("treebank", "seed", "file", "machine")
+        rows = [
+            {key: own[key] for key in shared} | _UNTRAINED | {"method": name, "test": test} for own, name, test in ruled
+        ]
+        return self + Results(rows)
+
+    def parser(self, method: str, treebank: str | None = None, seed: int | None = None) -> Parser:
+        """One run's model, after `keep=True`. The treebank and the seed may be left out where there is only one."""
+        return load(self._folder(method, treebank, seed))
+
+    def predictions(self, method: str, treebank: str | None = None, seed: int | None = None) -> list[Sentence]:
+        """The same run's parses of the test sentences."""
+        return read(self._folder(method, treebank, seed) / PREDICTIONS)
+
+    def likelihoods(self) -> pd.DataFrame:
+        """Each VAE's ELBO and its terms on development sentences, as in `Parser.likelihood`: means over seeds."""
+        return self._means("dev_likelihood")
+
+    def best_predictors(self) -> pd.DataFrame:
+        """How often the head that best predicts a development word is its true head, in percent: means over seeds."""
+        return self._means("dev_best_predictor")
+
     def sizes(self) -> pd.DataFrame:
         """Sentences in each part, with the first seed's labelled share."""
         sizes: dict[str, dict[str, int]] = {}
@@ -126,6 +172,8 @@ class Results:
             data, place = record["data"], claims.place_name(self.records, *claims.place_of(record))
             parts = {"labelled": "labelled", "unlabelled": "unlabelled", "development": "dev", "test": "test"}
             found = {name: data[part]["sentences"] for name, part in parts.items()}
+            if claims.place_of(record)[1] == 1:  # a method that needs raw text then rereads the labelled sentences
+                found["unlabelled"] = 0
             sizes[place] = {name: count or sizes.get(place, {}).get(name, 0) for name, count in found.items()}
         return pd.DataFrame(dict(reversed(sizes.items()))).reset_index(names="ours")
 
@@ -170,11 +218,39 @@ class Results:
 
     def _runs(self) -> pd.DataFrame:
         rows = [_identity(record) | _measures(record) for record in self.records]
-        return pd.DataFrame(rows, columns=[*KEYS, "seed", *_MEASURES])
+        runs = pd.DataFrame(rows, columns=[*KEYS, "seed", *_MEASURES])
+        is_older = pd.Series(["tail" not in record for record in self.records], dtype=bool)
+        if (errors := runs["calibration error"]).notna().groupby(is_older).any().sum() > 1:  # two calibrators
+            runs["calibration error"] = errors.mask(is_older)
+            runs["calibration error, by temperature alone"] = errors.where(is_older)
+        return runs
+
+    def _placed(self, metric: str) -> pd.DataFrame:
+        if metric not in (runs := self._runs()):
+            raise unknown("metric", metric, _MEASURES)
+        places = [claims.place_name(self.records, *place) for place in zip(runs.treebank, runs.labelled, strict=True)]
+        return runs.assign(place=places)
+
+    def _means(self, part: str) -> pd.DataFrame:
+        rows = [_identity(record) | record[part] for record in self.records if part in record]
+        table = pd.DataFrame(rows, columns=None if rows else [*KEYS, "seed"]).drop(columns="seed")
+        return self._tidy(table.groupby(KEYS, sort=False).mean().reset_index())
+
+    def _folder(self, method: str, treebank: str | None, seed: int | None) -> Path:
+        if method not in (known := list(dict.fromkeys(map(system_of, self.records)))):
+            raise unknown("method", method, known)
+        runs = [r for r in self.records if system_of(r) == method]
+        found = [r for r in runs if treebank in (None, r["treebank"]["name"]) and seed in (None, r["seed"])]
+        if len(found) != 1:
+            choices = ", ".join(f"{r['treebank']['name']} seed {r['seed']}" for r in runs)
+            raise ArcvaeError(f"name the treebank and seed of one run of {method}: {choices}")
+        if found[0]["file"] not in self._kept:
+            raise ArcvaeError("this run's model and parses were not kept; give run_grid keep=True")
+        return self._kept[found[0]["file"]]
 
     def _tidy(self, table: pd.DataFrame) -> pd.DataFrame:
         """The labelled share gets a column only where it varies."""
-        varies = len({record["treebank"]["labelled"] for record in self.records}) > 1
+        varies = len({claims.place_of(record)[1] for record in self.records}) > 1
         return table if varies else table.drop(columns="labelled")
 
 

@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from arcvae.data.sentence import Sentence
-from arcvae.data.splits import labelled_split
+from arcvae.data.splits import evenly_spaced, labelled_split
 from arcvae.data.treebanks import Treebank
 from arcvae.evaluation.attachment import Scores, evaluate
 from arcvae.evaluation.branching import branching_trees
 from arcvae.evaluation.lengths import BUCKETS, TESTED_BUCKETS, count_by_length
 from arcvae.methods import Method
 from arcvae.parsing.confidence import reliability
+from arcvae.parsing.generative import best_predictors, has_gaussian_z
+from arcvae.parsing.model import Model
 from arcvae.parsing.parse import Parse
 from arcvae.parsing.parser import Parser
 from arcvae.parsing.storage import RECORD
@@ -24,8 +26,15 @@ from arcvae.training.record import describe_sentences
 from arcvae.training.text import score_from_text
 from arcvae.training.train import train
 
+GENERATIVE_SENTENCES, GENERATIVE_SAMPLES = 150, 20
+RULE_ROWS = {"rules alone": False, "rules and word order": True}
 
-def train_on_treebank(
+
+def train_on_treebank(treebank: Treebank, labelled: float, raw_tags: str, **options: Any) -> Parser:
+    return train_and_test(treebank, labelled, raw_tags, **options)[0]
+
+
+def train_and_test(
     treebank: Treebank,
     labelled: float,
     raw_tags: str,
@@ -34,8 +43,8 @@ def train_on_treebank(
     by_length: bool = False,
     trees: int = 0,
     **options: Any,
-) -> Parser:
-    """`options` are those of `train`. The parser's record gains the test scores.
+) -> tuple[Parser, list[Parse]]:
+    """A parser whose record has the test scores, and its parses of that part. `options` are those of `train`.
 
     With `trees`, in place of the share `labelled`, that many are all there are: some become the development data.
     """
@@ -48,7 +57,7 @@ def train_on_treebank(
     parser = train(given, raw, dev=None if trees else treebank.dev, seed=seed, **options)
     retag = bool(trees) and raw_tags == "none"  # whoever has no tags for their raw text has none for the next
     record, test = parser.record, treebank.test
-    record["treebank"] = {"name": treebank.name, "note": treebank.note, "labelled": labelled, "raw_tags": raw_tags}
+    record["treebank"] = {"name": treebank.name, "note": treebank.note, "labelled": float(share), "raw_tags": raw_tags}
     record["treebank"] |= {"trees": trees} if trees else {}
     record["data"]["test"] = describe_sentences(test)
 
@@ -65,6 +74,13 @@ def train_on_treebank(
     record["test_calibration"] = measure_calibration(test, parses)
     if not given:
         record["test_branching"] = {name: score(chains).uas for name, chains in branching_trees(test).items()}
+    if not given and parser.model.method.network.rules:
+        baselines = {name: score(parse_by_rules(parser.model, test, ordered)) for name, ordered in RULE_ROWS.items()}
+        record["test_rules"] = {name: own.summary() | {"counts": own.counts} for name, own in baselines.items()}
+    if has_gaussian_z(parser.model) and treebank.dev:
+        sample = evenly_spaced(treebank.dev, GENERATIVE_SENTENCES)
+        record["dev_likelihood"] = parser.likelihood(sample, GENERATIVE_SAMPLES)._asdict()
+        record["dev_best_predictor"] = best_predictors(parser.model, sample)
     if scores.tags == "gold" and parser.settings.tagger:
         record["test_untagged"] = score(parser.parse(test, retag=True)).summary()
     if from_text := record.get("reads_text") and score_from_text(parser, test, treebank.scores_punctuation):
@@ -78,13 +94,21 @@ def train_on_treebank(
         }
     if options.get("out"):
         write_json(Path(options["out"], RECORD), record)
-    return parser
+    return parser, parses
 
 
 def measure_calibration(gold: Sequence[Sentence], parses: Sequence[Parse]) -> dict[str, Any]:
     """The expected calibration error of the arcs' confidence, in percent, and its bins."""
     bins = reliability(gold, parses)
     return {"error": 100 * bins.error} | {name: values.round(4).tolist() for name, values in bins._asdict().items()}
+
+
+def parse_by_rules(model: Model, sentences: Sequence[Sentence], with_order: bool) -> list[Sentence]:
+    """The best trees under prior=rules, without the network."""
+    rules: Any = model.method.network.rules
+    batches = (model.batch([sentence]) for sentence in sentences)
+    trees = (model.decoding.trees(rules(batch, with_order).cpu(), batch.host_lengths).best for batch in batches)
+    return [Sentence(s.words, s.tags, heads[0, 1:].tolist()) for s, heads in zip(sentences, trees, strict=True)]
 
 
 def _decoded_again(parse: Parse, encoder_alone: bool = False, **decoding: Any) -> Parse:

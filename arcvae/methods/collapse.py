@@ -6,8 +6,14 @@ from typing import Any
 import torch
 
 from arcvae.data.batches import Batch
+from arcvae.model.decoder import HeadPrior
 
 ACTIVE_VARIANCE = 0.01  # a unit is active if its mean varies this much over words (Burda et al. 2016)
+
+
+def cautions(vae: Any) -> list[str]:
+    is_idle = type(vae.head_prior) is not HeadPrior and not (vae.settings.beta_y or vae.network.rules)
+    return ["with beta_y=0, the prior over heads has no effect"] * is_idle
 
 
 def diagnose(vae: Any, batches: Iterable[Batch]) -> dict[str, float]:
@@ -21,10 +27,10 @@ def diagnose(vae: Any, batches: Iterable[Batch]) -> dict[str, float]:
     return vae.take_log() | {"active_units": int(active.sum())}
 
 
-def concerns(diagnosis: Mapping[str, float], has_z: bool, is_uniform: bool) -> list[str]:
-    """Heads that agree with a prior of knowledge are no concern."""
-    found = []
-    if has_z and (diagnosis["active_units"] == 0 or diagnosis["kl_z"] < 0.01):
+def concerns(vae: Any, diagnosis: Mapping[str, float]) -> list[str]:
+    """Heads that agree with a prior of knowledge are no concern, and the rules need no z."""
+    found, has_z, is_uniform = [], bool(vae.posterior), type(vae.head_prior) is HeadPrior
+    if has_z and not vae.network.rules and (diagnosis["active_units"] == 0 or diagnosis["kl_z"] < 0.01):
         found.append("the posterior over z has collapsed to its prior; try a lower beta_z")
     if is_uniform and diagnosis["kl_y"] < 0.1 * (diagnosis["kl_y"] + diagnosis["head_entropy"]):
         found.append("the posterior over heads has collapsed to uniform; try a lower beta_y")

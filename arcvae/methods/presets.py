@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
-from arcvae.methods import CRFAutoencoder, Method, PerturbParse, TeacherPrior, TeacherVAE, method_class
+from arcvae.methods import CRFAutoencoder, HeadPrior, Method, PerturbParse, TeacherPrior, TeacherVAE, method_class
 from arcvae.methods.identity import describe_class, is_built_in
 from arcvae.runtime.errors import ArcvaeError, unknown
 
@@ -63,6 +63,8 @@ PRESETS["pretrained"] = {
     "patience": 6,
 }
 ATTENTION_LEARNING_RATE = 0.002  # it learns badly at the BiLSTM's
+RULES_BESIDE_TREES = {"beta_y": 0.1}  # more would hold the parser to the rules where the trees know better
+RULES_ALONE = {"beta_y": 1.0, "beta_z": 1.0, "epochs": 2}  # the ELBO as printed, which soon has nothing to add
 
 
 class Settings(TeacherVAE.Settings, CRFAutoencoder.Settings, PerturbParse.Settings):
@@ -90,6 +92,7 @@ def preset_settings(
     changes: Mapping[str, Any] | None = None,
     method: str | type[Method] = "vae",
     profile: Mapping[str, Any] | None = None,
+    has_trees: bool = True,
 ) -> Settings:
     """Each outranks those before it: the preset, the method, a grid's `profile`, a user's class, and `changes`."""
     if preset not in PRESETS:
@@ -98,6 +101,8 @@ def preset_settings(
     values = PRESETS[preset] | kind.preset_changes(preset) | dict(profile or {})
     if changes.get("encoder") == "attention":
         values["learning_rate"] = ATTENTION_LEARNING_RATE
+    if changes.get("prior") == "rules" and getattr(kind, "prior_class", None) is HeadPrior:
+        values |= RULES_BESIDE_TREES if has_trees else RULES_ALONE
     own = [part for part in kind.Settings.__mro__ if issubclass(part, Method.Settings) and not is_built_in(part)]
     declared = {name for part in own for name in inspect.get_annotations(part)}
     return settings_class(kind).of({name: values[name] for name in values.keys() - declared} | changes)

@@ -1,13 +1,12 @@
 """The arc-factored variational autoencoder of Wang & Tu (2020). docs/methods.md has the equations."""
 
-from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, NamedTuple
 
 from torch import Tensor
 
 from arcvae.data.batches import Batch
 from arcvae.data.vocabulary import Vocabulary
-from arcvae.methods import collapse, readings
+from arcvae.methods import collapse, priors, readings
 from arcvae.methods.base import Method
 from arcvae.model.decoder import HeadPrior, WordDecoder, sample_with_kl
 from arcvae.model.network import Network
@@ -39,7 +38,7 @@ class VAE(Method):
         super().__init__(network, vocabulary, settings)
         self.left_context, self.posterior, z_size = readings.latent_modules(network, settings)
         self.decoder = self.decoder_class(z_size, vocabulary, settings)
-        self.head_prior = self.prior_class(vocabulary, settings)
+        self.head_prior = priors.chosen(self.prior_class, network)(vocabulary, settings)
         self._other_reading = readings.other_reading(settings)
         start_from_vectors(self.decoder.output.weight, network.inputs.vectors, vocabulary)
 
@@ -90,12 +89,4 @@ class VAE(Method):
     def evidence(self, batch: Batch, states: Tensor) -> Tensor:
         return self.log_p_word(batch, self.latent_means(self.latent_context(batch, states)))
 
-    def cautions(self) -> list[str]:
-        is_idle = type(self.head_prior) is not HeadPrior and not self.settings.beta_y
-        return ["with beta_y=0, the prior over heads has no effect"] * is_idle
-
-    def diagnose(self, batches: Iterable[Batch]) -> dict[str, float]:
-        return collapse.diagnose(self, batches)
-
-    def concerns(self, diagnosis: Mapping[str, float]) -> list[str]:
-        return collapse.concerns(diagnosis, has_z=bool(self.posterior), is_uniform=type(self.head_prior) is HeadPrior)
+    cautions, diagnose, concerns = collapse.cautions, collapse.diagnose, collapse.concerns

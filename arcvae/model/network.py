@@ -12,6 +12,7 @@ from arcvae.model.affixes import TwoTaggers
 from arcvae.model.attention import SelfAttention
 from arcvae.model.encoder import BiLSTM, CharacterEncoder, Inputs, SharedDropout, WordEmbedding, full_precision, select
 from arcvae.model.pretrained import PretrainedTagger
+from arcvae.model.rules import Rules
 from arcvae.model.settings import NetworkSettings
 from arcvae.trees.chart import FORBIDDEN
 
@@ -26,6 +27,7 @@ class Network(nn.Module):
         self.encoder = BiLSTM(*sizes) if is_lstm else SelfAttention(*sizes, settings.attention_heads)
         self.arcs = (ArcScorer if settings.scorer == "biaffine" else AdditiveArcScorer)(self.state_size, settings)
         self.labels = LabelScorer(self.state_size, vocabulary, settings)
+        self.rules = Rules(vocabulary) if settings.prior == "rules" else None
         self.tagger: nn.Module | None = Tagger(vocabulary, settings) if settings.tagger else None
         if self.tagger and settings.affix_tagger:
             self.tagger = TwoTaggers(self.tagger, vocabulary.pretrained_size, len(vocabulary.tags))
@@ -35,8 +37,10 @@ class Network(nn.Module):
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """States [batch, position, feature] and arc scores [batch, dependent, head]."""
         for_packing = [batch.host_lengths] if type(self.encoder) is BiLSTM else []
+        batch = self.tagged(batch)[0] if self.rules else batch
         states = self.encoder(self.embed(batch), batch.lengths, *for_packing)
-        return states, self.arcs(states).masked_fill(~self.may_be_head(batch), FORBIDDEN)
+        scores = self.arcs(states) + self.rules(batch) if self.rules else self.arcs(states)
+        return states, scores.masked_fill(~self.may_be_head(batch), FORBIDDEN)
 
     def may_be_head(self, batch: Batch) -> Tensor:
         """[batch, dependent, head]: the root, and every other word."""

@@ -35,6 +35,7 @@ class NetworkSettings(Checked):
     scorer: Literal["biaffine", "additive"] = "biaffine"
     arc_bias: Literal["head", "scalar"] = "head"
     self_attachment: bool = False
+    prior: Literal["uniform", "rules"] = "uniform"
     dropout: Rate = 0.25
     input_dropout: Rate = 0.1
     rare_word_dropout: Weight = 3.0

@@ -34,10 +34,14 @@ def generates_dependents(model: Model) -> bool:
     return isinstance(model.method, VAE)
 
 
+def target_names(model: Model) -> list[str]:
+    return [RARE_WORD, "(the root)", *model.vocabulary.targets]
+
+
 @torch.no_grad()
 def generated_dependents(model: Model, z: np.ndarray, count: int) -> list[tuple[str, float]]:
     """The words that the VAE's decoder finds likeliest under a head with this z, and their probabilities."""
     assert isinstance(model.method, VAE)
     log_p = model.method.decoder.log_probabilities(torch.from_numpy(z).float().to(model.device))
-    names, top = [RARE_WORD, "(the root)", *model.vocabulary.targets], log_p.exp().topk(min(count, len(log_p)))
+    names, top = target_names(model), log_p.exp().topk(min(count, len(log_p)))
     return [(names[row], chance) for row, chance in zip(top.indices.tolist(), top.values.tolist(), strict=True)]

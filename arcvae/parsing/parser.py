@@ -16,7 +16,7 @@ from arcvae.data.sentence import Sentence
 from arcvae.data.tags import unusable_tags, without_tags
 from arcvae.data.vocabulary import RESERVED
 from arcvae.methods import Method
-from arcvae.parsing import confidence, storage
+from arcvae.parsing import confidence, generative, storage
 from arcvae.parsing.completion import complete
 from arcvae.parsing.encoding import Encoding
 from arcvae.parsing.model import Model
@@ -96,6 +96,20 @@ class Parser:
         """Parses of the sentences to annotate next, the most rewarding first. `options` are those of `parse`."""
         chunks = in_chunks(each_sentence(sentences, options.pop("format", "auto"), self.tokeniser), CHUNK_WORDS)
         return least_confident((self.parse(chunk, **options) for chunk in chunks), count, self.model.vocabulary.words)
+
+    def likelihood(self, sentences: str | Iterable[Any], samples: int = 50, seed: int = 1) -> generative.Likelihood:
+        """A VAE's ELBO of these sentences, its terms, and an importance-weighted bound, from `samples` draws of z."""
+        return generative.likelihood(self.model, self._as_encoded(sentences), samples, seed)
+
+    def sample_dependents(self, sentence: Any, head: int, count: int = 10, seed: int | None = None) -> list[str]:
+        """Words that a VAE generates from the z of one word, counted from 1, of one sentence."""
+        if len(found := self._as_encoded([sentence])) != 1:
+            raise ArcvaeError(f"sample_dependents takes one sentence, and this is {len(found)}")
+        return generative.sample_dependents(self.model, found[0], head, count, seed)
+
+    def _as_encoded(self, sentences: str | Iterable[Any]) -> list[Sentence]:
+        """With the tags that the network reads."""
+        return [parse.encoding.sentence for parse in self.parse(sentences)]
 
     def save(self, folder: PathLike) -> None:
         """Write the model to a new or empty folder."""

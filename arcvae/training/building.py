@@ -6,6 +6,7 @@ from itertools import chain
 
 import torch
 
+from arcvae.data.batches import Corpus
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import evenly_spaced
 from arcvae.data.text_vectors import learn_vectors
@@ -15,12 +16,14 @@ from arcvae.methods import Method, family
 from arcvae.methods.presets import Settings
 from arcvae.model import hugging_face
 from arcvae.model.network import Network
+from arcvae.model.rules import has_universal_tags
 from arcvae.parsing.model import Model
 from arcvae.runtime.errors import ArcvaeError, warn
 from arcvae.runtime.files import PathLike
 from arcvae.text.spelling import reader, usual_capitals
 
 MAX_VECTOR_SENTENCES = 100_000  # the counts behind text vectors take memory in proportion to the text
+MAX_ORDER_SENTENCES = 5_000
 
 
 def build(
@@ -63,6 +66,20 @@ def build(
     if init:
         _copy_weights(init.method, method)
     return Model(method, vocabulary, capitals=capitals)
+
+
+def read_word_order(model: Model, text: Sequence[Sentence]) -> None:
+    """For prior=rules, from the tags alone. A model that is trained further keeps the order that it has."""
+    rules = model.method.network.rules
+    if not rules or rules.table.any():
+        return
+    if not (tagged := list(filter(has_universal_tags, text))):
+        raise ArcvaeError(
+            "prior=rules reads universal tags, such as NOUN and VERB, and no sentence has them; "
+            "give the text as CoNLL-U with its UPOS column filled"
+        )
+    corpus = Corpus(evenly_spaced(tagged, MAX_ORDER_SENTENCES), model.indexer)
+    rules.read([corpus.batch(indices, model.device) for indices in corpus.group(model.method.settings.batch_size)])
 
 
 def _respelt(sentence: Sentence, words: list[str]) -> Sentence:

@@ -53,7 +53,7 @@ def choose_settings(
 ) -> Settings:
     if preset == "pretrained" and earlier and not earlier.method.settings.pretrained_encoder:
         raise ArcvaeError("a model to continue from keeps its inputs, so preset pretrained cannot add an encoder to it")
-    chosen = preset_settings(preset, architecture(earlier, kind) | dict(changes), kind)
+    chosen = preset_settings(preset, architecture(earlier, kind) | dict(changes), kind, has_trees=bool(trees))
     if not trees:
         chosen = chosen.changed({"warmup_epochs": 0} | ({} if earlier else {"tagger": False}))
     return resolve(chosen, trees or raw, kind.projective) if trees or not earlier else chosen

@@ -2,9 +2,11 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import closing, nullcontext
 from dataclasses import replace
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -13,17 +15,20 @@ from arcvae.data.sentence import Sentence
 from arcvae.data.splits import evenly_spaced
 from arcvae.evaluation.attachment import evaluate
 from arcvae.methods import Method
-from arcvae.methods.schedule import TrainingData
+from arcvae.methods.schedule import Phase, TrainingData
 from arcvae.parsing.model import Model
 from arcvae.parsing.parser import Parser
 from arcvae.runtime.errors import ArcvaeError
+from arcvae.runtime.files import PathLike
 from arcvae.training.checkpoints import Checkpoints
+from arcvae.training.events import Events
 from arcvae.training.history import History, Point
 from arcvae.training.progress import Progress
 from arcvae.training.sharing import take_step
 from arcvae.training.step import Optimiser
 
 DIAGNOSIS_SENTENCES = 500
+Callback = Callable[[Point, Parser], object]
 
 
 def fit(
@@ -32,6 +37,8 @@ def fit(
     dev: Sequence[Sentence],
     progress: Progress,
     checkpoints: Checkpoints | None = None,
+    callback: Callback | None = None,
+    log: PathLike | None = None,
 ) -> tuple[Parser, History]:
     """The averaged weights that scored best on `dev`, and how the run got there."""
     method, settings = model.method.train(), model.method.settings
@@ -45,35 +52,53 @@ def fit(
     if history.epochs:
         progress.say(f"resuming after epoch {history.epochs}")
 
-    while history.epochs < settings.epochs and history.epochs_since_best < settings.patience:
-        epoch = history.epochs + 1
-        method.before_epoch(epoch, data)
-        for phase in method.phases(epoch, data):
-            steps = progress.bar(phase.steps, f"epoch {epoch}/{settings.epochs}")
-            losses = [take_step(optimiser, data, phase.loss, step) for step in steps]
+    def train_through(phase: Phase, epoch: int) -> Point:
+        losses = []
+        for step in progress.bar(phase.steps, f"epoch {epoch}/{settings.epochs}"):
+            losses.append(take_step(optimiser, data, phase.loss, step))
+            if events:
+                events.step(optimiser.steps, losses[-1], method)
+        point: Point = {"epoch": epoch, "phase": phase.name, "step": optimiser.steps, **method.take_log()}
+        _require_finite(optimiser, losses, point, checkpoints)
+        return point
 
-            point: Point = {"epoch": epoch, "phase": phase.name, "step": optimiser.steps, **method.take_log()}
-            _require_finite(optimiser, losses, point, checkpoints)
-            margin = 0.0
-            if dev:
-                scores = evaluate(dev, parser.parse(dev))
-                point |= {"dev_uas": scores.uas, "dev_las": scores.las, "tags": scores.tags}
-                margin = settings.tolerance * math.sqrt(scores.uas * (100 - scores.uas) / scores.words)
-            if dev and any(unlabelled is not None for _, unlabelled in phase.steps):
-                point |= _diagnose(averaged, sample, optimiser.device)
-                for concern in set(averaged.concerns(point)) - warned:
-                    warned.add(concern)
-                    progress.warn(f"epoch {epoch}: {concern}")
-            point["seconds"] = time.perf_counter() - started
-            history.add(point, averaged, data.has_trees, margin)  # a run without trees must not learn from these
-            progress.evaluation(point, parser)
-        if history.epochs < epoch:
-            raise ArcvaeError(f"{type(method).__name__}.phases gave no phase for epoch {epoch}")
-        if checkpoints:
-            checkpoints.save(model, optimiser, data, history)
+    def assess(phase: Phase, point: Point) -> None:
+        margin = 0.0
+        if dev:
+            scores = evaluate(dev, parser.parse(dev))
+            point |= {"dev_uas": scores.uas, "dev_las": scores.las, "tags": scores.tags}
+            margin = settings.tolerance * math.sqrt(scores.uas * (100 - scores.uas) / scores.words)
+        if dev and any(unlabelled is not None for _, unlabelled in phase.steps):
+            point |= _diagnose(averaged, sample, optimiser.device)
+            for concern in set(averaged.concerns(point)) - warned:
+                warned.add(concern)
+                progress.warn(f"epoch {point['epoch']}: {concern}")
+        point["seconds"] = time.perf_counter() - started
+        history.add(point, averaged, data.has_trees, margin)  # a run without trees must not learn from these
+        progress.evaluation(point, parser)
+        if events:
+            events.evaluation(point)
+
+    with nullcontext() if log is None else closing(Events(log, optimiser.steps)) as events:
+        is_stopped = False
+        while history.epochs < settings.epochs and history.epochs_since_best < settings.patience and not is_stopped:
+            epoch = history.epochs + 1
+            method.before_epoch(epoch, data)
+            for phase in method.phases(epoch, data):
+                assess(phase, point := train_through(phase, epoch))
+                is_stopped |= callback is not None and _asks_to_stop(callback(dict(point), parser))
+            if history.epochs < epoch:
+                raise ArcvaeError(f"{type(method).__name__}.phases gave no phase for epoch {epoch}")
+            if checkpoints:
+                checkpoints.save(model, optimiser, data, history)
 
     averaged.load_state_dict(history.best_weights)
     return parser, history
+
+
+def _asks_to_stop(answer: object) -> bool:
+    """Only True does: a lambda that writes to a file returns a count."""
+    return isinstance(answer, bool | np.bool_) and bool(answer)
 
 
 @torch.no_grad()

@@ -48,12 +48,10 @@ def sort_out(labelled: Iterable[Any], dev: Iterable[Any] | None, skip_bad: bool,
     return Material(trees, bare + partial, held_out or [])
 
 
-def with_raw(material: Material, unlabelled: Iterable[Sentence], report: Progress) -> Material:
+def with_raw(material: Material, unlabelled: Iterable[Sentence]) -> Material:
     raw = list(map(_compact, chain(unlabelled, material.raw)))
-    if not material.trees:
-        if not raw:
-            raise ArcvaeError("the training data has no sentences")
-        report.warn("there are no trees, so nothing tells the model what syntax is; expect a very poor parser")
+    if not (material.trees or raw):
+        raise ArcvaeError("the training data has no sentences")
     return material._replace(raw=raw)
 
 

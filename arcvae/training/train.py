@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -20,12 +21,13 @@ from arcvae.parsing.parser import Parser, load
 from arcvae.parsing.storage import stored_run
 from arcvae.runtime.cores import own_generator
 from arcvae.runtime.devices import choose_device
-from arcvae.runtime.errors import ArcvaeError
+from arcvae.runtime.errors import ArcvaeError, error_at
 from arcvae.runtime.files import RECORD_FORMAT, PathLike
-from arcvae.training.building import build
+from arcvae.training.building import build, read_word_order
 from arcvae.training.checkpoints import Checkpoints, require_usable_folder
 from arcvae.training.choosing import as_begun, choose_settings, for_text, preset_of
-from arcvae.training.loop import fit
+from arcvae.training.events import require_tensorboard
+from arcvae.training.loop import Callback, fit
 from arcvae.training.material import Material, leaks, sort_out, tag_concerns, with_raw, without_unusable_tags
 from arcvae.training.morphology import train_morphology
 from arcvae.training.progress import Progress
@@ -52,6 +54,8 @@ def train(
     skip_bad: bool = False,
     format: str = "auto",
     words_only: bool = False,
+    callback: Callback | None = None,
+    log: PathLike | None = None,
 ) -> Parser:
     """Train a parser on trees and, if the method uses them, raw sentences, whose heads are never read.
 
@@ -63,7 +67,13 @@ def train(
     `skip_bad` leaves out broken trees, and counts them in a warning.
     `format` says how to read the strings in `unlabelled`; with it, that may be one whole text.
     `words_only` trains as the papers do: no tokeniser, no plain spellings, and no outputs but trees and tags.
+    `callback(point, parser)` gets each point of the learning curve, and the parser as it then is. If it returns True,
+    training ends with that epoch. `log` is a folder for TensorBoard's events, with each step's loss terms.
     """
+    if log is not None:
+        require_tensorboard()
+        if out is not None and Path(log).resolve().is_relative_to(Path(out).resolve()):
+            raise error_at(log, None, "a model's folder holds only the model; put the log beside it")
     target = choose_device(device)
     report = progress if isinstance(progress, Progress) else Progress(progress)
     if not isinstance(seed, int) or not 0 <= seed < 2**63:
@@ -89,7 +99,7 @@ def train(
     if not words_only:
         text = without(text, material.dev) if dev is None else text
         tokeniser, text = tokenised(text, material, earlier.tokeniser if earlier else None)
-    material = with_raw(material, text, report)
+    material = with_raw(material, text)
     trees, raw, held_out = material if words_only else without_unusable_tags(material, report)
     kind = method_class(method or ("supervised" if not raw else "teacher-vae" if trees else "vae"))
     name, key = method_name(kind), class_key(kind)
@@ -99,13 +109,16 @@ def train(
     preset, changes = preset or preset_of(earlier), dict(settings or {})
     defaults = as_begun(begun, preset) if words_only else for_text(preset, earlier)
     chosen = choose_settings(kind, preset, defaults | changes, earlier, trees, raw)
+    if not trees and chosen.prior != "rules":
+        remedy = "; for text with universal tags, set prior=rules" * (not earlier)
+        report.warn(f"there are no trees, so nothing tells the model what syntax is; expect a very poor parser{remedy}")
     is_a_copy = changes.keys() >= Settings.model_fields.keys()  # of another run's settings, and no choice
     if not is_a_copy and (idle := ignored(kind, chosen, changes)):
         report.warn(f"{name} ignores the setting{'s' * (len(idle) > 1)} {', '.join(idle)}")
     if kind.uses_unlabelled and not raw:
         report.warn(f"{name} was given no unlabelled text, so it uses the words of the labelled sentences")
         raw = [sentence.unlabelled() for sentence in trees]
-    elif raw and not kind.uses_unlabelled and not (vectors or chosen.text_vectors):  # or it chooses which are kept
+    elif raw and not kind.uses_unlabelled and not (vectors or chosen.text_vectors or chosen.prior == "rules"):
         report.say(f"{name} training leaves the {len(raw):,} unlabelled sentences unused")
         raw = []
 
@@ -148,6 +161,7 @@ def train(
         indexer = model.indexer
         data = TrainingData(Corpus(trees, indexer, with_trees=True), Corpus(raw, indexer), chosen, seed)
         data.continued = earlier is not None
+        read_word_order(model, [*trees, *raw])
         if not (begun or earlier):  # or the weights to come are tuned already
             tune_encoder(model, data.labelled.corpus, seed, report)
         if pretrained := model.method.network.inputs.pretrained:
@@ -157,7 +171,7 @@ def train(
             f"{len(held_out):,} development sentences; {chosen.tree} decoding"
         )
         preparation = time.perf_counter() - started
-        parser, history = fit(model, data, held_out, report, checkpoints)
+        parser, history = fit(model, data, held_out, report, checkpoints, callback, log)
 
     best = history.best
     report.say(f"kept epoch {best['epoch']}" + (f", with development UAS {best['dev_uas']:.2f}" if held_out else ""))

@@ -7,6 +7,7 @@ from .reporting.figures import claims_figure as claims_figure
 from .reporting.figures import lengths_figure as lengths_figure
 from .reporting.figures import timing_figure as timing_figure
 from .reporting.report import Report as Report
+from .reporting.sentences import finding as finding
 from .reporting.tables import save_table as save_table
 from .reporting.tables import table as table
 from .widgets.autoencoder import Autoencoder as Autoencoder

@@ -35,7 +35,7 @@ def test_so_many_trees_are_all_there_are_and_the_test_input_is_bare(bank, tmp_pa
     [record] = results.records
     sizes = {part: record["data"][part]["sentences"] for part in ("labelled", "dev", "unlabelled")}
     assert sizes == {"labelled": 27, "dev": 3, "unlabelled": len(bank.train) - 30}
-    assert record["test"]["tags"] == "predicted"
+    assert record["test"]["tags"] == "predicted" and record["treebank"]["labelled"] == 30 / len(bank.train)
     right_by_length = sum(sum(right) for _, _, right in record["test_by_length"]["single_root"].values())
     assert right_by_length == sum(heads for _, heads, _ in record["test"]["counts"])
 

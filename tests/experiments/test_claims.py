@@ -3,6 +3,7 @@
 import math
 
 import pytest
+from scipy import stats
 
 from arcvae import ArcvaeError
 from arcvae.experiments import Results, published
@@ -54,3 +55,28 @@ def test_a_bucket_metric_agrees_with_its_table(grid):
     assert gain == pytest.approx(precision["vae"] - precision["supervised"])
     with pytest.raises(ArcvaeError, match="did you mean 'root recall'"):
         grid.claim("vae", "supervised", metric="root recal")
+
+
+def test_with_one_seed_the_treebanks_spread_gives_the_means_interval():
+    gains = {"a": 1, "b": 2, "c": 6}
+    results = Results(
+        [r for name, gain in gains.items() for r in records(name, seeds=[1], supervised=80, vae=80 + gain)]
+    )
+    *each, mean = results.claim("vae", "supervised").itertuples()
+    assert (mean.low, mean.high) == pytest.approx(stats.ttest_1samp([1, 2, 6], 0).confidence_interval())
+    assert all(math.isnan(row.low) for row in each)
+
+
+def test_a_column_never_mixes_two_calibrators(grid):
+    older = {name: value for name, value in grid.records[0].items() if name != "tail"}
+    runs, error = Results([older, grid.records[1]]).runs(), older["test_calibration"]["error"]
+    assert runs["calibration error"].isna().tolist() == [True, False]
+    assert (
+        runs["calibration error, by temperature alone"][0] == Results([older]).runs()["calibration error"][0] == error
+    )
+
+
+def test_with_every_tree_labelled_none_is_unlabelled(grid):
+    [vae, _] = (record for record in grid.records if record["method"] == "vae")
+    whole = Results([vae | {"treebank": vae["treebank"] | {"labelled": 1.0}}])
+    assert whole.sizes().set_index("ours").at["unlabelled", "synthetic"] == 0

@@ -81,7 +81,7 @@ def test_a_manifest_stands_in_for_the_treebank(tmp_path, bank, monkeypatch):
 
     arcvae.write(bank.test[:41], folder / "ta-ud-test.conllu")
     assert len(run_grid("smoke", train=False, **options).untrained) == 2  # other data on disk outranks the manifest
-    monkeypatch.setattr("arcvae.experiments.grid.find_local", lambda name: None)
+    monkeypatch.setattr("arcvae.experiments.records.find_local", lambda name: None)
     monkeypatch.setattr("arcvae.experiments.grid.treebank", lambda name: pytest.fail("it asked for the treebank"))
     assert run_grid("smoke", **options).scores().equals(trained.scores())
 

@@ -8,6 +8,7 @@ from typing import Any
 from arcvae.experiments.execution import local
 from arcvae.experiments.execution.estimate import core_seconds, duration
 from arcvae.experiments.execution.jobs import Job, Outcome, pack
+from arcvae.experiments.kept import write_kept
 from arcvae.experiments.records import Records
 from arcvae.runtime.errors import warn
 from arcvae.training.progress import Progress
@@ -29,6 +30,8 @@ def dispatch(jobs: Mapping[str, Job], scheduler: str, records: Records) -> dict[
                 failures[title] = outcome.failure
                 say(f"{count}/{len(jobs)} {title}: FAILED: {outcome.failure}")
                 continue
+            if outcome.files:
+                write_kept((records.folder / record["file"]).with_suffix(""), outcome.files)
             records.save(record["file"], record)
             say(f"{count}/{len(jobs)} {title}: dev UAS {record['dev']['uas']:.2f} in {record['seconds']:.0f} s")
             for message in record["warnings"]:

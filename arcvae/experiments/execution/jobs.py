@@ -17,8 +17,9 @@ from typing import Any
 import cloudpickle
 
 from arcvae.data.treebanks import Treebank
+from arcvae.experiments.kept import kept_files
 from arcvae.experiments.runs import TRAINING_VERSION, Run
-from arcvae.experiments.scoring import train_on_treebank
+from arcvae.experiments.scoring import train_and_test
 from arcvae.methods.identity import is_built_in, users_members
 from arcvae.runtime.cores import one_thread
 from arcvae.runtime.errors import ArcvaeError, ArcvaeWarning
@@ -32,6 +33,7 @@ class Outcome:
 
     record: dict[str, Any] | None = None
     failure: str = ""
+    files: dict[str, bytes] = field(default_factory=dict, repr=False)  # to keep
 
 
 KILLED = Outcome(failure="each worker that tried it died; did it run out of memory?")
@@ -45,29 +47,34 @@ class Job:
     vectors: Path | None
     device: str
     training_version: int = TRAINING_VERSION  # of the process that made the job
+    keep: bool = False
 
     def execute(self, progress: bool = False) -> Outcome:
         """On one thread, so that a run's key decides its result however many cores there are."""
         with _ONE_AT_A_TIME, one_thread(), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", ArcvaeWarning)
             try:
-                record = json.loads(json.dumps(self._train(progress), default=float))  # it may log numpy's numbers
+                record, files = self._train(progress)
+                record = json.loads(json.dumps(record, default=float))  # it may log numpy's numbers
             except Exception as error:  # a user's method may raise anything
                 return Outcome(failure=_describe(error))
-        return Outcome(record | {"warnings": [str(w.message) for w in caught if w.category is ArcvaeWarning]})
+        warned = [str(w.message) for w in caught if w.category is ArcvaeWarning]
+        return Outcome(record | {"warnings": warned}, files=files)
 
-    def _train(self, progress: bool) -> dict[str, Any]:
+    def _train(self, progress: bool) -> tuple[dict[str, Any], dict[str, bytes]]:
         if self.training_version != TRAINING_VERSION:
             raise ArcvaeError("the worker has another version of arcvae's training code; install the same on both")
         run, started = self.run, time.process_time()
         options = {name: getattr(run, name) for name in ("seed", "by_length", "trees", "method", "preset")}
         options |= {"settings": run.settings.model_dump(), "vectors": self.vectors, "device": self.device}
         options["words_only"] = True
-        record = train_on_treebank(self.treebank, run.labelled, run.raw_tags, progress=progress, **options).record
+        parser, parses = train_and_test(self.treebank, run.labelled, run.raw_tags, progress=progress, **options)
+        record = parser.record
         record["treebank"]["key"] = asdict(run.data)
         record["treebank"] |= {"vectors": self.vectors.name} if self.vectors else {}
         record["core_seconds"] = time.process_time() - started  # unlike "seconds", whatever else the machine did
-        return record | {"file": run.file_name, "training_version": TRAINING_VERSION}
+        record |= {"file": run.file_name, "training_version": TRAINING_VERSION}
+        return (record | {"kept": True}, kept_files(parser, parses)) if self.keep else (record, {})
 
 
 def pack(jobs: Sequence[Job]) -> list[Packed]:

@@ -5,8 +5,7 @@ from dataclasses import asdict
 from functools import cache, partial
 from typing import Any
 
-from arcvae.data.registry import RELEASES
-from arcvae.data.treebanks import Treebank, find_local, treebank
+from arcvae.data.treebanks import Treebank, treebank
 from arcvae.experiments.from_text.case import few_trees
 from arcvae.experiments.from_text.ours import run_arcvae
 from arcvae.experiments.from_text.picks import simulate
@@ -37,24 +36,22 @@ class TextRuns:
             as_flag("train", train),
         )
         self.records: list[Record] = []
-        self._fresh, self._missing, self._bank = 0, 0, cache(treebank)
+        self.untrained: list[str] = []
+        self._fresh, self._bank = 0, cache(treebank)
 
     def add(self, system: str, treebanks: Any, seeds: Any) -> None:
         if system not in SYSTEMS:
             raise unknown("system", system, SYSTEMS)
         for name in map(str, as_list(treebanks)):
-            is_remote = name in RELEASES and not find_local(name)
-            key = self._store.data_key(name) if is_remote and not self._retrain else None
-            key = key or (
-                DataKey(name, "unknown", 0) if is_remote and not self._train else DataKey.of(self._bank(name))
-            )
+            key = self._store.known_key(name, self._retrain, self._train) or DataKey.of(self._bank(name))
             for seed in (as_number("a seed", seed, int) for seed in as_list(seeds)):
                 ours = {} if system == "udpipe" else {"version": TEXT_VERSION, "settings": self._settings}
                 file = record_name(f"{key.name} {system} from text seed {seed}", [key.hash, self.trees, seed, ours])
                 self._find(file, partial(self._make, system, name, key, seed))
 
     def notes(self) -> list[str]:
-        missing = [f"INCOMPLETE: {self._missing} runs are not on record; train=true makes them."] * bool(self._missing)
+        count = len(self.untrained)
+        missing = [f"INCOMPLETE: {count} runs are not on record; train=true makes them."] * bool(count)
         return missing + ([provenance(self.records, self._fresh)] if self.records else [])
 
     def _find(self, file: str, make: Callable[[], Record]) -> None:
@@ -63,7 +60,7 @@ class TextRuns:
             self.records.append(record)
             self._fresh += is_new
         else:
-            self._missing += 1
+            self.untrained.append(file)
 
     def _make(self, system: str, name: str, key: DataKey, seed: int) -> Record:
         bank: Treebank = self._bank(name)

@@ -7,8 +7,7 @@ from typing import Any
 import pandas as pd
 
 from arcvae.experiments.profiles import as_number, one_treebank
-from arcvae.experiments.records import Record, Records, provenance
-from arcvae.experiments.runs import record_name
+from arcvae.experiments.records import Record, find_or_measure, provenance
 from arcvae.experiments.speed.benchmark import benchmark
 from arcvae.experiments.speed.redraws import time_redraws
 from arcvae.runtime.devices import choose_device
@@ -28,9 +27,9 @@ def measure_speed(
     """Words per second and peak memory, unless on record. Profile "smoke" is brief, without SuPar."""
     name, threads = one_treebank(profile, treebanks), as_number("threads", threads, int)
     chosen = choose_device(device)
-    file = record_name(f"speed {profile}", [name, threads] + [str(chosen)] * (chosen.type != "cpu"))
+    identity = [name, threads] + [str(chosen)] * (chosen.type != "cpu")
     measure = partial(benchmark, profile, name, threads, supar_python, chosen)
-    speed = SpeedReport(*Records(runs_dir).find_or_make(file, measure, retrain))
+    speed = SpeedReport(*find_or_measure(runs_dir, f"speed {profile}", name, identity, measure, retrain))
     redraws, speed.redraws = time_redraws(runs_dir, retrain)
     speed.records.append(redraws)
     return speed

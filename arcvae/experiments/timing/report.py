@@ -12,8 +12,8 @@ from arcvae.experiments import published
 from arcvae.experiments.claims import claim_row
 from arcvae.experiments.execution.dispatch import say
 from arcvae.experiments.profiles import as_list, as_number, choose_profile, one_treebank
-from arcvae.experiments.records import Record, Records, provenance
-from arcvae.experiments.runs import TRAINING_VERSION, method_key, record_name
+from arcvae.experiments.records import Record, find_or_measure, provenance
+from arcvae.experiments.runs import TRAINING_VERSION, method_key
 from arcvae.experiments.timing.measure import Stopwatch
 from arcvae.experiments.variants import as_variant
 from arcvae.methods.presets import preset_settings
@@ -59,7 +59,7 @@ def time_methods(
         timings = Stopwatch(split, vectors, device, rounds).measure(settings, contenders, lengths, steps)
         return {"format": TIMING_FORMAT, "treebank": bank.name, "preset": size.preset, **timings}
 
-    return Timings(*Records(runs_dir).find_or_make(record_name(f"timing {profile}", identity), measure, retrain))
+    return Timings(*find_or_measure(runs_dir, f"timing {profile}", name, identity, measure, retrain))
 
 
 class Timings:
@@ -103,18 +103,21 @@ class Timings:
         return table
 
     def claims(self) -> pd.DataFrame:
-        """Are the rivals slower? The figures are ratios of times, so a claim holds above 1."""
+        """Are the rivals slower? The figures are ratios of times, so a claim holds above 1.
+
+        The paper's claim is of a size, so it holds only above half of that.
+        """
         table = published.timing()
         theirs = table.iat[1, 1] / table.iat[0, 1]
         rivals = [
-            ("encoder", "CRF", theirs),
-            ("encoder", "relaxed Eisner", math.nan),
-            ("decoder", "autoregressive", math.nan),
+            ("encoder", "CRF", "many times slower", theirs, theirs / 2),
+            ("encoder", "relaxed Eisner", "slower", math.nan, 1),
+            ("decoder", "autoregressive", "slower", math.nan, 1),
         ]
         data = self._record["treebank"]
         return pd.DataFrame(
-            claim_row(f"the {kind} {part} is slower (× arc-factored)", data, table, ratio, self._ratio(part, kind), 1)
-            for part, kind, ratio in rivals
+            claim_row(f"the {kind} {part} is {how} (× arc-factored)", data, table, ratio, self._ratio(part, kind), null)
+            for part, kind, how, ratio, null in rivals
         )
 
     def _ratio(self, part: str, kind: str) -> Interval:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from arcvae.data.sentence import Sentence
+from arcvae.data.sentence import Sentence, universal
 from arcvae.views.draw.markup import (
     PAGE,
     SMALL,
@@ -109,7 +109,7 @@ def against_gold(arcs: Sequence[Arc], tree: Sentence, gold: Sentence) -> list[Ar
             if 0 <= head <= len(gold) and head != arc.word:
                 tip = f"{arc_name(gold.words, arc.word, head)}\ngold\t{relation or ''}"
                 marked.append(Arc(arc.word, head, relation or "", tone="green", below=True, dashed=True, tip=tip))
-        elif own and relation and own.partition(":")[0] != relation.partition(":")[0]:  # as LAS counts them
+        elif own and relation and universal(own) != universal(relation):
             text = f"{own.partition(':')[0]} ≠ {relation.partition(':')[0]}"
             marked.append(replace(arc, tone="purple", text=text, tip=arc.tip and f"{arc.tip}\ngold\t{relation}"))
         else:

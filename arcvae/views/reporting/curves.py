@@ -9,6 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from arcvae.experiments.claims import amount
+from arcvae.experiments.layout import in_languages
 from arcvae.views.reporting.figures import house_style, palette
 from arcvae.views.reporting.text import in_plot
 
@@ -27,9 +29,9 @@ def learning_curves(curves: pd.DataFrame) -> Figure:
 
     One or two treebanks get a row of panels each; more get only their development UAS.
     """
-    places = curves["treebank"].astype(str)
+    places = in_languages(curves)["treebank"].astype(str)
     if "labelled" in curves:
-        places += curves["labelled"].map(lambda share: f" {100 * share:g}%")
+        places += curves["labelled"].map(lambda share: f" {amount(share)}")
     groups, colours = curves.groupby(places, sort=False), palette(curves["method"])
     measures = [name for name in _PANELS if name in curves] if groups.ngroups <= 2 else ["dev_uas"]
     panels = [(str(place), rows, measure) for place, rows in groups for measure in measures]
@@ -45,6 +47,29 @@ def learning_curves(curves: pd.DataFrame) -> Figure:
                 axes.set_title(in_plot(place), weight="bold", loc="left")
         keys = [Line2D([], [], color=colour, linewidth=2, label=in_plot(name)) for name, colour in colours.items()]
         figure.legend(handles=keys, loc="outside upper center", ncols=5, frameon=False)
+    return figure
+
+
+def collapse_figure(curves: pd.DataFrame) -> Figure:
+    """From `Results.curves()` under the paper's schedule: the parser after each pass, and both KL terms."""
+    panels = [
+        ("supervised", "dev_uas", "UAS after the supervised pass"),
+        ("joint", "dev_uas", "UAS after the joint pass"),
+        ("joint", "kl_y", "KL of heads; 0 is uniform"),
+        ("joint", "kl_z", "KL of z; 0 is unused"),
+    ]
+    colours = palette(curves["method"])
+    with house_style():
+        figure = Figure(figsize=(11, 3.4), layout="constrained")
+        for axes, (phase, measure, title) in zip(figure.subplots(1, 4, sharex=True), panels, strict=True):
+            for method, rows in curves[curves["phase"] == phase].groupby("method", sort=False):
+                if measure in rows:
+                    axes.plot(rows.groupby("epoch")[measure].mean(), color=colours[str(method)], linewidth=1.3)
+            axes.set(title=title, xlabel="Epoch", xscale="log")
+            axes.set(**{"ylim": (0, 100)} if measure == "dev_uas" else {"ylabel": "Nats per word"})
+            axes.xaxis.set_major_formatter("{x:g}")
+        keys = [Line2D([], [], color=colour, linewidth=2, label=in_plot(name)) for name, colour in colours.items()]
+        figure.legend(handles=keys, loc="outside upper center", ncols=6, frameon=False)
     return figure
 
 

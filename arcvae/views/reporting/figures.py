@@ -10,6 +10,7 @@ import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from arcvae.experiments.layout import in_languages
 from arcvae.views.reporting.text import in_plot
 
 _VERDICTS = {"holds": ("#0072b2", "o"), "contradicted": ("#d55e00", "s"), "inconclusive": ("0.55", "o")}
@@ -30,7 +31,7 @@ def palette(names: Iterable[str]) -> dict[str, tuple[float, float, float]]:
 
 def claims_figure(claims: pd.DataFrame, label: str = "Gain in test score, with its 95% interval") -> Figure:
     """A row for each row of `Results.claim`: our interval, and the published gain. Tables may be concatenated."""
-    groups = claims.groupby("claim", sort=False)
+    groups = in_languages(claims).groupby("claim", sort=False)
     headed = groups.ngroups < len(claims)
     with house_style():
         height = 1.2 + _ROW_INCHES * (len(claims) + 1.3 * headed * groups.ngroups)
@@ -43,7 +44,7 @@ def claims_figure(claims: pd.DataFrame, label: str = "Gain in test score, with i
                 heading, frame = in_plot(str(claim)), axes.get_yaxis_transform()
                 axes.text(0.01, y - 1, heading, transform=frame, weight="bold", va="center", bbox=backing)
             for row in rows.itertuples():
-                colour, marker = _VERDICTS[row.verdict]
+                colour, marker = _VERDICTS.get(row.verdict, _VERDICTS["inconclusive"])
                 axes.plot([row.low, row.high], [y, y], color=colour, linewidth=1.6)
                 axes.plot(row.ours, y, marker, color=colour, markersize=5)
                 axes.plot(row.published, y, "D", color="black", fillstyle="none", markersize=5, markeredgewidth=0.9)
@@ -59,8 +60,29 @@ def claims_figure(claims: pd.DataFrame, label: str = "Gain in test score, with i
     return figure
 
 
+def sweep_figure(scores: pd.DataFrame, setting: str, measure: str) -> Figure:
+    """From a row for each run, with its `line`, `place` along the setting and `score`. No place means a level line."""
+    places = list(scores["place"].dropna().unique())
+    with house_style():
+        figure = Figure(figsize=(7.5, 3.6), layout="constrained")
+        axes, colours = figure.subplots(), palette(scores["line"])
+        for line, rows in scores.groupby("line", sort=False):
+            style = {"color": colours[str(line)], "label": in_plot(str(line))}
+            if rows["place"].isna().all():
+                axes.axhline(rows["score"].mean(), linestyle="--", **style)
+            else:
+                at = rows.groupby(rows["place"].map(places.index))["score"]
+                axes.errorbar(list(at.groups), at.mean(), at.std(), marker="o", markersize=4, capsize=3, **style)
+        axes.set(
+            xticks=range(len(places)), xticklabels=list(map(in_plot, places)), xlabel=in_plot(setting), ylabel=measure
+        )
+        figure.legend(loc="outside right upper", frameon=False)
+    return figure
+
+
 def lengths_figure(by_length: pd.DataFrame, baseline: str) -> Figure:
     """From `Results.by_length`: each method's precision and recall minus the baseline's, a column per treebank."""
+    by_length = in_languages(by_length)
     index = [name for name in ("treebank", "labelled", "arcs") if name in by_length]
     paired = by_length.merge(by_length[by_length["method"] == baseline], on=index, suffixes=("", " of baseline"))
     paired = paired[paired["method"] != baseline].assign(method=lambda rows: rows["method"].map(in_plot))

@@ -15,10 +15,12 @@ _VERDICT_COLOURS = {"holds": "#0072b22e", "contradicted": "#d55e002e"}  # transl
 def table(frame: pd.DataFrame) -> Any:
     """A pandas Styler with two decimals and no row numbers. Text stays text, even if it looks like HTML or TeX."""
     styler = frame.reset_index(drop=True).style.hide().format(precision=2, thousands=",", na_rep="–", escape="html")
-    words = [name for name in frame if not is_numeric_dtype(frame[name])]
+    words = [name for name in frame if not _has_numbers(frame, name)]
     styler.set_table_styles({name: [{"selector": "", "props": "text-align: left"}] for name in words})
     if "verdict" in frame:
         styler.map(lambda verdict: f"background: {_VERDICT_COLOURS.get(verdict, 'none')}", subset="verdict")
+    for row, column in frame.attrs.get("bold", ()):
+        styler.set_properties(subset=([row], [column]), **{"font-weight": "bold"})
     return styler.format_index(escape="html", axis=1).set_table_attributes('class="tex2jax_ignore mathjax_ignore"')
 
 
@@ -26,12 +28,12 @@ def save_table(frame: pd.DataFrame, stem: PathLike) -> None:
     """Write STEM.csv, STEM.md and STEM.tex. The last needs the LaTeX package booktabs."""
     write_text(f"{stem}.csv", _escaped(frame, in_csv).round(4).to_csv(index=False, lineterminator="\n"))
     write_text(f"{stem}.md", to_markdown(frame) + "\n")
-    styler = _escaped(frame, in_latex).style.hide().format(precision=2, na_rep="--")
+    styler = _escaped(frame, in_latex, r"\textbf{{{}}}").style.hide().format(precision=2, na_rep="--")
     write_text(f"{stem}.tex", styler.to_latex(hrules=True, column_format="".join(_alignments(frame, "r", "l"))))
 
 
 def to_markdown(frame: pd.DataFrame) -> str:
-    cells = _escaped(frame, in_markdown).astype(object)
+    cells = _escaped(frame, in_markdown, "**{}**").astype(object)
     rows = [list(cells.columns), _alignments(frame, "-:", "-"), *cells.itertuples(index=False)]
     return "\n".join("| " + " | ".join(map(_shown, row)) + " |" for row in rows)
 
@@ -43,13 +45,19 @@ def _shown(cell: Any) -> str:
 
 
 def _alignments(frame: pd.DataFrame, numbers: str, words: str) -> list[str]:
-    return [numbers if is_numeric_dtype(kind) else words for kind in frame.dtypes]
+    return [numbers if _has_numbers(frame, name) else words for name in frame]
 
 
-def _escaped(frame: pd.DataFrame, escape: Callable[[str], str]) -> pd.DataFrame:
+def _has_numbers(frame: pd.DataFrame, name: str) -> bool:
+    return is_numeric_dtype(frame[name]) or any(column == name for _, column in frame.attrs.get("bold", ()))
+
+
+def _escaped(frame: pd.DataFrame, escape: Callable[[str], str], bold: str = "{}") -> pd.DataFrame:
     frame = frame.reset_index(drop=True)
     escaped = frame.copy()
     for name in frame:
         if not is_numeric_dtype(frame[name]):
             escaped[name] = frame[name].map(lambda cell: escape(cell) if isinstance(cell, str) else cell)
+    for row, column in frame.attrs.get("bold", ()):
+        escaped.at[row, column] = bold.format(escaped.at[row, column])
     return escaped.rename(columns=lambda name: escape(str(name)))

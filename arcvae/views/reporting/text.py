@@ -10,6 +10,8 @@ _LATEX = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {
     "[": "{[}",  # after a row's \\, a bracket would start a length
     "*": "{*}",
     "×": r"$\times$",
+    "±": r"$\pm$",
+    "–": "--",
     "\n": " ",
 }
 

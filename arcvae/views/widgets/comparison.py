@@ -7,6 +7,7 @@ from math import inf
 from typing import Any
 
 from arcvae.data.coercion import as_sentences
+from arcvae.data.sentence import universal
 from arcvae.evaluation.attachment import evaluate
 from arcvae.evaluation.changes import BREAKDOWNS, changes
 from arcvae.parsing.confidence import reliability
@@ -55,7 +56,7 @@ class Comparison(View):
         self._choose(None)
 
     def _set_relation(self, name: str) -> None:
-        known = {(label or "_").partition(":")[0] for sentence in self._gold for label in sentence.labels}
+        known = {universal(label) for sentence in self._gold for label in sentence.labels}
         self._choose(("relation", one_of("relation", name, sorted(known))))
 
     def _set_by(self, name: str) -> None:

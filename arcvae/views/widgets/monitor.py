@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from arcvae import examples
+from arcvae.data.sentence import universal
 from arcvae.data.treebanks import Treebank, at_hand
 from arcvae.methods import METHODS, family
 from arcvae.methods.presets import Settings, ignored, preset_settings
@@ -212,7 +213,7 @@ class TrainingMonitor(View):
         words = self._runs[-1].watched.sentence.words
         strip = lay_out(words, width, under=["nummod"] * len(words), least=min(100, (width - 90) / len(words)))
         arcs = [arc for arc in posterior_arcs(words, now.heads, now.marginals, now.relations) if not arc.below]
-        relations = [now.relations[arc][0].partition(":")[0] for arc in enumerate(now.heads, 1)]
+        relations = [universal(now.relations[arc][0]) for arc in enumerate(now.heads, 1)]
         bare, tips = [replace(arc, text="") for arc in arcs], word_tips(words, now.marginals, now.relations)
         return draw_arcs(words, bare, relations, tips=tips, strip=strip, height=176)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from arcvae.data.sentence import Sentence
+from arcvae.data.sentence import Sentence, universal
 from arcvae.data.vocabulary import normalise
 from arcvae.methods.collapse import ACTIVE_VARIANCE
 from arcvae.parsing import latents
@@ -24,7 +24,7 @@ class WordSpace:
         self.places = [(index, word) for index, parse in enumerate(self.parses) for word in range(len(parse))]
         self.categories = {
             "tag": [tag or "untagged" for parse in self.parses for tag in parse.tags],
-            "relation": [(label or "").partition(":")[0] for parse in self.parses for label in parse.labels],
+            "relation": [universal(label) for parse in self.parses for label in parse.labels],
             "word": [normalise(word) for parse in self.parses for word in parse.words],
         }
         self._maps: dict[str, np.ndarray] = {}

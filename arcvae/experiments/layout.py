@@ -1,0 +1,57 @@
+"""Tables as a paper prints them."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import pandas as pd
+
+from arcvae.data.registry import RELEASES
+
+PLACE_COLUMNS = ("treebank", "data")
+
+
+def with_deviations(runs: pd.DataFrame, metric: str, lower_is_better: bool = False) -> pd.DataFrame:
+    """From rows of method, place and seed. `attrs["bold"]` has the row and column of each column's best."""
+    by_seed = runs.pivot_table(metric, ["method", "seed"], "place", sort=False)
+    if by_seed.shape[1] > 1:
+        by_seed["mean"] = by_seed.mean(axis="columns", skipna=False)
+    groups = by_seed.groupby("method", sort=False)
+    means = groups.mean().dropna(axis="columns", how="all")
+    spread = groups.std()[means.columns].map(lambda value: "" if pd.isna(value) else f" ± {value:.2f}")
+    table = (means.map("{:.2f}".format) + spread).where(means.notna(), "–").rename_axis(columns=None).reset_index()
+    shown = means.round(2) * (-1 if lower_is_better else 1)
+    is_best = (shown == shown.max()).reset_index(drop=True).stack()
+    table.attrs["bold"] = list(is_best[is_best].index) if len(table) > 1 else []
+    return table
+
+
+def with_gains(scores: pd.DataFrame, baseline: str) -> pd.DataFrame:
+    """A table of methods by treebanks, ours or published, with a column of means and a row for each method's gain."""
+    table = scores.set_index(scores.columns[0])
+    table = table.assign(mean=table.mean(axis="columns", skipna=False)) if table.shape[1] > 1 else table
+    if baseline in table.index:
+        table = pd.concat([table, (table.drop(baseline) - table.loc[baseline]).rename(index="gain of {}".format)])
+    return table.reset_index()
+
+
+def languages(places: Iterable[object]) -> dict[str, str]:
+    """The language of each treebank that we know, unless two of them share it. A place may go on, as "en_ewt 10%"."""
+    known = {name for place in places if (name := str(place).partition(" ")[0]) in RELEASES}
+    found = {name: RELEASES[name].repository.removeprefix("UD_").partition("-")[0].replace("_", " ") for name in known}
+    counts = Counter(found.values())
+    return {name: language for name, language in found.items() if counts[language] == 1}
+
+
+def in_languages(table: pd.DataFrame) -> pd.DataFrame:
+    """The same table with languages for the codes of treebanks."""
+    columns = [name for name in PLACE_COLUMNS if name in table]
+    names = languages([*table.columns, *(place for name in columns for place in table[name].unique())])
+
+    def named(place: object) -> object:
+        code, space, rest = str(place).partition(" ")
+        return names[code] + space + rest if code in names else place
+
+    renamed = table.assign(**{name: table[name].map(named) for name in columns}).rename(columns=named)
+    if "bold" in table.attrs:
+        renamed.attrs["bold"] = [(row, named(column)) for row, column in table.attrs["bold"]]
+    return renamed

@@ -1,0 +1,96 @@
+from collections import Counter
+from itertools import product
+
+import pytest
+import torch
+from small_models import SENTENCES, small_method
+from torch.distributions import Normal
+
+from arcvae import ArcvaeError
+from arcvae.data.vocabulary import build_vocabulary
+from arcvae.methods import VAE, Supervised
+from arcvae.parsing.generative import best_predictors, likelihood, sample_dependents
+from arcvae.parsing.latents import target_names
+from arcvae.parsing.model import Model
+
+GRID = torch.linspace(-6, 6, 41, dtype=torch.float64)
+
+
+def small_model(kind=VAE, max_targets=1000, **changes):
+    """Its z is one number, so that an integral over it is a sum."""
+    method, batch_of = small_method(kind, latent_size=1, max_targets=max_targets, **changes)
+    return Model(method, build_vocabulary(SENTENCES, [], 1, max_targets)), batch_of
+
+
+@pytest.mark.parametrize("root_latent", [True, False])
+@torch.no_grad()
+def test_the_importance_weighted_bound_nears_the_integral_and_the_elbo_lies_below(root_latent):
+    model, batch_of = small_model(root_latent=root_latent)
+    model.method.decoder.hidden[0].weight *= 8  # so that z matters
+    first, second = model.method.decoder.log_probabilities(GRID[:, None]).exp()[:, batch_of(1).targets[0, 1:]].T
+    weights = Normal(0, 1).log_prob(GRID).softmax(0)
+    at_root = weights if root_latent else (GRID.abs() < 1e-9).double()
+    each = [at_root, weights, weights]
+    exact = 0
+    for heads in product((0, 2), (0, 1)):
+        factors = [
+            own * (first if heads[0] == h else 1) * (second if heads[1] == h else 1) for h, own in enumerate(each)
+        ]
+        exact += torch.stack([factor.sum() for factor in factors]).prod() / 4
+    found = likelihood(model, SENTENCES[1:], 3000, seed=1)
+    assert found.importance_weighted == pytest.approx(exact.log().item() / 2, abs=0.03)
+    assert found.elbo == pytest.approx(found.reconstruction - found.kl_z - found.kl_y)
+    assert found.elbo < found.importance_weighted - 0.1
+
+
+@pytest.mark.usefixtures("fixed_noise")
+def test_the_terms_are_those_of_training_whatever_the_padding():
+    model, batch_of = small_model(max_targets=1)
+    terms = [model.method.terms(batch_of(n), *model.method.network(batch_of(n))) for n in (0, 1)]
+    found = likelihood(model, SENTENCES, 1, seed=1)
+    for name in ("reconstruction", "kl_z", "kl_y"):
+        assert getattr(found, name) == pytest.approx(sum(getattr(own, name).sum().item() for own in terms) / 6)
+    assert found.unknown_share == pytest.approx(4 / 6)
+
+
+@torch.no_grad()
+def test_sampled_words_follow_the_heads_distribution():
+    model, batch_of = small_model()
+    vae = model.method
+    vae.decoder.hidden[0].weight *= 8
+    mean, log_variance = (part[0, 2, 0] for part in vae.posterior(vae.network(batch_of(0))[0]))
+    weights = Normal(mean, (log_variance / 2).exp()).log_prob(GRID).softmax(0)
+    expected = weights @ vae.decoder.log_probabilities(GRID[:, None]).exp()
+    counts = Counter(words := sample_dependents(model, SENTENCES[0], 2, 20_000, seed=1))
+    assert [counts[name] / 20_000 for name in target_names(model)] == pytest.approx(expected.tolist(), abs=0.015)
+    assert words == sample_dependents(model, SENTENCES[0], 2, 20_000, seed=1)
+
+
+def test_the_best_predictor_is_counted_against_the_gold_head(monkeypatch):
+    model, _ = small_model()
+
+    def by_next_word(batch, states):
+        return (batch.positions == batch.positions[:, None] + 1).double()[None]
+
+    monkeypatch.setattr(model.method, "evidence", by_next_word)
+    found = best_predictors(model, SENTENCES)  # a last word has no next, and takes the root
+    assert [found[name] for name in ("true_head", "neighbour", "true_head_is_neighbour", "chance")] == pytest.approx(
+        [400 / 6, 400 / 6, 300 / 6, 200 / 6]
+    )
+
+
+@pytest.mark.parametrize(("kind", "changes"), [(Supervised, {}), (VAE, {"context": "none"})])
+def test_a_model_without_a_gaussian_z_says_so(kind, changes):
+    with pytest.raises(ArcvaeError, match="no Gaussian z"):
+        likelihood(small_model(kind, **changes)[0], SENTENCES, 1, 1)
+
+
+def test_each_is_one_call_on_a_parser(parser, bank):
+    found = parser.likelihood(bank.dev[:10], samples=5)
+    assert found.elbo < found.importance_weighted < 0 and found.reconstruction > found.unigram
+    assert len(parser.sample_dependents("The cook sees a box.", head=3, count=4)) == 4
+    for bad, message in [({"head": 7}, "from 0, the root, to 6"), ({"head": 1, "count": 0}, "from 1 up")]:
+        with pytest.raises(ArcvaeError, match=message):
+            parser.sample_dependents("The cook sees a box.", **bad)
+    with pytest.raises(ArcvaeError, match="no sentences"):
+        parser.likelihood([])
