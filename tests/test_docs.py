@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import torch
 from small_models import small_method
 
 import arcvae
+from arcvae.experiments.profiles import PROFILES
 from arcvae.experiments.variants import VARIANTS
 from arcvae.methods.presets import Settings
 
@@ -46,6 +48,26 @@ def test_the_example_of_a_decoder_tells_the_sides_apart():
     r, log_p = vae.log_p_word(batch_of(0), z)[0], vae.decoder.log_probabilities
     torch.testing.assert_close(r[1, 3], log_p(vae.decoder.to_left(z))[0, 3, targets[0, 1]])
     torch.testing.assert_close(r[4, 3], log_p(z)[0, 3, targets[0, 4]])
+
+
+def test_the_example_of_a_sweep_writes_its_table_and_figure(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    brief = replace(PROFILES["smoke"], settings={"epochs": 2, "epoch_steps": 2})
+    monkeypatch.setitem(PROFILES, "smoke", brief)
+    assert run_example("docs/experiments.md")["found"].best.name.startswith("vae alpha=")
+    assert "\\textbf" in Path("sweep.tex").read_text(encoding="utf-8") and Path("sweep.pdf").stat().st_size
+
+
+@pytest.mark.parametrize("folder", [".", "docs", "reports", "reports/*"])
+def test_links_lead_to_files_and_headings(folder):
+    for page in ROOT.glob(f"{folder}/*.md".removeprefix("./")):
+        for path, heading in re.findall(r"\]\(<?(?!http)([^)#>]*)#?([^)>]*)>?\)", page.read_text(encoding="utf-8")):
+            assert (target := page.parent / path if path else page).exists(), f"{page.name}: {path}"
+            if heading:
+                titles = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+                assert heading in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles], (
+                    page.name
+                )
 
 
 def test_the_widget_example_pins_an_arc(tmp_path, monkeypatch):

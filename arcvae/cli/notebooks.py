@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -69,13 +70,37 @@ def run_notebooks(name: str, parameters: Mapping[str, str], out: Path) -> Iterat
         if notebook.parent == shipped("notebooks") / "experiments":  # a user's own may mean other things by these
             _check_experiment(plans[notebook])
     failures = []
-    for notebook, values in plans.items():
-        try:
-            yield _execute(notebook, values, out / notebook.name)
-        except ArcvaeError as error:  # a night's other notebooks should not wait for this one
-            failures.append(str(error))
+    with _one_kernel() if name == "all" else nullcontext() as kernel:
+        for notebook, values in plans.items():
+            try:
+                yield _execute(notebook, values, out / notebook.name, kernel)
+            except ArcvaeError as error:  # a night's other notebooks should not wait for this one
+                failures.append(str(error))
+            if kernel:
+                _forget(kernel)
     if failures:
         raise ArcvaeError("\n       ".join(failures))
+
+
+@contextmanager
+def _one_kernel() -> Iterator[KernelManager]:
+    """A redraw in a kernel of its own would spend most of its time importing and reading what the last one did."""
+    kernel = KernelManager(config=encrypted_kernel())
+    kernel.client_class = "jupyter_client.AsyncKernelClient"  # a blocking one would hold back a cell's progress
+    kernel.start_kernel(extra_arguments=["--HistoryManager.hist_file=:memory:"])
+    try:
+        yield kernel
+    finally:
+        kernel.shutdown_kernel(now=True)
+
+
+def _forget(kernel: KernelManager) -> None:
+    """So that no notebook leans on another's variables."""
+    client = kernel.blocking_client()
+    client.start_channels()
+    client.wait_for_ready()
+    client.execute("get_ipython().reset()", silent=True, reply=True)
+    client.stop_channels()
 
 
 def _typed(name: str, text: str, default: Any) -> Any:
@@ -97,7 +122,7 @@ def _check_experiment(values: Mapping[str, Any]) -> None:
         import_module("arcvae.experiments.variants").as_variant(method)  # loads torch
 
 
-def _execute(notebook: Path, parameters: dict[str, Any], executed: Path) -> Path:
+def _execute(notebook: Path, parameters: dict[str, Any], executed: Path, kernel: KernelManager | None) -> Path:
     if executed.resolve() == notebook.resolve():
         raise error_at(notebook, None, "the executed copy would replace this notebook; choose another --out")
     failure = None
@@ -112,6 +137,7 @@ def _execute(notebook: Path, parameters: dict[str, Any], executed: Path) -> Path
                 request_save_on_cell_execute=False,
                 shutdown_kernel="immediate",  # a graceful one takes longer, and may log its own interrupt
                 config=encrypted_kernel(),
+                km=kernel,
             )
         except papermill.PapermillExecutionError as error:
             failure = error

@@ -1,14 +1,13 @@
 """Pinned downloads into the user's cache."""
 
 import hashlib
-import sys
 from functools import partial
 from pathlib import Path
 
 import pooch
 
 from arcvae.data.registry import Release
-from arcvae.runtime.errors import ArcvaeError
+from arcvae.runtime.errors import ArcvaeError, say
 from arcvae.runtime.files import atomically
 
 BASE_URL = "https://raw.githubusercontent.com/UniversalDependencies"
@@ -29,7 +28,7 @@ def download(release: Release) -> Path:
     folder = cache_folder() / release.folder
     address = f"{BASE_URL}/{release.repository}/{release.commit}/"
     hashes = {f"{release.stem}-ud-{part}.conllu": blob for part, blob in release.blobs.items()}
-    print(f"downloading {release.repository} ({release.licence}; {release.credit})", file=sys.stderr)
+    say(f"downloading {release.repository} ({release.licence}; {release.credit})")
     with atomically(folder) as scratch:
         scratch.mkdir()
         source = pooch.create(scratch, address, registry=dict.fromkeys(hashes), retry_if_failed=RETRIES)

@@ -9,7 +9,7 @@ from typing import Any
 
 from arcvae.data.splits import labelled_split
 from arcvae.data.treebanks import Treebank, treebank
-from arcvae.experiments.execution.dispatch import dispatch, say
+from arcvae.experiments.execution.dispatch import dispatch
 from arcvae.experiments.execution.jobs import Job, without_sources
 from arcvae.experiments.profiles import Profile, as_flag, as_list, as_number, choose_profile, language_of
 from arcvae.experiments.records import Records
@@ -18,7 +18,7 @@ from arcvae.experiments.runs import DataKey, Run
 from arcvae.experiments.variants import Variant, as_variant
 from arcvae.methods import NEED_NO_TREES, family, method_class
 from arcvae.methods.presets import ignored, preset_settings, settings_class
-from arcvae.runtime.errors import ArcvaeError, error_at, warn
+from arcvae.runtime.errors import ArcvaeError, error_at, say, warn
 from arcvae.runtime.files import PathLike
 
 
@@ -102,9 +102,9 @@ def run_grid(
         data = records.known_key(name, retrain, train)
         if not data or (train and not all(is_done(run) for _, run in plan(data).values())):
             bank = treebank(name)
-            if any(other.name == bank.name for other in banks):
-                raise ArcvaeError(f"two treebanks are called {bank.name!r}; rename one folder")
             banks[data := DataKey.of(bank)] = bank
+        if any(run.data.name == data.name for _, run in planned.values()):
+            raise ArcvaeError(f"two treebanks are called {data.name!r}; rename one folder")
         planned |= plan(data)
 
     if not planned:

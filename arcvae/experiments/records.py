@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from arcvae.data.registry import RELEASES
-from arcvae.data.treebanks import find_local, treebank
+from arcvae.data.treebanks import find_local, part_files, treebank
 from arcvae.experiments.profiles import as_flag
 from arcvae.experiments.runs import DataKey, record_name
 from arcvae.runtime.errors import error_at
@@ -47,9 +48,12 @@ class Records:
         return folder if (self.find(name) or {}).get("kept") and folder.is_dir() else None
 
     def known_key(self, name: str, retrain: bool, train: bool = True) -> DataKey | None:
-        """A treebank that would have to be downloaded is not, if a manifest can stand in for it."""
-        if name not in RELEASES or find_local(name) or retrain:
+        """Without reading the treebank, if that can be avoided. A manifest stands in for one that is not on disk."""
+        if name not in RELEASES or retrain:
             return None
+        if folder := find_local(name):
+            files = [file for part in part_files(folder).values() for file in part]
+            return _local_key(name, *((file, file.stat().st_mtime_ns, file.stat().st_size) for file in files))
         return self.data_key(name) or (None if train else DataKey(name, "unknown", 0))  # which no run has
 
     def data_key(self, name: str) -> DataKey | None:
@@ -70,6 +74,11 @@ class Records:
             if known := read_manifest(folder.parent)["vectors"].get(str(file)):
                 return str(known)
         return file_hash(file) if required else "unknown"  # the former refuses the missing file
+
+
+@cache
+def _local_key(name: str, *state_of_its_files: object) -> DataKey:
+    return DataKey.of(treebank(name))
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:

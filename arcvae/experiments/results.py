@@ -12,7 +12,7 @@ from arcvae.data.reading import read
 from arcvae.data.sentence import Sentence
 from arcvae.experiments import claims
 from arcvae.experiments.kept import PREDICTIONS
-from arcvae.experiments.layout import with_deviations
+from arcvae.experiments.layout import languages, with_deviations
 from arcvae.experiments.records import Record, provenance, system_of
 from arcvae.experiments.variants import VARIANTS
 from arcvae.parsing.parser import Parser, load
@@ -180,13 +180,27 @@ class Results:
     def curves(self) -> pd.DataFrame:
         """One row per evaluation during training."""
         points = [_identity(record) | point for record in self.records for point in record["curve"]]
-        return self._tidy(pd.DataFrame(points, columns=None if points else [*KEYS, "seed", "epoch", "dev_uas"]))
+        return self._tidy(
+            pd.DataFrame(points, columns=None if points else [*KEYS, "seed", "epoch", "phase", "dev_uas"])
+        )
 
     def health(self) -> pd.DataFrame:
         """Signs of posterior collapse in each VAE's last epoch, in nats per development word: means over seeds."""
         last = [_identity(record) | record["curve"][-1] for record in self.records]
         table = pd.DataFrame([point for point in last if "active_units" in point], columns=[*KEYS, *_HEALTH])
         return self._tidy(table.groupby(KEYS, sort=False).mean().reset_index())
+
+    def conditions(self, schedule: bool = True) -> str:
+        """In a few words, for a scoreboard: how the runs were trained, on what, and with how many seeds."""
+        if not self.records:
+            return ""
+        names = list(dict.fromkeys(record["treebank"]["name"] for record in self.records))
+        data = f"{len(names)} languages" if len(names) > 1 else languages(names).get(names[0], names[0])
+        seeds = len({record["seed"] for record in self.records})
+        stopped = [r["curve"][-1]["epoch"] - r["best"]["epoch"] >= r["settings"]["patience"] for r in self.records]
+        has_vectors = all(r["data"]["vectors"] or r["settings"]["text_vectors"] for r in self.records)
+        how = ["to convergence" if all(stopped) else "a fixed schedule", "vectors" if has_vectors else "no vectors"]
+        return ", ".join([*how * schedule, data, f"{seeds} seed{'s' * (seeds > 1)}"])
 
     def notes(self) -> list[str]:
         """What a reader of the tables must know: where they come from, how the data was split, and what is missing."""

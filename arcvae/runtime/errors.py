@@ -1,5 +1,6 @@
 """What arcvae raises, or warns with, when the fault is in its input."""
 
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -68,3 +69,15 @@ def skipping(allowed: bool) -> Iterator[OnFault]:
     yield note if allowed else refuse
     if count:
         warn(f"skipped {count:,} bad sentence{'s, the first' * (count > 1)} at {first}")
+
+
+def say(message: str) -> None:
+    """Progress goes to standard error, except in a live notebook, which would paint that red."""
+    print(message, file=sys.stdout if in_live_notebook() else sys.stderr, flush=True)
+
+
+def in_live_notebook() -> bool | None:
+    """None outside a notebook. Papermill and nbval run a kernel that may not ask for input."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    kernel = getattr(shell, "kernel", None)
+    return getattr(kernel, "_allow_stdin", True) if kernel else None

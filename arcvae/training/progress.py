@@ -1,7 +1,4 @@
-"""Progress: a line per evaluation, and a bar where someone is watching.
-
-It goes to standard error, except in a live notebook, which would paint that red.
-"""
+"""Progress: a line per evaluation, and a bar where someone is watching."""
 
 import sys
 import time
@@ -11,7 +8,7 @@ from typing import Any, TypeVar
 
 from tqdm import tqdm
 
-from arcvae.runtime.errors import warn
+from arcvae.runtime.errors import in_live_notebook, say, warn
 
 T = TypeVar("T")
 
@@ -41,7 +38,7 @@ class Progress:
 
     def say(self, message: str) -> None:
         if self.enabled:
-            print(message, file=sys.stdout if in_live_notebook() else sys.stderr, flush=True)
+            say(message)
 
     def warn(self, message: str) -> None:
         warn(message)
@@ -71,10 +68,3 @@ class Progress:
         """`parser` has the averaged weights of this moment, and goes on changing."""
         values = [template.format(point[name]) for name, template in _SHOWN.items() if name in point]
         self.say(f"epoch {point['epoch']:>2} {point['phase']:<10}  " + "  ".join(values))
-
-
-def in_live_notebook() -> bool | None:
-    """None outside a notebook. Papermill and nbval run a kernel that may not ask for input."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    kernel = getattr(shell, "kernel", None)
-    return getattr(kernel, "_allow_stdin", True) if kernel else None

@@ -11,6 +11,7 @@ import nbformat
 import pytest
 from jupyter_lab import server
 
+from arcvae import ArcvaeError
 from arcvae.cli.export import to_html
 from arcvae.cli.notebooks import declared_parameters, find_notebooks, run_notebooks
 
@@ -51,12 +52,29 @@ def test_the_reports_are_what_the_records_give(redrawn):
     assert {name for page in ours["pages"].values() for name in page["records"]} == {
         f.name for f in REPORTS.glob("runs/*")
     }
-    readme = (redrawn / "README.md").read_text(encoding="utf-8")
-    assert (
-        readme.partition("## Scoreboard")[2]
-        == (REPORTS / "README.md").read_text(encoding="utf-8").partition("## Scoreboard")[2]
-        != ""
-    )
+    for page in redrawn.glob("*/README.md"):
+        assert page.read_bytes() == (REPORTS / page.parent.name / "README.md").read_bytes(), page.parent.name
+    scoreboard = (redrawn / "README.md").read_text(encoding="utf-8").partition("# Reports")[2].strip()
+    assert scoreboard.count("\n") > 30 and scoreboard in (REPORTS / "README.md").read_text(encoding="utf-8")
+    assert not any(page["missing"] for page in fresh["pages"].values())
+
+
+def test_each_page_opens_with_its_answer_and_a_figure(redrawn):
+    for name, page in json.loads((redrawn / "manifest.json").read_bytes())["pages"].items():
+        assert re.search(r"\d", page["answer"]) and page["items"][0]["file"].endswith(".svg"), name
+
+
+def test_notebooks_that_share_a_kernel_share_no_variables_and_outlive_a_failure(tmp_path, monkeypatch):
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python", "language": "python"}}
+    (folder := tmp_path / "experiments").mkdir()
+    for name, source in {"a": "x = 1", "b": "x", "c": "x = 2"}.items():
+        cells = [nbformat.v4.new_code_cell(source)]
+        nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), folder / f"{name}.ipynb")
+    monkeypatch.setattr("arcvae.cli.notebooks.shipped", lambda name: tmp_path)
+    done = []
+    with pytest.raises(ArcvaeError, match=r"b\.ipynb: cell 1 failed: NameError"):
+        done.extend(page.stem for page in run_notebooks("all", {}, tmp_path / "out"))
+    assert done == ["a", "c"]
 
 
 def test_each_page_says_that_it_was_redrawn_and_needs_no_network(redrawn):

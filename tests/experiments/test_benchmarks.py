@@ -2,6 +2,8 @@
 
 import pytest
 
+import arcvae
+from arcvae.experiments.records import find_or_measure
 from arcvae.experiments.speed import measure_speed
 from arcvae.experiments.speed.report import SpeedReport
 from arcvae.experiments.timing import time_methods
@@ -24,3 +26,16 @@ def test_every_part_is_timed_at_every_length(tmp_path):
     timings = time_methods("smoke", runs_dir=tmp_path)
     assert len(timings.by_length()) == 8 and (timings.by_length().iloc[:, 2:] > 0).all(axis=None)
     assert timings.steps().set_index("method").loc["vae", "× vae"] == 1
+    parts = timings.records[0]["parts"]["encoder"]
+    for times, verdict in [(1.1, "contradicted"), (12, "holds")]:  # against the published 16.7
+        parts["CRF"]["treebank"] = [times * seconds for seconds in parts["arc-factored"]["treebank"]]
+        assert timings.claims()["verdict"][0] == verdict
+
+
+def test_a_timing_is_not_reused_for_other_data_of_the_same_name(bank, tmp_path):
+    def is_measured(size):
+        for part in ("train", "dev", "test"):
+            arcvae.write(getattr(bank, part)[:size], tmp_path / "mine" / f"x-ud-{part}.conllu")
+        return find_or_measure(tmp_path, "timing", str(tmp_path / "mine"), [], lambda: {"format": 1}, False)[1]
+
+    assert [is_measured(size) for size in (5, 6, 5)] == [True, True, False]

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from itertools import product
 
 import pytest
 
@@ -144,7 +145,7 @@ def test_a_runs_key_changes_with_what_it_learns_from(bank):
 
 def test_a_changed_default_comes_with_a_new_training_version():
     """Keys leave the defaults out. For a new setting, just update this hash."""
-    assert (TRAINING_VERSION, digest(Settings().model_dump())) == (2, "2396a71c0661")
+    assert (TRAINING_VERSION, digest(Settings().model_dump())) == (2, "3cf74aea8bcf")
 
 
 def test_a_misspelt_method_in_a_claim_is_refused_and_an_absent_one_named(grid):
@@ -173,6 +174,17 @@ def test_a_misspelt_method_in_a_claim_is_refused_and_an_absent_one_named(grid):
 def test_a_bad_grid_is_refused(tmp_path, options, message):
     with pytest.raises(ArcvaeError, match=message):
         run_grid("smoke", runs_dir=tmp_path, **options)
+
+
+def test_profile_converged_reads_a_file_of_vectors_for_english_alone(bank, file, tmp_path):
+    for name, part in product(("en_mine", "fr_mine"), ("train", "dev", "test")):
+        arcvae.write(getattr(bank, part)[:20], tmp_path / name / f"x-ud-{part}.conllu")
+    options = {"treebanks": [tmp_path / "en_mine", tmp_path / "fr_mine"], "methods": "supervised", "runs_dir": tmp_path}
+    options["settings"] = {"epochs": 1, "epoch_steps": 1, "lstm_size": 8}
+    english, french = run_grid("converged", english_vectors=file("the 1 2\n", "mine.txt"), **options).records
+    assert english["data"]["vectors"] and not french["data"]["vectors"] and french["settings"]["text_vectors"] == "auto"
+    with pytest.raises(ArcvaeError, match="no such file.*english_vectors"):
+        run_grid("converged", **options)
 
 
 def test_the_paper_profile_has_a_treebank_for_each_language_and_its_alpha():

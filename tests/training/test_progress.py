@@ -7,7 +7,7 @@ from arcvae.training.progress import Progress
 
 @pytest.mark.parametrize(("live", "stream"), [(None, "err"), (False, "err"), (True, "out")])
 def test_only_a_live_notebook_gets_progress_on_standard_output(monkeypatch, capsys, live, stream):
-    monkeypatch.setattr("arcvae.training.progress.in_live_notebook", lambda: live)
+    monkeypatch.setattr("arcvae.runtime.errors.in_live_notebook", lambda: live)
     Progress(True).say("epoch 1")
     assert capsys.readouterr()._asdict() == {"out": "", "err": ""} | {stream: "epoch 1\n"}
 

@@ -6,7 +6,8 @@ import pytest
 
 from arcvae import ArcvaeError, ArcvaeWarning
 from arcvae.experiments import Results, published
-from arcvae.views import Report, claims_figure, learning_curves, lengths_figure, save_table, table
+from arcvae.experiments.claims import CLAIM_COLUMNS
+from arcvae.views import Report, claims_figure, finding, learning_curves, lengths_figure, save_table, table
 
 AWKWARD = r"=<b>|$\oops$ 5%_&"
 pytestmark = pytest.mark.slow
@@ -21,6 +22,7 @@ def write_report(results, folder, name="page"):
         Report(name, "A question", results, folder),
         results.claim("vae", "supervised", published.main_results()),
     )
+    report.answer("An <b> answer.", "Its second sentence.")
     report.table("scores", results.runs(), "Scores.")
     report.figure("gains", claims_figure(claims), "Gains.")
     report.figure("curves", learning_curves(results.curves()), "Curves.")
@@ -42,7 +44,8 @@ def test_a_table_keeps_text_as_text_in_every_format(tmp_path):
 
 def test_a_report_has_every_score_and_figure_and_keeps_names_as_text(grid, tmp_path):
     write_report(renamed(grid, AWKWARD), tmp_path)
-    readme = (tmp_path / "README.md").read_text(encoding="utf-8")
+    readme = (tmp_path / "page/README.md").read_text(encoding="utf-8")
+    assert readme.split("\n\n")[1:3] == ["# A question", r"An \<b\> answer. Its second sentence."]
     assert all(f"{record['test']['uas']:.2f}" in readme for record in grid.records)
     figures = [file.read_text(encoding="utf-8") for file in tmp_path.glob("page/*.svg")]
     assert len(figures) == readme.count("![") == 3 and "<b>" not in readme + "".join(figures)
@@ -52,7 +55,7 @@ def test_a_report_has_every_score_and_figure_and_keeps_names_as_text(grid, tmp_p
 def test_the_scoreboard_gathers_the_published_claims_of_all_pages(grid, tmp_path):
     for page, treebank in [("one", "en_x"), ("two", "fr_x"), ("three", "wo_x"), ("one", "en_x")]:
         write_report(renamed(grid, treebank), tmp_path, page)
-    scoreboard = (tmp_path / "README.md").read_text(encoding="utf-8").split("## ")[1]
+    scoreboard = (tmp_path / "README.md").read_text(encoding="utf-8").split("<details>")[0]
     assert scoreboard.count("vae beats supervised") == 2 and "| 0.55 |" in scoreboard and "| 0.99 |" in scoreboard
     assert json.loads((tmp_path / "manifest.json").read_bytes())["pages"]["two"]["records"] == [
         r["file"] for r in grid.records
@@ -69,9 +72,42 @@ def test_someone_elses_readme_is_left_alone(grid, tmp_path):
 def test_a_report_with_failed_runs_is_written_and_then_fails(grid, tmp_path):
     with pytest.raises(ArcvaeError, match=r"1 failed run\. x seed 3: no memory"):
         write_report(Results(grid.records, failures={"x seed 3": "no memory"}), tmp_path)
-    assert "Failed, and left out: x seed 3" in (tmp_path / "README.md").read_text(encoding="utf-8")
+    assert "Failed, and left out: x seed 3" in (tmp_path / "page/README.md").read_text(encoding="utf-8")
 
 
 def test_a_report_without_runs_shows_no_empty_figures(tmp_path):
     write_report(Results([], untrained=["x seed 1"]), tmp_path)
-    assert "INCOMPLETE" in (tmp_path / "README.md").read_text(encoding="utf-8") and not list(tmp_path.glob("page/*"))
+    assert "missing from page" in (tmp_path / "README.md").read_text(encoding="utf-8")
+    assert [file.name for file in tmp_path.glob("page/*")] == ["README.md"]
+
+
+def test_a_treebanks_name_cannot_mark_a_page_as_unfinished(grid, tmp_path):
+    write_report(renamed(grid, "INCOMPLETE"), tmp_path)
+    assert "still missing" not in (tmp_path / "README.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("ours", "verdict", "shown", "words"),
+    [
+        ((0.7, 0.4, 1.0), "holds", "**holds** |", "a beats b by 0.70 (0.40 to 1.00) UAS over 2 treebanks"),
+        ((0.2, 0.1, 0.3), "holds", "**holds, but smaller**", "a beats b by 0.20"),
+        ((-2, -3, -1), "contradicted", "**contradicted**", "a is 2.00 (1.00 to 3.00) UAS behind b"),
+        ((0.2, -1, 1.4), "inconclusive", "| inconclusive", "(−1.00 to 1.40) UAS over 2 treebanks, which may be chance"),
+    ],
+)
+def test_a_headline_and_a_finding_speak_of_the_mean(tmp_path, ours, verdict, shown, words):
+    rows = [("c", "en_ewt", "T", 0.5, 9, 8, 10, "holds"), ("c", "mean of 2", "", None, *ours, verdict)]
+    claims, report = pd.DataFrame(rows, columns=CLAIM_COLUMNS), Report("page", "A question", Results([]), tmp_path)
+    report.headline("It | works", claims, "at night")
+    report.close()
+    [row] = [line for line in (tmp_path / "README.md").read_text(encoding="utf-8").splitlines() if "at night" in line]
+    assert row.startswith(r"| [It \| works](<page/README.md>) (T) | 0.50 |") and shown in row
+    assert words in finding(claims, "a", "b")
+
+
+def test_a_released_manifests_pages_stay_beside_a_new_one(grid, tmp_path):
+    claim = dict(zip(CLAIM_COLUMNS, ("old claim", "en_ewt", "T", 0.5, 1, None, None, "inconclusive"), strict=True))
+    page = {"title": "Old", "notes": [], "items": [], "claims": [claim], "verdict": [], "records": []}
+    (tmp_path / "manifest.json").write_text(json.dumps({"format": 1, "pages": {"old": page}}))
+    write_report(grid, tmp_path)
+    assert "[old claim](<old/README.md>) (T) | 0.50 | 1.00 |" in (tmp_path / "README.md").read_text(encoding="utf-8")

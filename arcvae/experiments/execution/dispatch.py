@@ -10,13 +10,10 @@ from arcvae.experiments.execution.estimate import core_seconds, duration
 from arcvae.experiments.execution.jobs import Job, Outcome, pack
 from arcvae.experiments.kept import write_kept
 from arcvae.experiments.records import Records
-from arcvae.runtime.errors import warn
-from arcvae.training.progress import Progress
+from arcvae.runtime.errors import say, warn
 
 INLINE = "inline"
 WORTH_WORKERS_SECONDS = 30  # less work than this is done before they have started
-
-say = Progress(True).say
 
 
 def dispatch(jobs: Mapping[str, Job], scheduler: str, records: Records) -> dict[str, str]:

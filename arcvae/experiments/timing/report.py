@@ -10,14 +10,13 @@ from arcvae.data.treebanks import treebank
 from arcvae.evaluation.paired import Interval, mean_interval
 from arcvae.experiments import published
 from arcvae.experiments.claims import claim_row
-from arcvae.experiments.execution.dispatch import say
 from arcvae.experiments.profiles import as_list, as_number, choose_profile, one_treebank
 from arcvae.experiments.records import Record, find_or_measure, provenance
 from arcvae.experiments.runs import TRAINING_VERSION, method_key
 from arcvae.experiments.timing.measure import Stopwatch
 from arcvae.experiments.variants import as_variant
 from arcvae.methods.presets import preset_settings
-from arcvae.runtime.errors import ArcvaeError
+from arcvae.runtime.errors import ArcvaeError, say
 from arcvae.runtime.files import PathLike, file_hash
 
 TIMING_FORMAT = 1
@@ -67,6 +66,7 @@ class Timings:
 
     def __init__(self, record: Record, fresh: bool) -> None:
         self.records, self._record, self._fresh = [record], record, fresh
+        self.device = "a CPU" if record["machine"]["device"] == "cpu" else "a GPU"
 
     def notes(self) -> list[str]:
         record, sizes = self._record, self._record["settings"]

@@ -60,6 +60,24 @@ def claims_figure(claims: pd.DataFrame, label: str = "Gain in test score, with i
     return figure
 
 
+def bars_figure(rows: pd.DataFrame, place: str, measure: str, kind: str, label: str = "{:.1f}") -> Figure:
+    """The mean of one column, with a group of bars for each `place` and a colour for each `kind`."""
+    rows = in_languages(rows)
+    rows = rows.assign(**{name: rows[name].map(in_plot) for name in (place, kind)})
+    with house_style():
+        figure = Figure(figsize=(max(6, 1.1 * rows[place].nunique()), 3.2), layout="constrained")
+        axes = figure.subplots()
+        if len(rows):
+            sns.barplot(rows, x=place, y=measure, hue=kind, palette=palette(rows[kind]), errorbar=None, ax=axes)
+            columns = 2 if rows[kind].nunique() == 4 else 3
+            sns.move_legend(axes, "lower center", bbox_to_anchor=(0.5, 1), ncols=columns, title=None, frameon=False)
+        for bars in axes.containers:
+            axes.bar_label(bars, fmt=label, fontsize=8)
+        axes.set(xlabel="", ylabel=measure)
+        axes.margins(y=0.1)
+    return figure
+
+
 def sweep_figure(scores: pd.DataFrame, setting: str, measure: str) -> Figure:
     """From a row for each run, with its `line`, `place` along the setting and `score`. No place means a level line."""
     places = list(scores["place"].dropna().unique())
@@ -76,7 +94,7 @@ def sweep_figure(scores: pd.DataFrame, setting: str, measure: str) -> Figure:
         axes.set(
             xticks=range(len(places)), xticklabels=list(map(in_plot, places)), xlabel=in_plot(setting), ylabel=measure
         )
-        figure.legend(loc="outside right upper", frameon=False)
+        figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper", frameon=False)
     return figure
 
 

@@ -67,9 +67,9 @@ class Report:
                 row |= {"published": theirs["published"].mean(), "source": theirs["source"].iloc[0]}
             self._entry["headlines"].append(row | {"claim": statement, "conditions": conditions})
 
-    def targets(self, aims: pd.DataFrame, caption: str) -> None:
+    def targets(self, aims: pd.DataFrame) -> None:
         """A table from `aims`, which the README repeats."""
-        self.table("targets", aims, caption)
+        self.table("targets", aims, "What we aimed at, and what we measured on test data, with its 95% interval.")
         self._entry["targets"] = _rows(aims)
 
     def table(self, name: str, frame: pd.DataFrame, caption: str) -> None:

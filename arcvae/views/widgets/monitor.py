@@ -12,9 +12,8 @@ from arcvae.data.treebanks import Treebank, at_hand
 from arcvae.methods import METHODS, family
 from arcvae.methods.presets import Settings, ignored, preset_settings
 from arcvae.parsing.parser import Parser
-from arcvae.runtime.errors import ArcvaeError
+from arcvae.runtime.errors import ArcvaeError, in_live_notebook
 from arcvae.training.choosing import architecture, preset_of
-from arcvae.training.progress import in_live_notebook
 from arcvae.training.train import train
 from arcvae.views.draw.arcs import draw_arcs, posterior_arcs, word_tips
 from arcvae.views.draw.charts import Series, legend, line_chart

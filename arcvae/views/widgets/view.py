@@ -15,9 +15,8 @@ from arcvae import examples
 from arcvae.data.coercion import each_sentence
 from arcvae.data.sentence import Sentence
 from arcvae.parsing.parser import Parser, load
-from arcvae.runtime.errors import ArcvaeError, unknown
+from arcvae.runtime.errors import ArcvaeError, in_live_notebook, unknown
 from arcvae.runtime.files import PathLike
-from arcvae.training.progress import in_live_notebook
 from arcvae.views.draw.markup import PAGE, Drawing, join, tag
 from arcvae.views.pictures import FORMATS, Picture, save
 
