@@ -64,17 +64,16 @@ OTHER_PYTHON = choose another, as in: make $(MAKECMDGOALS) PYTHON=python3.12
 PIN = $$($(BIN)/pip index versions torch 2>/dev/null | grep -qwF "$$(sed -n 's/^torch==//p' constraints.txt)" \
 	&& echo --constraint constraints.txt)
 
-# Python compiles what it imports, which is a small part of these packages, so pip need not.
 # It stays only if torch and numba, which are the last to support a new Python, can be installed in it.
 .venv:
 	@$(PYTHON) $(REQUIRE_PYTHON) || { echo "error: arcvae needs Python 3.11 or later; $(OTHER_PYTHON)" >&2; exit 1; }
 	@echo "creating .venv and installing torch, which takes some minutes"
-	@$(PYTHON) -m venv $@ && $(BIN)/pip install --quiet --no-compile --only-binary :all: $(PIN) "torch>=2.6" numba || { rm -rf $@; \
+	@$(PYTHON) -m venv $@ && $(BIN)/pip install --quiet --only-binary :all: $(PIN) "torch>=2.6" numba || { rm -rf $@; \
 		echo "error: could not install torch and numba. If this Python is too new for them, $(OTHER_PYTHON)" >&2; \
 		echo "       docs/install.md has the other causes." >&2; exit 1; }
 
 .venv/installed: pyproject.toml constraints.txt | .venv
 	@$(BIN)/python $(REQUIRE_PYTHON) || { echo "error: .venv lacks Python 3.11 or later; delete it" >&2; exit 1; }
 	@echo "installing arcvae and its tools into .venv"
-	@$(BIN)/pip install --quiet --no-compile $(PIN) -e ".[dev]"
+	@$(BIN)/pip install --quiet $(PIN) -e ".[dev]"
 	@touch $@

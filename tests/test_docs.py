@@ -62,7 +62,8 @@ def test_the_example_of_a_sweep_writes_its_table_and_figure(tmp_path, monkeypatc
 def test_links_lead_to_files_and_headings(folder):
     for page in ROOT.glob(f"{folder}/*.md".removeprefix("./")):
         for path, heading in re.findall(r"\]\(<?(?!http)([^)#>]*)#?([^)>]*)>?\)", page.read_text(encoding="utf-8")):
-            assert (target := page.parent / path if path else page).exists(), f"{page.name}: {path}"
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name}: {path}"
             if heading:
                 titles = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
                 assert heading in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles], (

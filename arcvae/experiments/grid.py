@@ -114,7 +114,8 @@ def run_grid(
     distinct = {run.file_name: (title, run) for title, (_, run) in planned.items()}
     missing = dict(entry for entry in distinct.values() if retrain or not is_done(entry[1]))
     if train:
-        say(f"{len(distinct)} runs: {len(distinct) - len(missing)} on record, {len(missing)} to train")
+        total = len(distinct)
+        say(f"{total} run{'s' * (total > 1)}: {total - len(missing)} on record, {len(missing)} to train")
     failures: dict[str, str] = {}
     if missing and train:
         light = {data: without_sources(banks[data]) for data in {run.data for run in missing.values()}}

@@ -183,7 +183,7 @@ def test_profile_converged_reads_a_file_of_vectors_for_english_alone(bank, file,
     options["settings"] = {"epochs": 1, "epoch_steps": 1, "lstm_size": 8}
     english, french = run_grid("converged", english_vectors=file("the 1 2\n", "mine.txt"), **options).records
     assert english["data"]["vectors"] and not french["data"]["vectors"] and french["settings"]["text_vectors"] == "auto"
-    with pytest.raises(ArcvaeError, match="no such file.*english_vectors"):
+    with pytest.raises(ArcvaeError, match=r"no such file.*english_vectors"):
         run_grid("converged", **options)
 
 

@@ -20,7 +20,7 @@ from arcvae.experiments.speed import processes
 from arcvae.methods import METHODS
 from arcvae.methods.presets import Settings, preset_settings
 from arcvae.runtime.devices import CPU, uses_bfloat16
-from arcvae.training.progress import Progress
+from arcvae.runtime.errors import say
 from arcvae.training.record import describe_machine, describe_sentences
 
 SPEED_FORMAT = 1
@@ -28,8 +28,6 @@ TASKS = ("train", "parse")
 CPU_BATCH_SIZES, GPU_BATCH_SIZES = (500, 1000, 2000, 4000), (2000, 5000, 10_000, 20_000)
 ROUNDS, STEPS = 5, 20
 TRAINING_SHARE = 0.2  # on a CPU
-
-say = Progress(True).say
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ def benchmark(profile: str, name: str, threads: int, supar_python: str, device: 
         ours = System(job | {"output": os.devnull})
 
         systems = {}
-        for precision in ("float32", "bfloat16")[: 1 + uses_bfloat16(device, "auto")]:
+        for precision in ("float32", "bfloat16")[: 1 + (uses_bfloat16(device, "auto") and not brief)]:
             parser = ours.training({"parser": ("supervised", equal.changed({"precision": precision}))})
             systems[f"arcvae, {precision}"] = parser.but(output=str(Path(scratch, precision)))
         if not brief:
