@@ -113,9 +113,16 @@ def _at_least_over_sentences(table: np.ndarray) -> Interval:
 
 
 def _pooled(tables: Sequence[np.ndarray]) -> Interval:
-    """Where a treebank has one seed, the treebanks' own spread stands for all the luck. That interval is wider."""
-    is_crossed = all(len(table) > 1 for table in tables)
-    return crossed_interval(tables) if is_crossed else mean_interval([table.mean() for table in tables])
+    """Where a treebank has one seed, the treebanks' own spread stands for all the luck.
+
+    A few treebanks may agree by chance, so that interval is never narrower than the one over sentences alone.
+    """
+    if all(len(table) > 1 for table in tables):
+        return crossed_interval(tables)
+    spread = mean_interval([table.mean() for table in tables])
+    each = [mean_interval(table.mean(0).tolist()) for table in tables]
+    margin = max(spread.high - spread.mean, math.hypot(*(own.high - own.mean for own in each)) / len(tables))
+    return Interval(spread.mean, spread.mean - margin, spread.mean + margin)
 
 
 def _are_twins(records: Sequence[Record], place: Place, *names: str) -> bool:

@@ -67,6 +67,16 @@ def test_with_one_seed_the_treebanks_spread_gives_the_means_interval():
     assert all(math.isnan(row.low) for row in each)
 
 
+def test_treebanks_that_agree_by_chance_keep_the_margin_of_their_sentences():
+    runs = [r for name in "ab" for r in records(name, seeds=[1], supervised=80, vae=80)]
+    for run in runs[1::2]:
+        run["test"] = {"counts": [[100, 91, 50], [100, 73, 50]] * 10}
+    results = Results(runs)
+    alone, _, mean = results.claim("vae", "supervised", one_seed=True).itertuples()
+    assert mean.high - mean.ours == pytest.approx((alone.high - alone.ours) / math.sqrt(2))
+    assert (mean.ours, mean.verdict) == (pytest.approx(1), "inconclusive")
+
+
 def test_a_column_never_mixes_two_calibrators(grid):
     older = {name: value for name, value in grid.records[0].items() if name != "tail"}
     runs, error = Results([older, grid.records[1]]).runs(), older["test_calibration"]["error"]

@@ -9,11 +9,11 @@ from arcvae.experiments.layout import in_languages
 
 
 def span(low: float, high: float) -> str:
-    return "" if math.isnan(low) else f"{low:.2f} to {high:.2f}".replace("-", "−")
+    return "" if math.isnan(low) else f"{low:z.2f} to {high:z.2f}".replace("-", "−")
 
 
 def with_span(value: float, low: float, high: float) -> str:
-    shown = f"{value:.2f}".replace("-", "−")
+    shown = f"{value:z.2f}".replace("-", "−")
     return f"{shown} ({span(low, high)})" if span(low, high) else shown
 
 
