@@ -105,7 +105,8 @@ def run(treebank: str, trial: str) -> None:
         return
     name, *changes = trial.split()
     kinds: dict[str, Any] = {"vae": Remedied, "bound": RemediedTeacher}
-    settings = SHARED | {"alpha": 0.8 if name == "vae" else 0.5} | dict(change.split("=") for change in changes)
+    settings = SHARED | {"alpha": 0.5 if name in ("teacher-vae", "bound") else 0.8}
+    settings |= dict(change.split("=") for change in changes)
     bank, method = arcvae.treebank(treebank), kinds.get(name, name)
     parser = arcvae.train(*bank.split(), dev=bank.dev, method=method, settings=settings, words_only=True)
     write_json(file, parser.record | {"trial": trial, "treebank": {"name": treebank}})
