@@ -1,9 +1,11 @@
 """Trials of ways to make the VAE's decoder help the parser. They are scored on development data alone.
 
     python scripts/decoder_trials.py [TREEBANK "TRIAL" ...]
+    python scripts/decoder_trials.py --test GLOVE_FILE
 
 Each trial that reports/tuning/decoder lacks is trained, in two to four minutes on a core. The table there is then
 rewritten. A trial is a method and its changes, as in "vae sides=true".
+With --test, the one that did best meets the systems of main_results on the test data of seven languages.
 """
 
 import sys
@@ -17,12 +19,15 @@ from torch import Tensor, nn
 import arcvae
 from arcvae.data.batches import Batch
 from arcvae.data.vocabulary import RESERVED
+from arcvae.experiments import Results, Variant, run_grid
+from arcvae.experiments.layout import in_languages
 from arcvae.methods import VAE, TeacherVAE
 from arcvae.model.encoder import coin
 from arcvae.runtime.files import RECORD_FORMAT, read_json, write_json, write_text
 from arcvae.views.reporting.tables import to_markdown
 
 FOLDER = Path(__file__).parents[1] / "reports/tuning/decoder"
+RIVALS = ["supervised", "vae", "self-training"]
 SHARED = {"tagger": False, "characters": False, "text_vectors": 50, "tree": "eisner"}
 SHARED |= {"warmup_epochs": 3, "epochs": 14, "patience": 14, "epoch_steps": 100, "batch_size": 400}
 
@@ -119,7 +124,22 @@ def tabulate() -> None:
     write_text(FOLDER / "scores.md", to_markdown(table) + "\n")
 
 
+def chosen_runs(english_vectors: str, **where: Any) -> Results:
+    chosen = Variant("tag decoder", Remedied, {"sides": True, "generate": "tags", "gold_heads": 0.5})
+    methods = [*RIVALS, chosen]
+    return run_grid("converged", methods=methods, english_vectors=english_vectors, runs_dir=FOLDER / "test", **where)
+
+
+def tabulate_test(results: Results) -> None:
+    claims = pd.concat(results.claim("tag decoder", rival) for rival in RIVALS).drop(columns=["source", "published"])
+    caption = f"Gains in test UAS, with 95% intervals: {results.conditions()}."
+    write_text(FOLDER / "test.md", f"{caption}\n\n{to_markdown(in_languages(claims))}\n")
+
+
 if __name__ == "__main__":
-    for pair in zip(sys.argv[1::2], sys.argv[2::2], strict=True):
-        run(*pair)
-    tabulate()
+    if sys.argv[1:2] == ["--test"]:
+        tabulate_test(chosen_runs(sys.argv[2]))
+    else:
+        for pair in zip(sys.argv[1::2], sys.argv[2::2], strict=True):
+            run(*pair)
+        tabulate()
