@@ -103,6 +103,6 @@ def test_each_figure_of_the_readmes_results_is_the_reports():
     )
     speeds = table("speed/throughput").query("system != 'SuPar'")["× SuPar"].str[:4]
     expected = [f"{score:.1f}" for score in las[["UDPipe 1", "arcvae", "arcvae, pretrained"]].stack().dropna()]
-    expected += [f"{taught.ours:.2f}", f"{vae.ours:.2f}", f"{vae.published:.2f}", *speeds]
+    expected += [f"{taught.ours:.2f}", f"{vae.ours:z.2f}", f"{vae.published:.2f}", *speeds]
     results = (ROOT / "README.md").read_text(encoding="utf-8").partition("## Results")[2]
     assert re.findall(r"\d+\.\d+", results.partition("## Documentation")[0]) == expected
