@@ -1,11 +1,11 @@
-"""Trials of ways to make the VAE's decoder help the parser. They are scored on development data alone.
+"""Trials of ways to make the VAE's decoder help the parser, on development data, and a test of the best.
 
     python scripts/decoder_trials.py [TREEBANK "TRIAL" ...]
     python scripts/decoder_trials.py --test GLOVE_FILE
 
 Each trial that reports/tuning/decoder lacks is trained, in two to four minutes on a core. The table there is then
 rewritten. A trial is a method and its changes, as in "vae sides=true".
-With --test, the one that did best meets the systems of main_results on the test data of seven languages.
+With --test, the best of them trains on the seven languages of main_results, for the notebook `decoder`.
 """
 
 import sys
@@ -19,15 +19,13 @@ from torch import Tensor, nn
 import arcvae
 from arcvae.data.batches import Batch
 from arcvae.data.vocabulary import RESERVED
-from arcvae.experiments import Results, Variant, run_grid
-from arcvae.experiments.layout import in_languages
+from arcvae.experiments import Variant, run_grid
 from arcvae.methods import VAE, TeacherVAE
 from arcvae.model.encoder import coin
 from arcvae.runtime.files import RECORD_FORMAT, read_json, write_json, write_text
 from arcvae.views.reporting.tables import to_markdown
 
 FOLDER = Path(__file__).parents[1] / "reports/tuning/decoder"
-RIVALS = ["supervised", "vae", "self-training"]
 SHARED = {"tagger": False, "characters": False, "text_vectors": 50, "tree": "eisner"}
 SHARED |= {"warmup_epochs": 3, "epochs": 14, "patience": 14, "epoch_steps": 100, "batch_size": 400}
 
@@ -105,6 +103,9 @@ class RemediedTeacher(Remedied, TeacherVAE):
         )
 
 
+BEST = Variant("tag decoder", Remedied, {"sides": True, "generate": "tags", "gold_heads": 0.5})
+
+
 def run(treebank: str, trial: str) -> None:
     if (file := FOLDER / f"{treebank}-{trial.replace(' ', '-')}.json").exists():
         return
@@ -124,21 +125,9 @@ def tabulate() -> None:
     write_text(FOLDER / "scores.md", to_markdown(table) + "\n")
 
 
-def chosen_runs(english_vectors: str, **where: Any) -> Results:
-    chosen = Variant("tag decoder", Remedied, {"sides": True, "generate": "tags", "gold_heads": 0.5})
-    methods = [*RIVALS, chosen]
-    return run_grid("converged", methods=methods, english_vectors=english_vectors, runs_dir=FOLDER / "test", **where)
-
-
-def tabulate_test(results: Results) -> None:
-    claims = pd.concat(results.claim("tag decoder", rival) for rival in RIVALS).drop(columns=["source", "published"])
-    caption = f"Gains in test UAS, with 95% intervals: {results.conditions()}."
-    write_text(FOLDER / "test.md", f"{caption}\n\n{to_markdown(in_languages(claims))}\n")
-
-
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--test"]:
-        tabulate_test(chosen_runs(sys.argv[2]))
+        run_grid("converged", methods=[BEST], english_vectors=sys.argv[2], runs_dir=FOLDER.parents[1] / "runs")
     else:
         for pair in zip(sys.argv[1::2], sys.argv[2::2], strict=True):
             run(*pair)

@@ -81,6 +81,12 @@ def _local_key(name: str, *state_of_its_files: object) -> DataKey:
     return DataKey.of(treebank(name))
 
 
+def shipped_runs_of_class(name: str) -> list[Record]:
+    """By the class's name, since the key of a class that is not built in differs from one Python to the next."""
+    files = (shipped("reports") / "runs").glob(f"*-class-{name}-seed-*.json")
+    return [read_json(file, RECORD_FORMAT) for file in sorted(files)]
+
+
 def read_manifest(folder: Path) -> dict[str, Any]:
     empty = {"format": MANIFEST_FORMAT, "treebanks": {}, "vectors": {}, "pages": {}}
     return empty | read_json(folder / MANIFEST, MANIFEST_FORMAT) if (folder / MANIFEST).exists() else empty
