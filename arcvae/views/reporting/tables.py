@@ -41,7 +41,7 @@ def to_markdown(frame: pd.DataFrame) -> str:
 def _shown(cell: Any) -> str:
     if isinstance(cell, str):
         return cell
-    return "–" if pd.isna(cell) else format(cell, ",.2f" if isinstance(cell, float) else ",").replace("-", "−")
+    return "–" if pd.isna(cell) else format(cell, "z,.2f" if isinstance(cell, float) else ",").replace("-", "−")
 
 
 def _alignments(frame: pd.DataFrame, numbers: str, words: str) -> list[str]:
