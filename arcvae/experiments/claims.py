@@ -53,8 +53,7 @@ def beats(
     for place in dict.fromkeys(map(place_of, records)):
         if (table := _paired(records, {(place, better): 1, (place, worse): -1}, metric)) is not None:
             tables[place], theirs = table, _published_gain(published, better, worse, place)
-            interval = _at_least_over_sentences(table) if one_seed else crossed_interval([table])
-            rows.append(claim_row(claim, place_name(records, *place), published, theirs, interval))
+            rows.append(claim_row(claim, place_name(records, *place), published, theirs, _interval(table, one_seed)))
             rows[-1] |= {"verdict": IDENTICAL} if _are_twins(records, place, better, worse) else {}
     # Shares of one treebank have the same test sentences, so they do not pool.
     if len({treebank for treebank, _ in tables}) == len(tables) > 1:
@@ -66,7 +65,12 @@ def beats(
 
 
 def shrinks(
-    records: Sequence[Record], better: str, worse: str, shares: tuple[float, float], published: pd.DataFrame | None
+    records: Sequence[Record],
+    better: str,
+    worse: str,
+    shares: tuple[float, float],
+    published: pd.DataFrame | None,
+    one_seed: bool,
 ) -> pd.DataFrame:
     claim, rows = f"{better} gains more with {amount(shares[0])} labelled than with {amount(shares[1])}", []
     for treebank in dict.fromkeys(place_of(record)[0] for record in records if shares[0] != shares[1]):
@@ -79,7 +83,7 @@ def shrinks(
         }
         if (table := _paired(records, weights, "UAS")) is not None:
             theirs = _published_gain(published, better, worse, few) - _published_gain(published, better, worse, many)
-            rows.append(claim_row(claim, treebank, published, theirs, crossed_interval([table])))
+            rows.append(claim_row(claim, treebank, published, theirs, _interval(table, one_seed)))
     return pd.DataFrame(rows, columns=CLAIM_COLUMNS)
 
 
@@ -88,7 +92,7 @@ def levels(records: Sequence[Record], method: str, metric: str, mean: bool) -> p
     for place in dict.fromkeys(map(place_of, records)):
         if (table := _paired(records, {(place, method): 1}, metric)) is not None:
             tables[place] = table
-            rows.append((place_name(records, *place), *_at_least_over_sentences(table)))
+            rows.append((place_name(records, *place), *_interval(table, one_seed=True)))
     if mean and len({treebank for treebank, _ in tables}) == len(tables) > 1:
         rows.append((f"mean of {len(rows)}", *_pooled([*tables.values()])))
     return pd.DataFrame(rows, columns=["data", "ours", "low", "high"])
@@ -108,8 +112,8 @@ def claim_row(
     return dict(zip(CLAIM_COLUMNS, (claim, data, source, theirs, *ours, ours.verdict(null)), strict=True))
 
 
-def _at_least_over_sentences(table: np.ndarray) -> Interval:
-    return crossed_interval([table]) if len(table) > 1 else mean_interval(table[0].tolist())
+def _interval(table: np.ndarray, one_seed: bool) -> Interval:
+    return mean_interval(table[0].tolist()) if one_seed and len(table) == 1 else crossed_interval([table])
 
 
 def _pooled(tables: Sequence[np.ndarray]) -> Interval:

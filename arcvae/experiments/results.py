@@ -104,11 +104,16 @@ class Results:
         return claims.beats(self.records, better, worse, published, metric, one_seed)
 
     def claim_shrinks(
-        self, better: str, worse: str, shares: tuple[float, float], published: pd.DataFrame | None = None
+        self,
+        better: str,
+        worse: str,
+        shares: tuple[float, float],
+        published: pd.DataFrame | None = None,
+        one_seed: bool = False,
     ) -> pd.DataFrame:
         """Is the gain in UAS larger with the first share labelled than with the second?"""
         self._check_names(better, worse)
-        return claims.shrinks(self.records, better, worse, shares, published)
+        return claims.shrinks(self.records, better, worse, shares, published, one_seed)
 
     def level(self, method: str, metric: str = "UAS", mean: bool = False) -> pd.DataFrame:
         """A method's own test score with its 95% interval, which with one seed covers only the sentences.

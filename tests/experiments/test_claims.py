@@ -1,6 +1,7 @@
 """Verdicts on records whose gains are set by hand."""
 
 import math
+from functools import partial
 
 import pytest
 from scipy import stats
@@ -47,6 +48,15 @@ def test_a_shrinking_gain_is_a_difference_of_gains():
     [row] = results.claim_shrinks("vae", "supervised", (0.1, 0.5), published.ratios()).itertuples()
     assert (row.published, row.ours, row.verdict) == (pytest.approx(0.52), pytest.approx(2), "holds")
     assert list(results.claim("vae", "supervised", published.ratios())["published"]) == [0.55, 0.03]
+
+
+def test_with_one_seed_a_shrinking_gain_has_an_interval_only_on_request():
+    runs = [r for share in (0.1, 0.5) for r in records("x", share, seeds=[1], supervised=80, vae=80)]
+    runs[1]["test"] = {"counts": [[100, 86, 50], [100, 82, 50]] * 10}
+    shrinks = partial(Results(runs).claim_shrinks, "vae", "supervised", (0.1, 0.5))
+    assert math.isnan(shrinks().at[0, "low"])
+    [row] = shrinks(one_seed=True).itertuples()
+    assert (row.low, row.high) == pytest.approx(stats.ttest_1samp([5, 1] * 10, 0).confidence_interval())
 
 
 def test_a_bucket_metric_agrees_with_its_table(grid):

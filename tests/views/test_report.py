@@ -111,3 +111,11 @@ def test_a_released_manifests_pages_stay_beside_a_new_one(grid, tmp_path):
     (tmp_path / "manifest.json").write_text(json.dumps({"format": 1, "pages": {"old": page}}))
     write_report(grid, tmp_path)
     assert "[old claim](<old/README.md>) (T) | 0.50 | 1.00 |" in (tmp_path / "README.md").read_text(encoding="utf-8")
+
+
+def test_a_loss_that_rounds_to_zero_has_no_sign(tmp_path):
+    frame = pd.DataFrame({"gain": [-0.001, -1234.5, None], 10: [1.0, 2.0, -0.004]})
+    save_table(frame, tmp_path / "t")
+    for text in (table(frame).to_html(), (tmp_path / "t.tex").read_text(), (tmp_path / "t.md").read_text("utf-8")):
+        assert text.count("0.00") == 2 and "234.50" in text
+        assert "-0.00" not in text and "−0.00" not in text and "nan" not in text

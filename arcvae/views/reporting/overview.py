@@ -36,7 +36,7 @@ HOW_TO_READ = (
     "Figures are gains in test UAS unless a row says otherwise, with 95% intervals. A claim *holds* if the whole "
     "interval is on its side, is *contradicted* if the whole interval is on the other, and is otherwise "
     "*inconclusive*. W&T is Wang & Tu (2020) and C&T is Corro & Titov (2019). The intervals are not corrected for "
-    "their number."
+    "their number, and with one language and one seed they cover only the choice of test sentences."
 )
 NUMBERS = dict.fromkeys(["published", "ours", "low", "high"], float)
 

@@ -14,7 +14,8 @@ _VERDICT_COLOURS = {"holds": "#0072b22e", "contradicted": "#d55e002e"}  # transl
 
 def table(frame: pd.DataFrame) -> Any:
     """A pandas Styler with two decimals and no row numbers. Text stays text, even if it looks like HTML or TeX."""
-    styler = frame.reset_index(drop=True).style.hide().format(precision=2, thousands=",", na_rep="–", escape="html")
+    styler = frame.reset_index(drop=True).style.hide()
+    styler.format(_floats(frame, "{:z,.2f}"), precision=2, thousands=",", na_rep="–", escape="html")
     words = [name for name in frame if not _has_numbers(frame, name)]
     styler.set_table_styles({name: [{"selector": "", "props": "text-align: left"}] for name in words})
     if "verdict" in frame:
@@ -28,7 +29,8 @@ def save_table(frame: pd.DataFrame, stem: PathLike) -> None:
     """Write STEM.csv, STEM.md and STEM.tex. The last needs the LaTeX package booktabs."""
     write_text(f"{stem}.csv", _escaped(frame, in_csv).round(4).to_csv(index=False, lineterminator="\n"))
     write_text(f"{stem}.md", to_markdown(frame) + "\n")
-    styler = _escaped(frame, in_latex, r"\textbf{{{}}}").style.hide().format(precision=2, na_rep="--")
+    styler = _escaped(frame, in_latex, r"\textbf{{{}}}").style.hide()
+    styler.format(_floats(frame, "{:z.2f}"), precision=2, na_rep="--")
     write_text(f"{stem}.tex", styler.to_latex(hrules=True, column_format="".join(_alignments(frame, "r", "l"))))
 
 
@@ -36,6 +38,11 @@ def to_markdown(frame: pd.DataFrame) -> str:
     cells = _escaped(frame, in_markdown, "**{}**").astype(object)
     rows = [list(cells.columns), _alignments(frame, "-:", "-"), *cells.itertuples(index=False)]
     return "\n".join("| " + " | ".join(map(_shown, row)) + " |" for row in rows)
+
+
+def _floats(frame: pd.DataFrame, form: str) -> dict[Any, Any]:
+    """Pandas' own precision would show a small loss as -0.00."""
+    return dict.fromkeys(frame.select_dtypes("floating"), form)
 
 
 def _shown(cell: Any) -> str:
