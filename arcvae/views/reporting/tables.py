@@ -29,8 +29,8 @@ def save_table(frame: pd.DataFrame, stem: PathLike) -> None:
     """Write STEM.csv, STEM.md and STEM.tex. The last needs the LaTeX package booktabs."""
     write_text(f"{stem}.csv", _escaped(frame, in_csv).round(4).to_csv(index=False, lineterminator="\n"))
     write_text(f"{stem}.md", to_markdown(frame) + "\n")
-    styler = _escaped(frame, in_latex, r"\textbf{{{}}}").style.hide()
-    styler.format(_floats(frame, "{:z.2f}"), precision=2, na_rep="--")
+    cells = _escaped(frame, in_latex, r"\textbf{{{}}}")
+    styler = cells.style.hide().format(_floats(cells, "{:z.2f}"), precision=2, na_rep="--")
     write_text(f"{stem}.tex", styler.to_latex(hrules=True, column_format="".join(_alignments(frame, "r", "l"))))
 
 
