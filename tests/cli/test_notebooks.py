@@ -28,7 +28,7 @@ SHARED = {
     "runs_dir",
     "retrain",
 }
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("redrawn")]
 
 
 @pytest.fixture(scope="module")
