@@ -4,11 +4,12 @@ import json
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 import time
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import nbformat
 from playwright.sync_api import expect, sync_playwright
@@ -37,6 +38,16 @@ def find_browser():
     return os.environ.get("ARCVAE_BROWSER") or next(filter(None, map(shutil.which, BROWSERS)), None)
 
 
+def listening_address(runtime_folder):
+    """Jupyter writes its address down before it listens there, so only a connection shows that it is ready."""
+    for file in runtime_folder.glob("jpserver-*.json"):
+        with suppress(json.JSONDecodeError, ConnectionRefusedError):
+            info = json.loads(file.read_text())
+            socket.create_connection(("127.0.0.1", info["port"])).close()
+            return info["url"]
+    return None
+
+
 @contextmanager
 def server(folder, python=sys.executable):
     """Yields its address and token. It keeps its own settings, and asks nothing of the internet."""
@@ -60,10 +71,10 @@ def server(folder, python=sys.executable):
     with subprocess.Popen([python, "-m", "arcvae", "lab", ".", *options], cwd=folder, env=environment) as process:
         try:
             deadline = time.monotonic() + 90
-            while not (found := [file for file in state.glob("run/jpserver-*.json") if file.stat().st_size]):
+            while not (address := listening_address(state / "run")):
                 assert process.poll() is None and time.monotonic() < deadline, "JupyterLab did not start"
                 time.sleep(0.2)
-            yield json.loads(found[0].read_text())["url"], token
+            yield address, token
         finally:
             process.terminate()
 
