@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
@@ -49,6 +50,8 @@ def outcomes(places: Sequence[dict[str, str]], packed: Sequence[Packed]) -> Iter
         environment = WORKER_ENVIRONMENT | places[place]
         return ProcessPoolExecutor(1, initializer=_end_with, initargs=(os.getpid(),), env=environment)
 
+    # loky replaces a worker that has grown, and suspects a leak. Ours keep freed memory on purpose.
+    warnings.filterwarnings("ignore", "A worker (was restarted|stopped) while some jobs", module="loky")
     pools, idle = list(map(start, range(len(places)))), list(range(len(places)))
     waiting, tried = list(range(len(packed))), set()
     running: dict[Future, tuple[int, int]] = {}
