@@ -23,10 +23,11 @@ test: .venv/installed
 	@$(MAKE) --no-print-directory --jobs 2 lint unit
 	@$(MAKE) --no-print-directory notebooks
 
+# mypy's verdict on a tuple of mixed types can depend on the hash seed.
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	PYTHONHASHSEED=0 $(BIN)/mypy
 
 unit: .venv/installed
 	$(PYTEST) --dist loadgroup

@@ -42,7 +42,7 @@ def likelihood(model: Model, sentences: Sequence[Sentence], samples: int, seed: 
         log_prior = log_prior.masked_fill(~vae.network.may_be_head(batch), FORBIDDEN)
         q, has_z = log_q.exp() * batch.is_word[..., None], _has_z(vae, batch)
         mean, log_variance = vae.posterior(vae.latent_context(batch, states))
-        log_weights, reconstruction = [], 0.0
+        log_weights, reconstruction = [], q.new_zeros(())
         for _ in range(samples):
             noise = torch.randn(mean.shape, generator=generator).to(mean) * has_z
             z = (mean + (log_variance / 2).exp() * noise) * has_z
