@@ -119,14 +119,14 @@ def run_grid(
     failures: dict[str, str] = {}
     if missing and train:
         light = {data: without_sources(banks[data]) for data in {run.data for run in missing.values()}}
-        by_file: dict[Path | None, dict[str, Job]] = defaultdict(dict)  # a cluster is sent one file at a time
+        queues: dict[Path | None, dict[str, Job]] = defaultdict(dict)  # a cluster is sent one file at a time
         for title, run in missing.items():
             if (given := vectors_of(run.data)) and not Path(given).is_file():  # a manifest cannot stand in for it now
                 remedy = '; name a file of English vectors as english_vectors, or "" for none' * (not vectors)
                 raise error_at(given, None, f"no such file, and runs that need it are not on record{remedy}")
             file = Path(given).resolve() if given else None
-            by_file[file][title] = Job(run, light[run.data], file, device, keep=keep)
-        for jobs in by_file.values():
+            queues[file if scheduler else None][title] = Job(run, light[run.data], file, device, keep=keep)
+        for jobs in queues.values():
             failures |= dispatch(jobs, scheduler or "", records)
     return _collect(planned, records, missing, failures, train)
 

@@ -176,13 +176,16 @@ def test_a_bad_grid_is_refused(tmp_path, options, message):
         run_grid("smoke", runs_dir=tmp_path, **options)
 
 
-def test_profile_converged_reads_a_file_of_vectors_for_english_alone(bank, file, tmp_path):
+def test_profile_converged_reads_a_file_of_vectors_for_english_alone(bank, file, tmp_path, capsys):
     for name, part in product(("en_mine", "fr_mine"), ("train", "dev", "test")):
         arcvae.write(getattr(bank, part)[:20], tmp_path / name / f"x-ud-{part}.conllu")
     options = {"treebanks": [tmp_path / "en_mine", tmp_path / "fr_mine"], "methods": "supervised", "runs_dir": tmp_path}
-    options["settings"] = {"epochs": 1, "epoch_steps": 1, "lstm_size": 8}
+    options |= {"seeds": 1, "settings": {"epochs": 2, "patience": 1, "epoch_steps": 1, "lstm_size": 8}}
     english, french = run_grid("converged", english_vectors=file("the 1 2\n", "mine.txt"), **options).records
     assert english["data"]["vectors"] and not french["data"]["vectors"] and french["settings"]["text_vectors"] == "auto"
+    said = capsys.readouterr().err
+    assert "2/2 fr_mine" in said, "both languages are in one queue, so that no core waits"
+    assert "or less if runs stop early" in said
     with pytest.raises(ArcvaeError, match=r"no such file.*english_vectors"):
         run_grid("converged", **options)
 

@@ -38,10 +38,12 @@ def dispatch(jobs: Mapping[str, Job], scheduler: str, records: Records) -> dict[
 
 def _outcomes(titles: Sequence[str], jobs: Sequence[Job], scheduler: str) -> Iterator[tuple[int, Outcome]]:
     seconds = [core_seconds(job.run) for job in jobs]
+    may_stop = any(job.run.settings.patience < job.run.settings.epochs for job in jobs)
+    unless = ", or less if runs stop early" * may_stop
 
     def announce(workers: int, place: str) -> None:
         needed = max(sum(seconds) / max(workers, 1), *seconds)
-        say(f"training {place}: about {duration(needed)} at the speed of a recent CPU core")
+        say(f"training {place}: about {duration(needed)} at the speed of a recent CPU core{unless}")
 
     remote = scheduler not in ("", INLINE)
     share_gpus = not any(job.run.settings.pretrained_encoder for job in jobs)  # one of those may fill a GPU
