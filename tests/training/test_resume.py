@@ -103,7 +103,7 @@ def test_a_damaged_or_newer_checkpoint_gets_a_clear_message(train, unfinished):
     for damage, message in [
         (lambda: file.write_bytes(file.read_bytes()[:-9]), "cut short"),
         (lambda: storage.write_tensors(file, tensors, header | {"format": 2}), "upgrade arcvae"),
-        (lambda: storage.write_tensors(file, {}, header), "do not fit together"),
+        (lambda: storage.write_tensors(file, {"stray": torch.zeros(1)}, header), "do not fit together"),
     ]:
         damage()
         for use in (lambda: train(out=unfinished, resume=True), lambda: arcvae.load(unfinished)):

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pytest
 import torch
@@ -50,9 +51,13 @@ def test_each_widget_has_a_static_form_in_which_words_stay_text(parser, supervis
     assert all(
         any(text and text.startswith(word.replace("\x01", "\ufffd")[:8]) for text in texts(svg)) for word in words
     )
-    widget.save(tmp_path / "figure.pdf")
-    assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
     assert not re.search("<script|<i>|nan", svg + widget.html)
+    if "שלום" in words and matplotlib.__version_info__ < (3, 11):  # it would write the Hebrew backwards
+        with pytest.raises(ArcvaeError, match="upgrade it, or save as SVG"):
+            widget.save(tmp_path / "figure.pdf")
+    else:
+        widget.save(tmp_path / "figure.pdf")
+        assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_a_parse_draws_itself_and_right_to_left_text_runs_that_way(parser):
