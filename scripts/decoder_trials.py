@@ -128,7 +128,7 @@ def tabulate() -> None:
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--test"]:
         runs_dir = FOLDER.parents[1] / "runs"
-        run_grid("converged", methods=[BEST], seeds="1,2,3", english_vectors=sys.argv[2], runs_dir=runs_dir)
+        run_grid("converged", methods=[BEST], english_vectors=sys.argv[2], runs_dir=runs_dir)
     else:
         for pair in zip(sys.argv[1::2], sys.argv[2::2], strict=True):
             run(*pair)

@@ -56,7 +56,6 @@ PROFILES = {
 }
 PROFILES["converged"] = replace(
     PROFILES["laptop"],
-    seeds=(1,),
     settings=PROFILES["laptop"].settings | {"epochs": 60, "patience": 6, "text_vectors": "auto"},
     english_vectors="glove.6B.50d.subset.txt",
 )
