@@ -1,13 +1,16 @@
-"""Recognising one sentence in two files, however each was split into words."""
+"""Recognising one sentence in two files, or in two rounds of training, however each was split into words."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from arcvae.data.sentence import Sentence
 from arcvae.data.surface import commented_text, text_of
 from arcvae.text.spelling import plain
 
-MIN_TELLING_WORDS = 4  # shorter sentences, such as "Thank you.", recur by chance
 STRETCH = 20  # characters; a shorter part of a sentence may recur by chance
+EDGE = 30  # characters at each end of a tree, by which it is still known after a correction to its words
 
 
 def letters(words: Iterable[str]) -> str:
@@ -22,16 +25,78 @@ def spellings(sentence: Sentence) -> set[str]:
 def without(sentences: Iterable[Sentence], unwanted: Sequence[Sentence]) -> Iterator[Sentence]:
     """Also without their parts, and whatever holds them, since running text may have been cut elsewhere."""
     texts = {text for sentence in unwanted for text in spellings(sentence)}
-    stretches = {text[i : i + STRETCH] for text in texts for i in range(len(text) - STRETCH + 1)}
-    openings: dict[str, list[str]] = {}
-    for text in texts:
-        openings.setdefault(text[:STRETCH], []).append(text)
     everything = "\n".join(texts)
+    # These two only save time, by ruling out most sentences with a look-up.
+    stretches = {stretch for text in texts for stretch in _stretches(text)}
+    openings = {text[:STRETCH] for text in texts}
+
     for sentence in sentences:
         own = letters(sentence.words)
-        is_part = own in texts or (own[:STRETCH] in stretches and own in everything)
-        starts = range(len(own) - STRETCH + 1 if openings else 0)
-        if not (
-            is_part or any(own.startswith(text, i) for i in starts for text in openings.get(own[i : i + STRETCH], ()))
-        ):
+        is_part = own[:STRETCH] in stretches and own in everything
+        may_hold_one = bool(texts) and not openings.isdisjoint(_stretches(own))
+        holds_one = may_hold_one and any(len(text) >= STRETCH and text in own for text in texts)
+        if not (own in texts or is_part or holds_one):
             yield sentence
+
+
+def _stretches(text: str) -> Iterator[str]:
+    return (text[start : start + STRETCH] for start in range(len(text) - STRETCH + 1))
+
+
+@dataclass(frozen=True)
+class Seen:
+    """The trees of all the rounds of training behind a model, as short hashes from which no text can be read."""
+
+    trained: frozenset[str] = frozenset()
+    held_out: frozenset[str] = frozenset()
+    # Where a round's trees are not listed, any sentence that has only these words may have been among them.
+    familiar_words: frozenset[str] = field(default=frozenset(), repr=False)
+    is_complete: bool = True  # false if there are trees that not even their words give away
+
+    def was_held_out(self, sentence: Sentence) -> bool:
+        return not self.held_out.isdisjoint(whole_marks(sentence))
+
+    def was_trained_on(self, sentence: Sentence) -> bool:
+        """In doubt it says yes, since that only costs a tree its place in a score or among the picks."""
+        if not self.trained.isdisjoint(whole_marks(sentence)):
+            return True
+        if self.was_held_out(sentence):
+            return False
+        is_familiar = all(plain(word).lower() in self.familiar_words for word in sentence.words)
+        return is_familiar or not self.trained.isdisjoint(_edge_marks(sentence))
+
+    def after_round(self, trained: Sequence[Sentence], held_out: Sequence[Sentence]) -> "Seen":
+        return replace(
+            self,
+            trained=self.trained.union(*map(whole_marks, trained), *map(_edge_marks, trained)),
+            held_out=self.held_out.union(*map(whole_marks, held_out)),
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "trained": " ".join(sorted(self.trained)),
+            "held_out": " ".join(sorted(self.held_out)),
+            "familiar_words": sorted(self.familiar_words),
+            "is_complete": self.is_complete,
+        }
+
+    @staticmethod
+    def from_json(stored: Mapping[str, Any]) -> "Seen":
+        trained = frozenset(stored["trained"].split())
+        held_out = frozenset(stored["held_out"].split())
+        return Seen(trained, held_out, frozenset(stored["familiar_words"]), bool(stored["is_complete"]))
+
+
+def whole_marks(sentence: Sentence) -> set[str]:
+    return set(map(_mark, spellings(sentence)))
+
+
+def _edge_marks(sentence: Sentence) -> set[str]:
+    text = letters([text_of(sentence)])
+    if len(text) <= EDGE:
+        return set()
+    return {_mark(f"{text[:EDGE]} "), _mark(f" {text[-EDGE:]}")}
+
+
+def _mark(text: str) -> str:
+    return f"{zlib.crc32(text.encode(errors='replace')):08x}"

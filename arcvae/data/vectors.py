@@ -1,15 +1,21 @@
-"""Pretrained word vectors from GloVe, word2vec and fastText text files."""
+"""Word vectors: from GloVe, word2vec and fastText text files, or from the training text itself."""
 
 import re
-from collections.abc import Container
+from collections import Counter
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from arcvae.runtime.errors import error_at, warn
+from arcvae.data.sentence import Sentence
+from arcvae.runtime.errors import ArcvaeError, error_at, warn
 from arcvae.runtime.files import PathLike, numbered_lines
 
 _HEADER = re.compile(r"([0-9]{1,12})[ \t]+([0-9]{1,6})")
+OFFSETS = (-2, -1, 1, 2)  # a narrow window, with its sides kept apart, gives syntactic neighbours
+CONTEXT_SMOOTHING = 0.75
+AUTOMATIC_SIZE = 50
 
 
 @dataclass(frozen=True)
@@ -65,3 +71,38 @@ def _read_entry(cells: list[str], size: int, path: PathLike, number: int) -> tup
     if not np.isfinite(vector).all():
         raise error_at(path, number, "a value is not finite (NaN or infinity); mend or remove the line")
     return " ".join(cells[:-size]), vector
+
+
+def learn_vectors(text: Sequence[Sentence], size: int | Literal["auto"]) -> Vectors | None:
+    """For words seen twice: a truncated SVD of their positive PMI with their neighbours (Levy et al. 2015).
+
+    With "auto", a text that is too short to learn from gives none.
+    """
+    from scipy.sparse import coo_array  # slow to import, and seldom needed
+    from scipy.sparse.linalg import svds
+
+    counts = Counter(word.lower() for sentence in text for word in sentence.words)
+    words = [word for word, count in counts.most_common() if count > 1]
+    if size == "auto":
+        if len(words) <= 2 * AUTOMATIC_SIZE:
+            return None
+        size = AUTOMATIC_SIZE
+    if len(words) <= size:
+        raise ArcvaeError(f"text_vectors={size} needs more than {size} words that occur twice; there are {len(words)}")
+
+    # The text becomes one row of numbers. Two further numbers stand for rare words, and for the gap between sentences.
+    index = {word: row for row, word in enumerate(words)}
+    rare = len(words)
+    gap = [rare + 1] * max(OFFSETS)
+    stream = np.array([row for s in text for row in gap + [index.get(w.lower(), rare) for w in s.words]] + gap)
+    centres = np.flatnonzero(stream < rare)
+    contexts = np.concatenate([stream[centres + offset] * len(OFFSETS) + i for i, offset in enumerate(OFFSETS)])
+    pairs = coo_array((np.ones(len(contexts)), (np.tile(stream[centres], len(OFFSETS)), contexts)))
+    pairs.sum_duplicates()
+
+    smoothed = pairs.sum(0) ** CONTEXT_SMOOTHING
+    pmi = np.log(pairs.data / pairs.sum(1)[pairs.row] / (smoothed / smoothed.sum())[pairs.col])
+    pairs.data = pmi.clip(min=0)
+    left, weights, _ = svds(pairs.tocsr(), size, v0=np.random.default_rng(0).normal(size=min(pairs.shape)))
+    table = left * np.sqrt(weights)
+    return Vectors(words, (table / (np.linalg.norm(table, axis=1, keepdims=True) + 1e-9)).astype(np.float32))

@@ -1,13 +1,18 @@
-"""Training objectives, one to a file."""
+"""The public names of all training methods. The VAEs are in the core, and their rivals are here."""
 
-from arcvae.methods.base import Method
+from typing import Any
+
+from arcvae.core.batch import RESERVED, Vocabulary
+from arcvae.core.decoder import HeadPrior, WordDecoder
+from arcvae.core.method import Method
+from arcvae.core.schedule import Phase
+from arcvae.core.teacher import TeacherPrior, TeacherVAE
+from arcvae.core.vae import VAE
+from arcvae.methods.baselines import SelfTraining, Supervised
 from arcvae.methods.crf_autoencoder import CRFAutoencoder
 from arcvae.methods.perturb_parse import PerturbParse
-from arcvae.methods.self_training import SelfTraining
-from arcvae.methods.supervised import Supervised
-from arcvae.methods.teacher_vae import TeacherPrior, TeacherVAE
-from arcvae.methods.vae import VAE
-from arcvae.model.decoder import HeadPrior, WordDecoder
+from arcvae.parts.assembly import build_network
+from arcvae.parts.rules import NetworkWithRules, RulePrior
 from arcvae.runtime.errors import unknown
 
 __all__ = [
@@ -16,6 +21,7 @@ __all__ = [
     "HeadPrior",
     "Method",
     "PerturbParse",
+    "Phase",
     "SelfTraining",
     "Supervised",
     "TeacherPrior",
@@ -31,6 +37,7 @@ METHODS: dict[str, type[Method]] = {
     "perturb-parse": PerturbParse,
     "teacher-vae": TeacherVAE,
 }
+NEED_NO_TREES = ", ".join(name for name, kind in METHODS.items() if not kind.needs_trees)
 
 
 def method_class(method: str | type[Method]) -> type[Method]:
@@ -47,8 +54,17 @@ def method_name(method: type[Method]) -> str:
 
 
 def family(method: type[Method]) -> str:
-    """The nearest built-in method among its ancestors, whose settings it inherits."""
+    """The nearest built-in method among its ancestors, whose defaults it inherits."""
     return next((method_name(kind) for kind in method.__mro__ if kind in METHODS.values()), "vae")
 
 
-NEED_NO_TREES = ", ".join(name for name, kind in METHODS.items() if not kind.needs_trees)
+def assemble(kind: type[Method], vocabulary: Vocabulary, settings: Any, vectors: Any = None) -> Method:
+    """An untrained method, with the parts that the settings ask for. `vectors` are those of `vocabulary.pretrained`."""
+    network = build_network(vocabulary, settings)
+    if vectors is not None:
+        network.inputs.vectors[RESERVED:] = vectors
+    method = kind(network, vocabulary, settings)
+    # A method's own class of prior outranks the setting.
+    if isinstance(network, NetworkWithRules) and isinstance(method, VAE) and type(method.head_prior) is HeadPrior:
+        method.head_prior = RulePrior(vocabulary, settings, network)
+    return method

@@ -1,29 +1,33 @@
 """What tells one version of a user's class from another, for the keys of runs, for resuming and for loading.
 
-A class that uses none of the `extras` below must keep its description, or its users' records would go stale.
+A class is its source text, and all that this text names outside itself: the user's other functions and classes by
+their source too, and anything else by its present value.
 """
 
 import builtins
-import dis
 import hashlib
 import inspect
 import json
 import re
+import symtable
 import sys
-from collections.abc import Iterator
-from types import CodeType
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
-from arcvae.methods.hooks import Hooks
-from arcvae.runtime.settings import Checked
+import numpy as np
+import torch
+from pydantic import BaseModel
 
 _OURS = {"arcvae", "torch", "numpy", "transformers", *sys.stdlib_module_names} - {"__main__"}
 
 
 def is_built_in(kind: Any) -> bool:
     """Whether a class or function comes from arcvae or from what it stands on."""
-    package = (kind.__module__ or "").partition(".")[0]
-    return hasattr(builtins, kind.__name__) if package == "builtins" else package in _OURS  # `exec` names that one
+    package = _package(kind)
+    if package == "builtins":  # which is also the module of whatever `exec` defines
+        return hasattr(builtins, kind.__name__)
+    return package in _OURS
 
 
 def digest(content: Any) -> str:
@@ -34,76 +38,100 @@ def class_key(kind: type) -> str | None:
     return None if is_built_in(kind) else digest(describe_class(kind))
 
 
+def describe_class(kind: type) -> Any:
+    return _Describer(kind).describe(kind)
+
+
 def users_members(kind: type) -> list[tuple[str, Any]]:
+    """The methods and attributes that a user wrote, in the class or in its parents."""
     members = [item for ancestor in kind.__mro__ if not is_built_in(ancestor) for item in vars(ancestor).items()]
-    return [(name, value) for name, value in members if name[:2] != "__" or callable(value)]
+    return [(name, value) for name, value in members if callable(value) or not name.startswith("__")]
 
 
-def describe_class(kind: type, within: tuple[Any, ...] = ()) -> Any:
-    """By its members: a class in a notebook cell has no source file, but its functions have source."""
-    if issubclass(kind, Checked):
-        own = {name for part in kind.__mro__ if not is_built_in(part) for name in inspect.get_annotations(part)}
-        fields = sorted(item for item in kind.model_fields.items() if item[0] in own)
-        return [(name, _describe(field.get_default(call_default_factory=True), within)) for name, field in fields]
-    names = [k.__name__ for k in kind.__mro__ if k is not Hooks and not k.__module__.startswith(("torch.", "builtins"))]
-    return [names, [(name, _describe(value, (*within, kind))) for name, value in users_members(kind)]]
+def declared_settings(settings: type[BaseModel]) -> set[str]:
+    """Those that a user wrote in this class of settings, or in its parents."""
+    own = [part for part in settings.__mro__ if not is_built_in(part)]
+    return {name for part in own for name in inspect.get_annotations(part)} & settings.model_fields.keys()
 
 
-def _describe(member: Any, within: tuple[Any, ...]) -> Any:
-    """A function's source, and what is loaded: its file may have been edited since, and its constants set elsewhere."""
-    if inspect.isclass(member):
-        return describe_class(member, within) if member not in within and not is_built_in(member) else repr(member)
-    function = inspect.unwrap(getattr(member, "fget", None) or getattr(member, "__func__", member))
-    if not inspect.isfunction(function) or function in within:
-        return _describe_value(member, within)
-    try:
-        source = inspect.getsource(function)
-    except OSError:
-        source = ""
-    outside = _outside(function)
-    defaults: dict[Any, Any] = {**dict(enumerate(function.__defaults__ or ())), **(function.__kwdefaults__ or {})}
-    constants, extras = [], []
-    for name, value in [*outside.items(), *defaults.items()]:
-        is_helper = (inspect.isfunction(value) or inspect.isclass(value)) and value.__module__ == function.__module__
-        is_helper = is_helper and value not in within
-        if isinstance(value, int | float | str):
-            constants.append(repr((name, value)))
-        elif is_helper or isinstance(value, tuple) or (name in defaults and value is not None):
-            extras.append(json.dumps([name, _describe(value, (*within, function))]))
-    return [source, _compiled(function.__code__), sorted(constants), *sorted(extras)]
+class _Describer:
+    """Turns a class into nested lists of strings."""
+
+    def __init__(self, kind: Any) -> None:
+        self.package = _package(kind)
+        self.defined_at = kind.defined_at
+        self.inside: list[Any] = []  # what is being described just now, so that a circle ends
+
+    def describe(self, value: Any) -> Any:
+        if isinstance(value, str | int | float):
+            return repr(value)
+        if any(value is outer for outer in self.inside):
+            return "itself"
+        self.inside.append(value)
+        # Look through properties, class methods and decorators.
+        value = getattr(value, "fget", None) or getattr(value, "__func__", value)
+        value = inspect.unwrap(value) if inspect.isfunction(value) else value
+        is_code = inspect.isclass(value) or inspect.isfunction(value) or inspect.ismodule(value)
+        description = self.code(value) if is_code else self.data(value)
+        self.inside.pop()
+        return description
+
+    def code(self, code: Any) -> Any:
+        module = code if inspect.ismodule(code) else sys.modules.get(code.__module__)
+        file = getattr(module, "__file__", None) or ""
+        if is_built_in(code) or ("site-packages" in file and _package(code) != self.package):
+            return [_package(code), code.__name__]
+        if inspect.isclass(code):
+            return self.members(code)
+        try:
+            source = inspect.getsource(code)
+            outside = {} if inspect.ismodule(code) else _named_outside(code, source)
+            is_edited = Path(file).is_file() and Path(file).stat().st_mtime > self.defined_at
+        except (OSError, TypeError, SyntaxError):
+            return self.defined_at
+        # Where the source is unknown or may not be what is running, the class equals no other, not even a later self.
+        return self.defined_at if is_edited else [source, self.describe(outside)]
+
+    def members(self, kind: type) -> Any:
+        """A class in a notebook's cell has no source of its own, but its functions have."""
+        if issubclass(kind, BaseModel):
+            fields = {name: kind.model_fields[name] for name in sorted(declared_settings(kind))}
+            return self.describe({name: field.get_default(call_default_factory=True) for name, field in fields.items()})
+        members = [item for item in users_members(kind) if item[0] != "defined_at"]
+        return [[ancestor.__name__ for ancestor in kind.__mro__], self.describe(members)]
+
+    def data(self, value: Any) -> Any:
+        if isinstance(value, torch.Tensor):
+            value = value.detach().cpu().double().numpy()
+        if isinstance(value, np.ndarray):
+            return [value.shape, hashlib.sha256(value.tobytes()).hexdigest()]
+        if isinstance(value, Mapping):
+            value = list(value.items())
+        if isinstance(value, list | tuple):
+            return [self.describe(item) for item in value]
+        if isinstance(value, set | frozenset):
+            return sorted(json.dumps(self.describe(item)) for item in value)
+        # An object's address differs from one process to the next.
+        text = re.sub(" at 0x[0-9a-fA-F]+", "", repr(value))
+        return [text, self.describe(type(value)), self.describe(list(getattr(value, "__dict__", {}).items()))]
 
 
-def _describe_value(value: Any, within: tuple[Any, ...]) -> Any:
-    """What has only an address to show, which differs in each process, is described by its parts."""
-    text = repr(sorted(value, key=repr) if isinstance(value, set | frozenset) else value)
-    plain = re.sub(" at 0x[0-9a-fA-F]+", "", text)
-    if plain == text or any(value is other for other in within):
-        return plain
-    parts = value if isinstance(value, list | tuple | dict) else getattr(value, "__dict__", ())
-    return [plain, *(_describe(p, (*within, value)) for p in (parts.values() if isinstance(parts, dict) else parts))]
-
-
-def may_change_state(function: Any) -> bool:
-    """Whether a function, or one that it names, sets an attribute or switches a module's mode."""
-    functions = map(inspect.unwrap, filter(inspect.isfunction, [function, *_outside(function).values()]))
-    steps = [step for own in functions if not is_built_in(own) for step in _instructions(own.__code__)]
-    switches = ("eval", "train", "requires_grad_", "backward", "zero_grad", "register_forward_hook", "setattr")
-    return any(step.opname in ("STORE_ATTR", "STORE_GLOBAL") or step.argval in switches for step in steps)
-
-
-def _outside(function: Any) -> dict[str, Any]:
-    names = {step.argval for step in _instructions(function.__code__) if step.opname == "LOAD_GLOBAL"}
+def _named_outside(function: Any, source: str) -> dict[str, Any]:
+    """The values of a function's defaults, and of the names in it that are not its own."""
+    # The source of a method is indented, and so needs a block to stand in.
+    table = symtable.symtable(f"if True:\n{source}" if source[0].isspace() else source, "", "exec")
+    names = sorted(set(_global_names(table)))
     found = {name: function.__globals__[name] for name in names if name in function.__globals__}
-    return found | dict(inspect.getclosurevars(function).nonlocals)
+    found |= inspect.getclosurevars(function).nonlocals
+    return found | {"defaults": (function.__defaults__, function.__kwdefaults__)}
 
 
-def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
-    for constant in filter(inspect.iscode, code.co_consts):
-        yield from _instructions(constant)
+def _global_names(table: symtable.SymbolTable) -> Iterator[str]:
+    for inner in table.get_children():
+        yield from (symbol.get_name() for symbol in inner.get_symbols() if symbol.is_global())
+        yield from _global_names(inner)
 
 
-def _compiled(code: Any) -> Any:
-    if not inspect.iscode(code):
-        return sorted(map(repr, code)) if isinstance(code, frozenset) else repr(code)
-    return [code.co_code.hex(), code.co_names, list(map(_compiled, code.co_consts))]
+def _package(code: Any) -> str:
+    module = code.__name__ if inspect.ismodule(code) else code.__module__
+    return (module or "").partition(".")[0]

@@ -5,32 +5,38 @@ While training goes on, the folder holds one checkpoint. It becomes a model when
 
 import json
 import os
-from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import safetensors.torch
 import torch
 from torch import Tensor
 
-from arcvae.data.vocabulary import Vocabulary
-from arcvae.methods import METHODS, Method, Supervised, method_class, method_name
+from arcvae.core.batch import Vocabulary
+from arcvae.data.overlap import Seen
+from arcvae.methods import METHODS, Method, Supervised, assemble, method_name
 from arcvae.methods.identity import class_key, is_built_in
-from arcvae.methods.presets import settings_class
-from arcvae.model.morphology import Morphology
-from arcvae.model.network import Network
-from arcvae.parsing.model import Model
-from arcvae.runtime import files
+from arcvae.methods.settings import CommonSettings, settings_class
+from arcvae.parsing import migration
+from arcvae.parsing.migration import Parts, Tensors
 from arcvae.runtime.errors import ArcvaeError, error_at, warn
-from arcvae.runtime.files import MODEL_FORMAT, RECORD_FORMAT, PathLike, atomically, read_json, write_json
+from arcvae.runtime.files import MODEL_FORMAT, SCRATCH_PREFIX, PathLike, atomically, parse_json, read_json, write_json
+from arcvae.text.morphology import Morphology
 from arcvae.text.tokeniser import Tokeniser
 
+if TYPE_CHECKING:
+    from arcvae.parsing.parser import Parser
+
 ENGLISH = Path(__file__).parents[1] / "bundled" / "english"
-MODEL, RECORD, CHECKPOINT = "model.json", "record.json", "checkpoint.safetensors"
-TEXT, MORPHOLOGY = "text.json", "morphology.safetensors"
-Tensors = dict[str, Tensor]
+MODEL = "model.json"
+RECORD = "record.json"
+WEIGHTS = "weights.safetensors"
+MORPHOLOGY = "morphology.safetensors"
+CHECKPOINT = "checkpoint.safetensors"
+PARTS = ("vocabulary", "text", "seen", "record", "model")  # in the order in which they are written
 
 
 def require_free_folder(folder: PathLike) -> None:
@@ -52,7 +58,7 @@ def require_free_folder(folder: PathLike) -> None:
 
 def _scraps(folder: Path) -> list[Path]:
     """What a killed process was writing."""
-    return [file for file in folder.glob(f"{files.SCRATCH_PREFIX}*") if file.is_file()]
+    return [file for file in folder.glob(f"{SCRATCH_PREFIX}*") if file.is_file()]
 
 
 def remove_scraps(folder: PathLike) -> None:
@@ -61,59 +67,48 @@ def remove_scraps(folder: PathLike) -> None:
             file.unlink()
 
 
-def describe_model(model: Model) -> dict[str, Any]:
-    kind = type(model.method)
-    changes_parses = kind.decoding_scores is not Method.decoding_scores or not all(
-        is_built_in(type(part)) for part in model.method.network.modules()
-    )
-    return {
-        "format": MODEL_FORMAT,
+def describe(parser: "Parser") -> Parts:
+    """All of a parser but its weights."""
+    kind = type(parser.method)
+    has_own_modules = not all(is_built_in(type(module)) for module in parser.method.network.modules())
+    model = {
         "method": method_name(kind),
-        **({} if is_built_in(kind) else {"class": class_key(kind), "needs_class": changes_parses}),
-        "settings": model.method.settings.model_dump(mode="json"),
-        "temperatures": model.temperatures,
-        "tail": model.tail,
-        **({"text": True} if describe_text(model) else {}),
+        "class": None if is_built_in(kind) else parser.record.get("class"),
+        "needs_class": not is_built_in(kind) and (has_own_modules or kind.decoding_scores is not Method.decoding_scores),
+        "settings": parser.settings.model_dump(mode="json"),
+        "temperatures": parser.temperatures,
+        "tail": parser.tail,
+        "rules": parser.rules,
     }
-
-
-def describe_text(model: Model) -> dict[str, Any]:
-    parts = {
-        "tokeniser": model.tokeniser and model.tokeniser.to_json(),
-        "capitals": model.capitals,
-        "morphology": model.morphology and model.morphology.describe(),
+    text = {
+        "tokeniser": parser.tokeniser and parser.tokeniser.to_json(),
+        "capitals": parser.capitals,
+        "morphology": parser.morphology and parser.morphology.describe(),
     }
-    return {name: part for name, part in parts.items() if part is not None}
+    seen = parser.seen.to_json()
+    return {"model": model, "vocabulary": asdict(parser.vocabulary), "text": text, "seen": seen, "record": parser.record}
 
 
-def _add_text(model: Model, text: Mapping[str, Any], folder: Path) -> None:
-    model.tokeniser = Tokeniser.from_json(text["tokeniser"]) if "tokeniser" in text else None
-    model.capitals = list(map(str, text["capitals"])) if "capitals" in text else None
-    if "morphology" in text:
-        with torch.random.fork_rng(devices=[]):
-            model.morphology = Morphology(**text["morphology"]).requires_grad_(False)
-        model.morphology.load_state_dict(read_tensors(folder / MORPHOLOGY)[0])
-
-
-def save_model(folder: PathLike, model: Model, half: bool = False) -> None:
-    """`half` rounds the weights to float16, which halves the file; they load as float32 all the same."""
+def save(folder: PathLike, parser: "Parser", half: bool = False) -> None:
+    """`half` rounds the weights to float16, which halves the file. They load as float32 all the same."""
     require_free_folder(folder)
     remove_scraps(folder)
     with atomically(folder) as scratch:
-        write_model(scratch, model, half)
+        write(scratch, parser, half)
 
 
-def write_model(folder: Path, model: Model, half: bool = False) -> None:
-    weights = {name: tensor.half() if half else tensor for name, tensor in model.method.state_dict().items()}
-    write_tensors(folder / "weights.safetensors", weights)
-    write_json(folder / "vocabulary.json", {"format": MODEL_FORMAT} | asdict(model.vocabulary))
-    if text := describe_text(model):
-        write_json(folder / TEXT, {"format": MODEL_FORMAT} | text)
-    if model.morphology:
-        write_tensors(folder / MORPHOLOGY, {name: own.half() for name, own in model.morphology.state_dict().items()})
-    if model.record:
-        write_json(folder / RECORD, model.record)
-    write_json(folder / MODEL, describe_model(model))
+def write(folder: Path, parser: "Parser", half: bool = False) -> None:
+    weights = parser.method.state_dict()
+    write_tensors(folder / WEIGHTS, _halved(weights) if half else weights)
+    if parser.morphology:
+        write_tensors(folder / MORPHOLOGY, _halved(parser.morphology.state_dict()))
+    parts = describe(parser)
+    for name in PARTS:
+        write_json(folder / f"{name}.json", {"format": MODEL_FORMAT} | parts[name])
+
+
+def _halved(tensors: Mapping[str, Tensor]) -> Tensors:
+    return {name: tensor.half() for name, tensor in tensors.items()}
 
 
 def write_tensors(file: Path, tensors: Mapping[str, Tensor], header: Mapping[str, Any] | None = None) -> None:
@@ -124,93 +119,132 @@ def write_tensors(file: Path, tensors: Mapping[str, Tensor], header: Mapping[str
         scratch.write_bytes(safetensors.torch.save(own, metadata))
 
 
-def read_tensors(file: Path, header_only: bool = False) -> tuple[Tensors, str]:
-    """With the header. They are copies: Windows cannot replace a file that is still mapped."""
+def read_tensors(file: Path) -> tuple[Tensors, str]:
+    """With the header. They are copies, since Windows cannot replace a file that is still mapped."""
     try:
         with safetensors.safe_open(file, "pt") as stored:
-            tensors = {name: stored.get_tensor(name).clone() for name in (() if header_only else stored.keys())}
-            return tensors, (stored.metadata() or {}).get("arcvae", "{}")
+            names = stored.keys()
+            return {name: stored.get_tensor(name).clone() for name in names}, (stored.metadata() or {}).get("arcvae", "")
     except (OSError, safetensors.SafetensorError) as error:
         raise error_at(file, None, f"missing, damaged or cut short ({error}); copy it again") from None
-
-
-def read_checkpoint(folder: Path, header_only: bool = False) -> tuple[Tensors, dict[str, Any]]:
-    tensors, header = read_tensors(folder / CHECKPOINT, header_only)
-    return tensors, files.parse_json(header, folder / CHECKPOINT, files.CHECKPOINT_FORMAT)
 
 
 def under(prefix: str, tensors: Mapping[str, Tensor]) -> Tensors:
     return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
 
 
-def misfit(folder: PathLike, error: Exception) -> ArcvaeError:
-    return error_at(folder, None, f"damaged: its parts do not fit together ({' '.join(str(error).split())[:200]})")
-
-
-def stored_run(folder: PathLike) -> dict[str, Any]:
-    """The record of the model or checkpoint in a folder, if there is one."""
-    path, record = Path(folder), None
-    if (path / MODEL).is_file():
-        record = read_json(path / RECORD, RECORD_FORMAT) if (path / RECORD).exists() else None
-    elif (path / CHECKPOINT).is_file():
-        record = read_checkpoint(path, header_only=True)[1].get("record")
-    return record if isinstance(record, dict) else {}
-
-
-def load_model(folder: PathLike, kind: type[Method] | None = None) -> Model:
-    """An unfinished run opens as its best epoch so far."""
-    folder, kind = Path(folder), kind and method_class(kind)
-    if (folder / MODEL).is_file():
-        description, entries = (read_json(folder / name, MODEL_FORMAT) for name in (MODEL, "vocabulary.json"))
-        weights, _ = read_tensors(folder / "weights.safetensors")
-        text = read_json(folder / TEXT, MODEL_FORMAT) if description.get("text") else {}
-    elif (folder / CHECKPOINT).is_file():
-        tensors, header = read_checkpoint(folder)
-        description, entries, weights = header.get("model", {}), header.get("vocabulary", {}), under("best/", tensors)
-        text = header.get("text", {})
-    else:
-        raise error_at(folder, None, "not a model: expected a folder with model.json, as `arcvae train` writes")
-    record = stored_run(folder)
+@contextmanager
+def unpacking(folder: PathLike) -> Iterator[None]:
+    """Whatever goes wrong with files that could be read, the user hears that they are damaged."""
     try:
-        vocabulary = Vocabulary(**{name: value for name, value in entries.items() if name != "format"})
-        if doubt := _doubt_of_class(description, kind):
-            warn(f"{folder}: {doubt}")
-        model = Model(_assemble(description, kind, vocabulary, weights), vocabulary, record)
-        model.temperatures = {tags: float(value) for tags, value in description.get("temperatures", {}).items()}
-        model.tail = None if description.get("tail") is None else float(description["tail"])
-        _add_text(model, text, folder)
-    except ArcvaeError as error:  # such as a missing extra, which is no damage
-        raise error_at(folder, None, str(error)) from None
+        yield
+    except ArcvaeError:
+        raise
     except (KeyError, TypeError, ValueError, AttributeError, RuntimeError) as error:
-        if kind or (isinstance(description, dict) and description.get("needs_class")):
-            raise error_at(folder, None, f"its weights need {description.get('method')}, as in training") from None
-        raise misfit(folder, error) from None
-    if not (folder / MODEL).exists():
-        warn(f"{folder}: its training is unfinished, so this is the best epoch so far")
-    return model
+        cause = " ".join(str(error).split())[:200]
+        raise error_at(folder, None, f"damaged: its parts do not fit together ({cause})") from None
 
 
-def _doubt_of_class(description: Mapping[str, Any], kind: type[Method] | None) -> str:
-    """A model that does not say whether it needs its class may."""
-    name, needs = description["method"], description.get("needs_class")
-    if kind:
-        is_same = method_name(kind) == name and description.get("class") in (None, class_key(kind))
-        return "" if is_same else f"it was trained by {name}, and the class given differs, so parses may too"
-    if name in METHODS or needs is False:
-        return ""
-    remedy = f"pass it as arcvae.load(folder, method={name.removeprefix('class ')})"
-    return f"{name} {'decides' if needs else 'may decide'} how this model parses, and is missing here; {remedy}"
+@dataclass
+class Stored:
+    """What a folder holds, in today's format. An unfinished run opens as its best epoch so far."""
+
+    folder: Path
+    parts: Parts
+    tensors: Tensors
+    is_finished: bool
+
+    @staticmethod
+    def read(folder: PathLike) -> "Stored | None":
+        """None if the folder has neither a model nor a checkpoint."""
+        folder = Path(folder)
+        is_finished = (folder / MODEL).is_file()
+        if is_finished:
+            files = {name: folder / f"{name}.json" for name in PARTS}
+            parts = {name: read_json(file, MODEL_FORMAT) for name, file in files.items() if file.exists()}
+            version = parts["model"]["format"]
+            tensors, _ = read_tensors(folder / WEIGHTS)
+        elif (folder / CHECKPOINT).is_file():
+            tensors, header = read_tensors(folder / CHECKPOINT)
+            parts = parse_json(header, folder / CHECKPOINT, MODEL_FORMAT)
+            version = parts["format"]
+        else:
+            return None
+        with unpacking(folder):
+            migration.upgrade(version, parts, tensors, folder)
+        return Stored(folder, parts, tensors, is_finished)
+
+    @property
+    def record(self) -> dict[str, Any]:
+        return self.parts.get("record") or {}
+
+    def is_of(self, kind: type[Method]) -> bool:
+        """Whether that class, as it is now, trained this model."""
+        with unpacking(self.folder):
+            model = self.parts["model"]
+            return model["method"] == method_name(kind) and model["class"] in (None, class_key(kind))
+
+    def tokeniser(self) -> Tokeniser | None:
+        with unpacking(self.folder):
+            described = self.parts["text"].get("tokeniser")
+            return described and Tokeniser.from_json(described)
+
+    def fields(self, kind: type[Method] | None) -> dict[str, Any]:
+        """Those of its `Parser`. `kind` is a user's class, without which only the network is read."""
+        # Building modules draws random numbers, and loading must not move the caller's generator.
+        with unpacking(self.folder), torch.random.fork_rng(devices=[]):
+            model = self.parts["model"]
+            text = self.parts["text"]
+            morphology = None
+            if text.get("morphology"):
+                morphology = Morphology(**text["morphology"]).requires_grad_(False)
+                morphology.load_state_dict(read_tensors(self.folder / MORPHOLOGY)[0])
+            return {
+                "method": self._method(kind).eval(),
+                "record": self.record,
+                "temperatures": {tags: float(value) for tags, value in model["temperatures"].items()},
+                "tail": model["tail"] and float(model["tail"]),
+                "rules": list(map(str, model["rules"])),
+                "tokeniser": self.tokeniser(),
+                "capitals": text.get("capitals") and list(map(str, text["capitals"])),
+                "morphology": morphology,
+                "seen": Seen.from_json(self.parts["seen"]),
+            }
+
+    def _method(self, kind: type[Method] | None) -> Method:
+        model = self.parts["model"]
+        name = model["method"]
+        if kind and not self.is_of(kind):
+            warn(f"{self.folder}: it was trained by {name}, and the class given differs, so parses may too")
+        if not kind and model["needs_class"]:
+            remedy = f"pass it as arcvae.load(folder, method={name.removeprefix('class ')})"
+            warn(f"{self.folder}: {name} decides how this model parses, and is missing here; {remedy}")
+
+        vocabulary = Vocabulary(**{key: value for key, value in self.parts["vocabulary"].items() if key != "format"})
+        weights = self.tensors if self.is_finished else under("best/", self.tensors)
+        try:
+            return _filled(kind or METHODS.get(name), vocabulary, model["settings"], weights)
+        except ArcvaeError as error:  # such as a missing extra, which is no damage
+            raise error_at(self.folder, None, str(error)) from None
+        except RuntimeError:
+            if kind or model["needs_class"]:
+                raise error_at(self.folder, None, f"its weights need {name}, as in training") from None
+            raise
 
 
-def _assemble(description: Mapping[str, Any], kind: Any, vocabulary: Vocabulary, weights: Tensors) -> Method:
-    """Without the class that trained it, only the network is read."""
-    kind, stored = kind or METHODS.get(description["method"]), description["settings"]
+def _filled(kind: type[Method] | None, vocabulary: Vocabulary, stored: Mapping[str, Any], weights: Tensors) -> Method:
     known = settings_class(kind or Supervised)
     try:
         settings = known(**{name: stored[name] for name in stored.keys() & known.model_fields})
-    except ValueError:  # the missing class may have given one of the other methods' settings a type of its own
-        settings = known(**{name: stored[name] for name in stored if kind or name in Method.Settings.model_fields})
-    with torch.random.fork_rng(devices=[]):  # loading must not move the caller's random state
-        method = (kind or Supervised)(Network(vocabulary, settings), vocabulary, settings)
-    method.load_state_dict({name: tensor for name, tensor in weights.items() if kind or name.startswith("network.")})
+    except ValueError:
+        if kind:
+            raise
+        # The missing class may have given one of the other methods' settings a type of its own.
+        settings = known(**{name: stored[name] for name in stored.keys() & CommonSettings.model_fields})
+    method = assemble(kind or Supervised, vocabulary, settings)
+    if kind:
+        migration.make_room(method, weights)
+        method.load_state_dict(weights)
+    else:
+        method.network.load_state_dict(under("network.", weights))
     return method

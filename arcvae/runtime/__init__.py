@@ -1,3 +1,3 @@
-"""What every other part stands on: errors, files, checked settings, devices and threads."""
+"""What every other part stands on: errors, files, devices and threads."""
 
 VERSION = "0.1.0"

@@ -1,17 +1,31 @@
-"""Which device to compute on, and in which precision."""
+"""Which device to compute on, and work on several CPU cores at once.
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
-from functools import partial
+Torch shares each operation among the cores, but ours are too small for that to pay. Giving each core its
+own sentences is much faster. Each thread then needs its own random numbers, or runs would not repeat.
+"""
+
+import os
+import re
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from functools import cache
+from typing import Any, TypeVar
 
 import torch
-from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
+from arcvae.core.device import THREAD
 from arcvae.runtime.errors import ArcvaeError
 
+T = TypeVar("T")
+R = TypeVar("R")
+
 CPU = torch.device("cpu")
-# Torch has no public test for this in every version that we accept.
-CPU_HAS_BFLOAT16: bool = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
+MAX_WORKERS = 4  # they all share Python's interpreter lock
+_DRAWS = re.compile("rand|dropout|normal_?$|uniform|bernoulli|multinomial|exponential|poisson|gumbel|gamma|attention")
+_GLOBAL_GENERATOR = threading.Lock()
 
 
 def choose_device(name: str | torch.device = "auto") -> torch.device:
@@ -29,23 +43,64 @@ def choose_device(name: str | torch.device = "auto") -> torch.device:
     return device
 
 
-def upload(tensor: Tensor, device: torch.device) -> Tensor:
-    """A copy from the host, for which the host does not wait."""
-    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
+def worker_count(device: torch.device) -> int:
+    return min(torch.get_num_threads(), MAX_WORKERS) if device.type == "cpu" else 1
 
 
-def uses_bfloat16(device: torch.device, precision: str) -> bool:
-    """With "auto", only where the hardware multiplies in it. Emulating it is slower than float32."""
-    if precision != "auto":
-        return precision == "bfloat16"
-    if device.type == "cuda":
-        return torch.cuda.get_device_capability(device)[0] >= 8
-    return device.type == "cpu" and CPU_HAS_BFLOAT16
+def map_on_cores(work: Callable[[T], R], items: Sequence[T], device: torch.device) -> list[R]:
+    workers = worker_count(device)
+    if workers == 1 or len(items) < 2:
+        return [work(item) for item in items]
+    return list(_pool(workers, torch.get_num_threads(), os.getpid()).map(work, items))
 
 
-def mixed_precision(device: torch.device, precision: str) -> Callable[[], AbstractContextManager]:
-    """Makes the context in which to compute. Each thread needs one of its own."""
-    if not uses_bfloat16(device, precision):
-        return nullcontext
-    # Threads share the cache of rounded weights, so with it gradients would depend on their timing.
-    return partial(torch.autocast, device.type, torch.bfloat16, cache_enabled=False)
+@cache
+def _pool(workers: int, threads: int, process: int) -> ThreadPoolExecutor:
+    """One per process, because threads do not survive a fork."""
+    everyone = threading.Barrier(workers)
+
+    def take_share(_: int) -> None:
+        torch.get_num_threads()  # a thread's first call resets its count to the default
+        torch.set_num_threads(threads // workers)
+        everyone.wait()
+
+    pool = ThreadPoolExecutor(workers)
+    list(pool.map(take_share, range(workers)))
+    torch.set_num_threads(threads)  # the workers also changed the default for later threads
+    return pool
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@contextmanager
+def own_generator(seed: int, for_any_code: bool = False) -> Iterator[None]:
+    """Random numbers that follow `seed`, whatever other threads draw meanwhile.
+
+    The package draws from `THREAD.generator`. Catching the draws of any other code costs a few percent.
+    """
+    THREAD.generator = torch.Generator().manual_seed(seed)
+    try:
+        with _SeededDraws() if for_any_code else nullcontext():
+            yield
+    finally:
+        THREAD.generator = None
+
+
+class _SeededDraws(TorchFunctionMode):
+    """Some functions, such as dropout, take no generator. So threads borrow the global one, in turns."""
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if not _DRAWS.search(getattr(function, "__name__", "")) or kwargs.get("generator"):
+            return function(*args, **kwargs)
+        with _GLOBAL_GENERATOR, torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(int(torch.randint(2**32, [], generator=THREAD.generator)))
+            return function(*args, **kwargs)

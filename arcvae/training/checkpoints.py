@@ -1,140 +1,165 @@
-"""A run's whole state after each epoch, from which it goes on as if it had never stopped."""
+"""A run's folder. After each epoch it gets the run's whole state, from which to go on as if nothing had stopped."""
 
+from collections import deque
 from collections.abc import Mapping
-from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
+from random import Random
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from arcvae.methods import Method
-from arcvae.methods.presets import Settings
-from arcvae.methods.schedule import TrainingData
+from arcvae.core.fit import History, Optimiser
+from arcvae.core.method import Method
+from arcvae.core.schedule import Stream, TrainingData
 from arcvae.parsing import storage
-from arcvae.parsing.model import Model
-from arcvae.parsing.storage import CHECKPOINT, MODEL, Tensors, under
+from arcvae.parsing.parser import Parser
+from arcvae.parsing.storage import CHECKPOINT, Stored, Tensors, under
 from arcvae.runtime.errors import error_at, warn
-from arcvae.runtime.files import CHECKPOINT_FORMAT, PathLike
-from arcvae.training.history import History
-from arcvae.training.step import Optimiser
+from arcvae.runtime.files import MODEL_FORMAT, PathLike
 
 
-def require_usable_folder(folder: PathLike, resume: bool) -> None:
-    if not (resume and any(Path(folder, name).is_file() for name in (MODEL, CHECKPOINT))):
-        storage.require_free_folder(folder)
+class RunFolder:
+    def __init__(self, folder: PathLike, resume: bool) -> None:
+        self.path = Path(folder)
+        self.begun = Stored.read(folder) if resume else None  # what an earlier try at this run left
+        self.has_checkpoint = self.begun is not None
+        if not self.begun:
+            storage.require_free_folder(folder)
 
+    def require_same_run(self, record: Mapping[str, Any]) -> None:
+        """`record` is the start of this run's record. What the stored one does not say is taken on trust."""
+        if not self.begun:
+            return
+        then = _identity(self.begun.record)
+        for name, now in _identity(record).items():
+            if name in then and then[name] != now:
+                is_hash = name.endswith(("data", "model", "code"))
+                change = "differs" if is_hash else f"was {then[name]}, not {now}"
+                raise error_at(
+                    self.path,
+                    None,
+                    f"holds another run: its {name} {change}; resume with the same files and options, "
+                    "or choose a new folder, and give this one as --init to build on it",
+                )
 
-class Checkpoints:
-    """`record` is the start of the run's record, which says what is trained on what."""
-
-    def __init__(self, folder: PathLike, record: dict[str, Any]) -> None:
-        self.folder, self.record = Path(folder), record
-        self.exists = False
-
-    def finished_model(self, kind: type[Method]) -> Model | None:
-        if not (self.folder / MODEL).exists():
-            return None
-        self._require_same_run(storage.stored_run(self.folder))
-        model = storage.load_model(self.folder, kind)
-        (self.folder / CHECKPOINT).unlink(missing_ok=True)
-        return model
-
-    def save(self, model: Model, optimiser: Optimiser, data: TrainingData, history: History) -> None:
-        if not self.exists:  # another run may have taken the folder since this one began
-            storage.require_free_folder(self.folder)
-        streams, waiting = data.state()
-        parts = {
+    def save(self, parser: Parser, optimiser: Optimiser, history: History) -> None:
+        if not self.has_checkpoint:  # another run may have taken the folder since this one began
+            storage.require_free_folder(self.path)
+        groups = {
             "best": history.best_weights,
             "current": _unlike(history.best_weights, optimiser.method),
             "averaged": _unlike(history.best_weights, optimiser.averaged),
             "adam": _moments(optimiser),
             "random": {name: generator.get_state() for name, generator in _generators(optimiser.device).items()},
-            "waiting": waiting,
+            "waiting": _waiting(optimiser.data),
         }
-        header = {
-            "format": CHECKPOINT_FORMAT,
-            "model": storage.describe_model(model),
-            "vocabulary": asdict(model.vocabulary),
-            "text": storage.describe_text(model),
-            "record": self.record | {"best": history.best, "curve": history.curve},
+        tensors = {f"{group}/{name}": tensor for group, named in groups.items() for name, tensor in named.items()}
+        header = storage.describe(parser) | {
+            "format": MODEL_FORMAT,
+            "record": parser.record | {"best": history.best, "curve": history.curve},
             "steps": optimiser.steps,
-            "streams": streams,
+            "streams": {name: random.getstate() for name, random in _shufflers(optimiser.data).items()},
         }
-        tensors = {f"{part}/{name}": tensor for part, named in parts.items() for name, tensor in named.items()}
-        storage.remove_scraps(self.folder)
-        storage.write_tensors(self.folder / CHECKPOINT, tensors, header)
-        self.exists = True
+        storage.remove_scraps(self.path)
+        storage.write_tensors(self.path / CHECKPOINT, tensors, header)
+        self.has_checkpoint = True
 
-    def restore(self, optimiser: Optimiser, data: TrainingData) -> History:
-        """An empty history, if the run was stopped before its first checkpoint."""
-        if not (self.folder / CHECKPOINT).exists():
+    def restore(self, optimiser: Optimiser, machine: Mapping[str, Any]) -> History:
+        """An empty history, if the run has no checkpoint yet."""
+        if not self.begun:
             return History()
-        tensors, header = storage.read_checkpoint(self.folder)
-        record, best = header.get("record", {}), under("best/", tensors)
-        self._require_same_run(record)
-        try:
+        tensors = self.begun.tensors
+        record = self.begun.record
+        best = under("best/", tensors)
+        with storage.unpacking(self.path):
             optimiser.method.load_state_dict(best | under("current/", tensors))
             optimiser.averaged.load_state_dict(best | under("averaged/", tensors))
-            optimiser.steps = header["steps"]
+            optimiser.steps = self.begun.parts["steps"]
             _restore_moments(optimiser, under("adam/", tensors))
-            data.restore(header["streams"], under("waiting/", tensors))
+            _restore_order(optimiser.data, self.begun.parts["streams"], under("waiting/", tensors))
             for name, generator in _generators(optimiser.device).items():
                 generator.set_state(tensors.get(f"random/{name}", generator.get_state()))
-            history, machine = History(record["curve"], record["best"], best), record["machine"]
-        except (KeyError, TypeError, ValueError, RuntimeError) as error:
-            raise storage.misfit(self.folder / CHECKPOINT, error) from None
-        for name in ("device", "threads", "precision", "torch"):
-            if machine.get(name) != (now := self.record["machine"][name]):
-                warn(f"the run began with {name} {machine.get(name)}, not {now}: an unbroken one would end a bit apart")
-        self.exists = True
-        return history
+            for name in ("device", "threads", "precision", "torch"):
+                then = record["machine"].get(name)
+                if then != machine[name]:
+                    warn(f"the run began with {name} {then}, not {machine[name]}: an unbroken one would end a bit apart")
+            return History(record["curve"], record["best"], best)
 
-    def finish(self, model: Model) -> None:
-        storage.remove_scraps(self.folder)
-        storage.write_model(self.folder, model)
-        (self.folder / CHECKPOINT).unlink(missing_ok=True)
+    def finish(self, parser: Parser) -> None:
+        storage.remove_scraps(self.path)
+        storage.write(self.path, parser)
+        self.remove_checkpoint()
 
-    def _require_same_run(self, stored: Mapping[str, Any]) -> None:
-        # A record without "class" cannot say which version of a user's class began it.
-        then, now = _identity({"class": self.record["class"], **stored}), _identity(self.record)
-        for name in now:
-            if then.get(name) != now[name]:
-                is_hash = name.endswith(("data", "model", "code"))
-                change = "differs" if is_hash else f"was {then.get(name)}, not {now[name]}"
-                remedy = "resume with the same files and options, or choose a new folder"
-                raise error_at(self.folder, None, f"holds another run: its {name} {change}; {remedy}")
+    def remove_checkpoint(self) -> None:
+        (self.path / CHECKPOINT).unlink(missing_ok=True)
 
 
 def _identity(record: Mapping[str, Any]) -> dict[str, Any]:
-    """A setting that the record lacks is newer than the record, and has its default."""
-    settings = Settings().model_dump() | record.get("settings", {})
-    return {
+    data = record.get("data", {})
+    found = {
         "method": record.get("method"),
-        "class's code": record["class"],
         "seed": record.get("seed"),
         "starting model": record.get("init"),
-        **{f"{name} data": part for name, part in record.get("data", {}).items()},
-        **{f"setting {name}": value for name, value in settings.items()},
+        "vectors data": data.get("vectors"),
+        **{f"setting {name}": value for name, value in record.get("settings", {}).items()},
     }
-
-
-def _moments(optimiser: Optimiser) -> Tensors:
-    """Adam's state, by the names of the parameters."""
-    named, state = optimiser.method.named_parameters(), optimiser.adam.state
-    return {f"{name}/{key}": value for name, weight in named for key, value in state.get(weight, {}).items()}
-
-
-def _restore_moments(optimiser: Optimiser, moments: Tensors) -> None:
-    adam, names = optimiser.adam, {weight: name for name, weight in optimiser.method.named_parameters()}
-    ordered = [under(f"{names[weight]}/", moments) for group in adam.param_groups for weight in group["params"]]
-    adam.load_state_dict(adam.state_dict() | {"state": {number: own for number, own in enumerate(ordered) if own}})
+    optional = {
+        "class's code": record.get("class"),
+        "preset": record.get("preset"),
+        **{f"{name} data": part for name, part in data.items()},
+    }
+    return {name: value for name, value in optional.items() if value is not None} | found
 
 
 def _unlike(best: Mapping[str, Tensor], method: Method) -> Tensors:
     """Frozen weights can be large, so they are stored once."""
     weights = method.state_dict().items()
     return {name: tensor for name, tensor in weights if not torch.equal(tensor, best[name].to(tensor.device))}
+
+
+def _moments(optimiser: Optimiser) -> Tensors:
+    """Adam's state, by the names of the parameters."""
+    moments = {}
+    for name, weight in optimiser.method.named_parameters():
+        for key, value in optimiser.adam.state.get(weight, {}).items():
+            moments[f"{name}/{key}"] = value
+    return moments
+
+
+def _restore_moments(optimiser: Optimiser, moments: Tensors) -> None:
+    names = {weight: name for name, weight in optimiser.method.named_parameters()}
+    weights = [weight for group in optimiser.adam.param_groups for weight in group["params"]]
+    by_number = {number: under(f"{names[weight]}/", moments) for number, weight in enumerate(weights)}
+    state = {number: own for number, own in by_number.items() if own}
+    optimiser.adam.load_state_dict(optimiser.adam.state_dict() | {"state": state})
+
+
+def _streams(data: TrainingData) -> dict[str, Stream]:
+    return {"labelled": data.labelled, "unlabelled": data.unlabelled}
+
+
+def _shufflers(data: TrainingData) -> dict[str, Random]:
+    return {"labelled": data.labelled.random, "unlabelled": data.unlabelled.random, "order": data.random}
+
+
+def _waiting(data: TrainingData) -> Tensors:
+    """The batches left in each stream's pass: their sentence numbers in one row, and the size of each."""
+    found = {}
+    for name, stream in _streams(data).items():
+        found[name] = torch.tensor(list(chain.from_iterable(stream.waiting)), dtype=torch.long)
+        found[f"{name}_sizes"] = torch.tensor(list(map(len, stream.waiting)), dtype=torch.long)
+    return found
+
+
+def _restore_order(data: TrainingData, states: Mapping[str, Any], waiting: Tensors) -> None:
+    for name, random in _shufflers(data).items():
+        version, numbers, spare = states[name]
+        random.setstate((version, tuple(numbers), spare))  # JSON has made a list of the tuple
+    for name, stream in _streams(data).items():
+        batches = waiting[name].split(waiting[f"{name}_sizes"].tolist())
+        stream.waiting = deque(batch.tolist() for batch in batches)
 
 
 def _generators(device: torch.device) -> dict[str, torch.Generator]:

@@ -1,83 +1,85 @@
 """One step on several CPU cores: each takes some of the sentences, and their gradients are added up."""
 
-import inspect
 from collections.abc import Sequence
-from functools import cache
-from typing import Any, Literal
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from arcvae.methods import Method
-from arcvae.methods.identity import is_built_in, may_change_state, users_members
-from arcvae.methods.schedule import Loss, Step, Stream, TrainingData
-from arcvae.runtime import cores
-from arcvae.training.step import Optimiser
+from arcvae.core.device import THREAD
+from arcvae.core.fit import Optimiser
+from arcvae.core.method import Method
+from arcvae.core.schedule import Loss, Step, Stream, TrainingData
+from arcvae.methods.identity import is_built_in
+from arcvae.parts.pretrained import pretrained_encoder
+from arcvae.runtime import devices
 
 MIN_SHARD_WORDS = 200  # below this, Python's overhead outweighs a second core
-OUTSIDE_STEPS = {"before_epoch", "after_step", "decoding_scores", "diagnose", "concerns", "cautions", "preset_changes"}
-WHOLE_STEPS = {"joint_loss", "supervised_loss", "phases"}
 
 
-def take_step(optimiser: Optimiser, data: TrainingData, loss: Loss, step: Step) -> Tensor:
-    """The loss per word, which stays on the device."""
-    shards = split(optimiser.method, data, step, cores.worker_count(optimiser.device))
-    if len(shards) == 1:
-        value = optimiser.step(loss, *data.batches(step, optimiser.device))
-    else:
-        value = backward_on_cores(optimiser, data, loss, shards)
-        optimiser.update()
-    optimiser.method.after_step()
-    return value
-
-
-def split(method: Method, data: TrainingData, step: Step, workers: int) -> list[Step]:
-    """Smaller steps, each of one kind of sentence, that together make up `step`."""
-    kind: Any = type(method)
+def optimiser_for(method: Method, data: TrainingData) -> Optimiser:
     # A pretrained encoder's products are large enough for torch itself to share out.
-    if workers == 1 or method.network.inputs.pretrained or (unit := _unit(kind)) == "step":
-        return [step]
-    share = 1 if unit == "batch" else max(1, workers // sum(indices is not None for indices in step))
-
-    def parts(stream: Stream, indices: np.ndarray | None) -> list[np.ndarray]:
-        if indices is None:
-            return []
-        pieces = max(1, min(share, len(indices), stream.corpus.lengths[indices].sum() // MIN_SHARD_WORDS))
-        return [indices[first::pieces] for first in range(pieces)]
-
-    labelled, unlabelled = parts(data.labelled, step[0]), parts(data.unlabelled, step[1])
-    return [*((part, None) for part in labelled), *((None, part) for part in unlabelled)]
+    if pretrained_encoder(method.network):
+        return TwoRateOptimiser(method, data)
+    if method.sums_over_sentences:
+        return SharingOptimiser(method, data)
+    return Optimiser(method, data)
 
 
-@cache
-def _unit(kind: Any) -> Literal["sentence", "batch", "step"]:
-    """What must stay on one thread. Unless a user's class says, its loss may be no sum, or may share state."""
-    if kind.sums_over_sentences is not None:
-        return "sentence" if kind.sums_over_sentences else "step"
-    members = ((name, inspect.unwrap(getattr(own, "__func__", own))) for name, own in users_members(kind))
-    own = [(name, function) for name, function in members if inspect.isfunction(function) and name not in OUTSIDE_STEPS]
-    if any(name in WHOLE_STEPS or (name != "__init__" and may_change_state(function)) for name, function in own):
-        return "step"
-    return "batch" if own else "sentence"
+class TwoRateOptimiser(Optimiser):
+    """The weights of a pretrained encoder are a second group, with a lower learning rate."""
+
+    def groups(self) -> list[dict[str, Any]]:
+        encoder = pretrained_encoder(self.method.network)
+        assert encoder
+        pretrained = set(encoder.transformer.parameters())
+        settings = self.method.settings
+        return [
+            {"params": [weight for weight in self.weights if weight not in pretrained], "lr": settings.learning_rate},
+            {"params": [weight for weight in self.weights if weight in pretrained], "lr": settings.fine_tuning_rate},
+        ]
 
 
-def backward_on_cores(optimiser: Optimiser, data: TrainingData, loss: Loss, shards: Sequence[Step]) -> Tensor:
-    trained = [weight for weight in optimiser.averages if weight.requires_grad]
+class SharingOptimiser(Optimiser):
+    def backward(self, loss: Loss, step: Step) -> Tensor:
+        shards = self.split(step, devices.worker_count(self.device))
+        if len(shards) == 1:
+            return super().backward(loss, step)
 
-    def gradients(task: tuple[Step, int]) -> tuple[Tensor, Sequence[Tensor | None]]:
-        batches = data.batches(task[0], optimiser.device)
-        with cores.own_generator(task[1], for_any_code=not is_built_in(type(optimiser.method))):
-            value = torch.as_tensor(optimiser.per_word(loss, *batches))
-        if not value.requires_grad:  # a user's loss may be nothing for a while
-            return value, [None] * len(trained)
-        return value.detach(), torch.autograd.grad(value, trained, allow_unused=True)
+        def work(task: tuple[Step, int]) -> tuple[Tensor, Sequence[Tensor | None]]:
+            shard, seed = task
+            with devices.own_generator(seed, for_any_code=not is_built_in(type(self.method))):
+                value = torch.as_tensor(self.per_word(loss, shard))
+            if not value.requires_grad:  # a user's loss may be nothing for a while
+                return value, [None] * len(self.weights)
+            return value.detach(), torch.autograd.grad(value, self.weights, allow_unused=True)
 
-    seeds = torch.randint(2**32, [len(shards)], generator=cores.THREAD.generator).tolist()
-    results = cores.map_on_cores(gradients, list(zip(shards, seeds, strict=True)), optimiser.device)
-    values, shares = zip(*results, strict=True)
-    for weight, *parts in zip(trained, *shares, strict=True):  # in a fixed order, so that runs repeat
-        if used := [part for part in parts if part is not None]:
-            # A new tensor even from one part: autograd may give two weights the same one.
-            weight.grad = (sum(used[1:], used[0]) if used[1:] else used[0].clone()).contiguous()
-    return sum(values[1:], values[0])
+        seeds = torch.randint(2**32, [len(shards)], generator=THREAD.generator).tolist()
+        results = devices.map_on_cores(work, list(zip(shards, seeds, strict=True)), self.device)
+        values, gradients = zip(*results, strict=True)
+
+        # The shards are added in a fixed order, so that runs repeat.
+        for weight, *parts in zip(self.weights, *gradients, strict=True):
+            used = [part for part in parts if part is not None]
+            if used:
+                # Autograd may give two weights the same tensor, so even a single part is copied.
+                total = sum(used[1:], used[0]) if len(used) > 1 else used[0].clone()
+                weight.grad = total.contiguous()
+        return sum(values[1:], values[0])
+
+    def split(self, step: Step, workers: int) -> list[Step]:
+        """Smaller steps, each of one kind of sentence, that together make up `step`."""
+        if workers == 1:
+            return [step]
+        labelled, unlabelled = step
+        most = workers // 2 if labelled and unlabelled else workers
+        shards: list[Step] = [(part, None) for part in _parts(self.data.labelled, labelled, most)]
+        return shards + [(None, part) for part in _parts(self.data.unlabelled, unlabelled, most)]
+
+
+def _parts(stream: Stream, batch: list[int] | None, most: int) -> list[list[int]]:
+    if not batch:
+        return []
+    words = int(stream.corpus.lengths[batch].sum())
+    count = max(1, min(most, len(batch), words // MIN_SHARD_WORDS))
+    return [batch[first::count] for first in range(count)]

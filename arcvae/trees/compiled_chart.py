@@ -1,4 +1,4 @@
-"""The chart of chart.py, compiled for the CPU. Memory is quadratic in the length, where autograd's is cubic.
+"""Eisner's chart of core/trees.py, compiled for the CPU. Memory is quadratic in the length, where autograd's is cubic.
 
 A sentence's items lie in one flat array of four square planes. Each candidate of an item is the sum of two others.
 """
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from arcvae.trees.chart import FORBIDDEN
+from arcvae.core.trees import FORBIDDEN
 
 # Scores are [dependent, head], arcs [head, dependent], complete spans [head, far end], and what lies
 # under an arc [left, right].

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arcvae.trees.chart import FORBIDDEN
+from arcvae.core.trees import FORBIDDEN
 from arcvae.trees.compiled_chart import compiled
 
 

@@ -1,8 +1,8 @@
-"""The matrix-tree sum of traced.py, compiled for the CPU, with its marginals from the same steps in reverse."""
+"""`inference.matrix_tree`, compiled for the CPU, with its marginals from the same steps in reverse."""
 
 import numpy as np
 
-from arcvae.trees.chart import FORBIDDEN
+from arcvae.core.trees import FORBIDDEN
 from arcvae.trees.compiled_chart import NEGLIGIBLE, compiled
 
 

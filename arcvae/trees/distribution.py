@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from arcvae.trees import inference
-from arcvae.trees.chart import FORBIDDEN
+from arcvae.core.trees import FORBIDDEN
 
 
 @dataclass(frozen=True, eq=False)

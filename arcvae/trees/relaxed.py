@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from arcvae.runtime.cores import THREAD
-from arcvae.trees.chart import arc_masses, as_arrays, forbid_impossible, inside, stays_on_device
+from arcvae.core.device import THREAD
+from arcvae.core.trees import forbid_impossible, inside
 from arcvae.trees.compiled_chart import MASS, SCORE, fill, relaxed_gradient
+from arcvae.trees.inference import as_arrays, run_compiled
 
 
 def soft_tree(scores: Tensor, lengths: Tensor, *, temperature: float = 1.0, single_root: bool = False) -> Tensor:
@@ -16,34 +17,22 @@ def soft_tree(scores: Tensor, lengths: Tensor, *, temperature: float = 1.0, sing
     It nears the best tree as the temperature falls. It is not the marginals: an item's value is the
     weighted mean of its candidates, not their logsumexp.
     """
-    relax = traced_soft_tree if stays_on_device(scores) else _CompiledSoftTree.apply
-    return relax(scores / temperature, lengths, single_root)
+    return _SoftTree.apply(scores / temperature, lengths, single_root)
 
 
-def traced_soft_tree(scores: Tensor, lengths: Tensor, single_root: bool) -> Tensor:
-    """In torch's own operations, for GPUs."""
-    choices = []
-
-    def weighted_mean(candidates: Tensor) -> Tensor:
-        choices.append(candidates.softmax(-1))
-        return (choices[-1] * candidates).sum(-1)
-
-    inside(forbid_impossible(scores, lengths), lengths, single_root, weighted_mean)
-    return arc_masses(choices, lengths)
-
-
-class _CompiledSoftTree(torch.autograd.Function):
+class _SoftTree(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, scores: Tensor, lengths: Tensor, single_root: bool) -> Tensor:
-        array, sizes = as_arrays(scores, lengths)
-        context.chart = fill(array, sizes, single_root, True), sizes, single_root
-        return scores.new_tensor(context.chart[0][:, MASS, SCORE])
+        table, sizes = as_arrays(scores, lengths)
+        charts = run_compiled(fill, table, sizes, single_root, True)
+        context.arguments = (charts, sizes, single_root)
+        return scores.new_tensor(charts[:, MASS, SCORE])
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         of_masses = gradient.cpu().double().contiguous().numpy()
-        return gradient.new_tensor(relaxed_gradient(*context.chart, of_masses)), None, None
+        return gradient.new_tensor(run_compiled(relaxed_gradient, *context.arguments, of_masses)), None, None
 
 
 class Items(NamedTuple):
@@ -55,7 +44,8 @@ class Items(NamedTuple):
 
 def soft_chart(scores: Tensor, lengths: Tensor, *, temperature: float = 1.0) -> list[Items]:
     """What `soft_tree` computes, for drawing: three kinds of item for each width, in the order of `inside`."""
-    shares, values = [], []
+    shares = []
+    values = []
 
     def weighted_mean(candidates: Tensor) -> Tensor:
         shares.append(candidates.detach().softmax(-1))

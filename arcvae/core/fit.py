@@ -1,0 +1,188 @@
+"""The training loop: Adam, clipping, weight averaging and early stopping, on a CPU or a GPU."""
+
+import copy
+import math
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from .device import mixed_precision
+from .method import Method, refer_to
+from .schedule import Loss, Phase, Step, TrainingData
+
+M = TypeVar("M", bound=nn.Module)
+Point = dict[str, Any]  # one evaluation on the learning curve
+
+
+class DivergedError(ArithmeticError):
+    """A loss or a weight is no longer finite."""
+
+
+class Optimiser:
+    """Takes one step at a time. `averaged` is the copy of the method that is scored and kept."""
+
+    def __init__(self, method: Method, data: TrainingData) -> None:
+        self.method = method
+        self.data = data
+        self.device = next(method.parameters()).device
+        self.steps = 0
+
+        self.averaged = copy_parameters(method).eval()
+        refer_to(method, "running_average", self.averaged.network)
+        self.weights = [weight for weight in method.parameters() if weight.requires_grad]
+        self.averages = [weight for weight in self.averaged.parameters() if weight.requires_grad]
+
+        betas = (method.settings.adam_beta1, method.settings.adam_beta2)
+        self.adam = torch.optim.Adam(self.groups(), betas=betas, fused=self.device.type != "meta")
+
+    def groups(self) -> list[dict[str, Any]]:
+        """The weights to train, with their learning rates."""
+        return [{"params": self.weights, "lr": self.method.settings.learning_rate}]
+
+    def step(self, loss: Loss, step: Step) -> Tensor:
+        """Returns the loss per word. It stays on the device, so the host does not wait for a GPU."""
+        settings = self.method.settings
+        value = self.backward(loss, step)
+        nn.utils.clip_grad_norm_(self.weights, settings.clip)
+        self.adam.step()
+        self.adam.zero_grad()
+        self.steps += 1
+
+        # The decay starts low, so that the average soon forgets the random start.
+        decay = min(settings.averaging, self.steps / (self.steps + 9))
+        with torch.no_grad():
+            torch._foreach_lerp_(self.averages, self.weights, 1 - decay)
+        self.method.after_step()
+        return value
+
+    def backward(self, loss: Loss, step: Step) -> Tensor:
+        """Leaves the loss's gradient in the weights. A subclass may share this work among threads."""
+        value = self.per_word(loss, step)
+        value.backward()
+        return value.detach()
+
+    def per_word(self, loss: Loss, step: Step) -> Tensor:
+        """All losses are divided by one constant, so that a word counts the same in any batch."""
+        labelled, unlabelled = self.data.batches(step, self.device)
+        with mixed_precision(self.device, self.method.settings.precision):
+            return loss(labelled, unlabelled) / self.data.words_per_batch
+
+
+@dataclass
+class History:
+    curve: list[Point] = field(default_factory=list)
+    best: Point = field(default_factory=dict)
+    best_weights: dict[str, Tensor] = field(default_factory=dict)
+
+    @property
+    def epochs(self) -> int:
+        return self.curve[-1]["epoch"] if self.curve else 0
+
+    @property
+    def seconds(self) -> float:
+        return self.curve[-1]["seconds"] if self.curve else 0.0
+
+    def is_over(self, settings: Any) -> bool:
+        epochs_since_best = self.epochs - self.best.get("epoch", 0)
+        return self.epochs >= settings.epochs or epochs_since_best >= settings.patience
+
+    def keeps_up(self, point: Point, tolerance: float) -> bool:
+        """Whether a point's score is within `tolerance` standard errors of the highest. Few trees choose badly."""
+        uas = point["dev_uas"]
+        margin = tolerance * math.sqrt(uas * (100 - uas) / point["dev_words"])
+        highest = max((other["dev_uas"], other.get("dev_las", 0)) for other in self.curve)
+        return (uas + margin, point.get("dev_las", 0)) >= highest
+
+
+class Watcher:
+    """What a caller does around the loop: progress, logs and checkpoints. This one does nothing."""
+
+    wants_to_stop = False  # read after each epoch
+
+    def steps(self, phase: Phase, epoch: int) -> Iterable[Step]:
+        return phase.steps
+
+    def after_step(self, loss: Tensor) -> None:
+        pass
+
+    def after_phase(self, point: Point) -> None:
+        pass
+
+    def after_epoch(self, history: History) -> None:
+        pass
+
+
+def fit(
+    optimiser: Optimiser,
+    score: Callable[[Phase], Point],
+    watcher: Watcher | None = None,
+    history: History | None = None,
+) -> History:
+    """Train, and leave the weights that scored best in `optimiser.averaged`. A `history` continues an earlier run.
+
+    After each phase, `score` gives the "dev_uas" of those weights and the number of "dev_words" behind it.
+    If it gives none, the last weights are kept.
+    """
+    method = optimiser.method.train()
+    watcher = watcher or Watcher()
+    history = history or History()
+    started = time.perf_counter() - history.seconds
+
+    while not (history.is_over(method.settings) or watcher.wants_to_stop):
+        epoch = history.epochs + 1
+        method.before_epoch(epoch, optimiser.data)
+        for phase in method.phases(epoch, optimiser.data):
+            point = _train_through(phase, epoch, optimiser, watcher) | score(phase)
+            point["seconds"] = time.perf_counter() - started
+            history.curve.append(point)
+            # A run without trees must not learn from the development trees, even by choosing an epoch.
+            may_choose = "dev_uas" in point and optimiser.data.has_trees
+            if not may_choose or history.keeps_up(point, method.settings.tolerance):
+                history.best = point
+                history.best_weights = copy.deepcopy(optimiser.averaged.state_dict())
+            watcher.after_phase(point)
+        if history.epochs < epoch:
+            raise ValueError(f"{type(method).__name__}.phases gave no phase for epoch {epoch}")
+        watcher.after_epoch(history)
+
+    optimiser.averaged.load_state_dict(history.best_weights)
+    return history
+
+
+def _train_through(phase: Phase, epoch: int, optimiser: Optimiser, watcher: Watcher) -> Point:
+    losses = []
+    for step in watcher.steps(phase, epoch):
+        losses.append(optimiser.step(phase.loss, step))
+        watcher.after_step(losses[-1])
+    point = {"epoch": epoch, "phase": phase.name, "step": optimiser.steps, **optimiser.method.take_log()}
+    _require_finite(optimiser, losses, point)
+    return point
+
+
+def _require_finite(optimiser: Optimiser, losses: Sequence[Tensor], point: Point) -> None:
+    """Checked once a phase, because reading a loss makes the host wait for a GPU."""
+    numbered = enumerate(losses, optimiser.steps - len(losses) + 1)
+    causes = [f"the loss of step {step:,}" for step, loss in numbered if not math.isfinite(loss)]
+    causes += [name for name, weight in optimiser.method.named_parameters() if not weight.isfinite().all()]
+    if not causes:
+        return
+    message = f"training diverged in epoch {point['epoch']}: {causes[0]} is not finite"
+    terms = [name for name, value in point.items() if isinstance(value, float) and not math.isfinite(value)]
+    if terms:
+        message += f" (nor {', '.join(terms)})"
+    raise DivergedError(message)
+
+
+def copy_parameters(module: M) -> M:
+    """A copy that shares the vocabulary and whatever is frozen, since those can be large."""
+    frozen = [weight for weight in module.parameters() if not weight.requires_grad]
+    shared = [*frozen, *module.buffers(), getattr(module, "vocabulary", None)]
+    twin = copy.deepcopy(module, memo={id(item): item for item in shared})
+    for part in twin.modules():
+        if isinstance(part, nn.RNNBase):
+            part.flatten_parameters()  # copying undoes the layout that a GPU needs
+    return twin

@@ -1,0 +1,173 @@
+"""Training's third stage: from sentences and settings to a parser that is ready to be trained."""
+
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from itertools import chain
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from arcvae.core.batch import RESERVED, Corpus, Vocabulary, build_vocabulary
+from arcvae.core.schedule import TrainingData
+from arcvae.data.overlap import Seen
+from arcvae.data.sentence import Sentence
+from arcvae.data.splits import evenly_spaced
+from arcvae.data.vectors import learn_vectors, read_vectors
+from arcvae.methods import Method, Supervised, assemble, family
+from arcvae.methods.settings import Settings
+from arcvae.parsing.parser import Parser
+from arcvae.parts import hugging_face
+from arcvae.parts.pretrained import pretrained_encoder
+from arcvae.parts.rules import NetworkWithRules, has_universal_tags
+from arcvae.runtime.errors import ArcvaeError, warn
+from arcvae.runtime.files import PathLike
+from arcvae.text.spelling import reader, usual_capitals
+from arcvae.training.prepare import Data
+from arcvae.training.progress import Progress
+from arcvae.training.sharing import TwoRateOptimiser
+
+MAX_VECTOR_SENTENCES = 100_000  # the counts behind text vectors take memory in proportion to the text
+MAX_ORDER_SENTENCES = 5_000
+TUNING_BATCH_SIZE = 250
+RISING_SHARE = 0.1  # of the tuning steps. The encoder's rate rises while the scorers are random, and then falls to 0
+
+
+def build(
+    kind: type[Method], settings: Settings, data: Data, init: Parser | None = None, vectors: PathLike | None = None
+) -> Parser:
+    capitals = _capitals(data, settings, init)
+    as_read = reader(capitals)
+    trees = [_respelt(sentence, as_read(sentence.words)) for sentence in data.trees]
+    raw = [_respelt(sentence, as_read(sentence.words)) for sentence in data.raw]
+    # Without trees, the raw text is what trains the inputs.
+    vocabulary = build_vocabulary(trees, raw, settings) if trees else build_vocabulary(raw, [], settings)
+
+    if not init:
+        method = _fresh(kind, settings, vocabulary, [*trees, *raw], vectors)
+    elif vectors:
+        raise ArcvaeError("a model to continue from brings its own word vectors; give one or the other")
+    else:
+        method = _continued(kind, settings, _extended(init.vocabulary, vocabulary) if trees else init.vocabulary, init)
+
+    seen = (init.seen if init else Seen()).after_round(data.trees, data.dev)
+    parser = Parser(method, tokeniser=data.tokeniser, capitals=capitals, seen=seen)
+    _read_word_order(parser, [*data.trees, *data.raw])
+    return parser
+
+
+def _capitals(data: Data, settings: Settings, init: Parser | None) -> list[str] | None:
+    """None means that words are looked up as written. A model that reads plain spellings goes on doing so."""
+    capitals = init.capitals if init else None
+    if not settings.plain_spellings:
+        return capitals
+    usual = usual_capitals(sentence.words for sentence in chain(data.trees, data.raw))
+    return sorted({*(capitals or ()), *usual})
+
+
+def _respelt(sentence: Sentence, words: list[str]) -> Sentence:
+    return sentence if words == sentence.words else Sentence(words, sentence.tags, sentence.heads, sentence.labels)
+
+
+def _fresh(
+    kind: type[Method], settings: Settings, vocabulary: Vocabulary, text: Sequence[Sentence], file: PathLike | None
+) -> Method:
+    words, vectors = _word_vectors(text, file, settings)
+    vocabulary = replace(vocabulary, pretrained=words, pretrained_size=vectors.shape[1])
+    if not settings.pretrained_encoder:
+        return assemble(kind, vocabulary, settings, vectors)
+    description, transformer = hugging_face.fetch(settings.pretrained_encoder)
+    method = assemble(kind, replace(vocabulary, pretrained_encoder=description), settings, vectors)
+    encoder = pretrained_encoder(method.network)
+    assert encoder
+    encoder.transformer.load_state_dict(transformer.state_dict())
+    return method
+
+
+def _word_vectors(text: Sequence[Sentence], file: PathLike | None, settings: Settings) -> tuple[list[str], Tensor]:
+    """From a file or from the text itself, scaled to unit variance. There may be none."""
+    found = None
+    if file:
+        if settings.text_vectors not in (0, "auto"):
+            raise ArcvaeError("give either a file of word vectors or the setting text_vectors, not both")
+        forms = {word for sentence in text for word in sentence.words}
+        forms |= {form.lower() for form in forms}
+        found = read_vectors(file, settings.max_vectors, forms)
+        if forms.isdisjoint(found.words):
+            warn(f"{file}: none of the training words has a vector here; is it for another language?")
+    elif settings.text_vectors:
+        found = learn_vectors(evenly_spaced(text, MAX_VECTOR_SENTENCES), settings.text_vectors)
+    if not found:
+        return [], torch.zeros(0, 0)
+    return found.words, torch.from_numpy(found.table / (found.table.std() or 1))
+
+
+def _extended(earlier: Vocabulary, added: Vocabulary) -> Vocabulary:
+    """Both vocabularies together, with each entry of `earlier` still in its row."""
+    merged: dict[str, Any] = {}
+    for entry in fields(Vocabulary):
+        old = getattr(earlier, entry.name)
+        new = getattr(added, entry.name)
+        if isinstance(old, dict):
+            merged[entry.name] = {key: max(old.get(key, 0), new.get(key, 0)) for key in old | new}
+        elif isinstance(old, list):
+            merged[entry.name] = list(dict.fromkeys(old + new))
+        else:
+            merged[entry.name] = max(old, new)
+    return Vocabulary(**merged)
+
+
+def _continued(kind: type[Method], settings: Settings, vocabulary: Vocabulary, init: Parser) -> Method:
+    """A method with the weights of `init`. New words, tags and relations lie after the old ones in each table."""
+    vectors = init.method.network.inputs.vectors[RESERVED:]
+    # With the old vocabulary, each weight must have exactly its old shape.
+    alike = assemble(kind, init.vocabulary, settings, vectors).state_dict()
+    method = assemble(kind, vocabulary, settings, vectors)
+    weights = method.state_dict()
+    is_akin = family(type(init.method)) == family(kind)  # two methods' decoders share only their names
+    for name, old in init.method.state_dict().items():
+        if name in weights and (is_akin or name.startswith("network.")):
+            if alike[name].shape != old.shape:
+                raise ArcvaeError(f"cannot continue from that model with other sizes or inputs: {name} differs")
+            weights[name][tuple(map(slice, old.shape))] = old
+    return method
+
+
+def _read_word_order(parser: Parser, text: Sequence[Sentence]) -> None:
+    """For prior=rules, from the tags alone. A model that is trained further keeps the order that it has."""
+    network = parser.method.network
+    if not isinstance(network, NetworkWithRules) or network.rules.table.any():
+        return
+    tagged = list(filter(has_universal_tags, text))
+    if not tagged:
+        raise ArcvaeError(
+            "prior=rules reads universal tags, such as NOUN and VERB, and no sentence has them; "
+            "give the text as CoNLL-U with its UPOS column filled"
+        )
+    corpus = Corpus(evenly_spaced(tagged, MAX_ORDER_SENTENCES), parser.indexer)
+    network.rules.read(list(corpus.batches(parser.settings.batch_size, parser.device)))
+
+
+def tune_encoder(parser: Parser, trees: Sequence[Sentence], seed: int, report: Progress) -> None:
+    """Fine-tune a pretrained encoder on the trees alone, before it is frozen.
+
+    A frozen encoder reads each raw sentence once. One that went on learning would read it in every step, twice.
+    """
+    encoder = pretrained_encoder(parser.method.network)
+    steps = parser.settings.tuning_steps
+    if not (encoder and steps and trees):
+        return
+    report.say(f"fine-tuning {parser.settings.pretrained_encoder} on the trees, for {steps} steps")
+    encoder.set_tuning(True)
+    settings = parser.settings.changed({"batch_size": TUNING_BATCH_SIZE, "batch_sentences": None})
+    method = Supervised(parser.method.network, parser.vocabulary, settings).train()
+    data = TrainingData(Corpus(trees, parser.indexer, with_trees=True), Corpus([], parser.indexer), settings, seed)
+    optimiser = TwoRateOptimiser(method, data)
+    for step, batch in enumerate(report.bar(data.labelled.take(steps), "fine-tuning"), 1):
+        rising = step / (RISING_SHARE * steps)
+        falling = (steps + 1 - step) / ((1 - RISING_SHARE) * steps)
+        optimiser.adam.param_groups[1]["lr"] = min(rising, falling) * settings.fine_tuning_rate
+        optimiser.step(method.supervised_loss, (batch, None))
+        if step % 60 == 0:
+            report.say(f"fine-tuning step {step}  arc loss {method.take_log()['arc_loss']:.3f}")
+    encoder.set_tuning(settings.fine_tune)

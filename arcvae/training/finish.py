@@ -1,0 +1,68 @@
+"""Training's last stage: lemmas and features, the rules to parse under, calibration, and the development scores."""
+
+from collections.abc import Sequence
+
+import regex
+
+from arcvae.core.fit import History
+from arcvae.data.sentence import Sentence
+from arcvae.data.surface import shows_spacing, text_of, tokens_of
+from arcvae.evaluation.attachment import Scores, evaluate
+from arcvae.parsing.confidence import calibrate
+from arcvae.parsing.parser import Parser
+from arcvae.parsing.ud_rules import rules_followed
+from arcvae.text.morphology import train_morphology
+from arcvae.text.spelling import is_invisible
+from arcvae.training.prepare import Data
+from arcvae.training.running import Outputs
+
+_OTHER_SPACE = regex.compile(r"[\p{Cc}\p{Zl}\p{Zp}]")
+
+
+def finish(parser: Parser, data: Data, history: History, init: Parser | None, outputs: Outputs) -> Parser:
+    report = outputs.report
+    settings = parser.settings
+    best = history.best
+    parser.record["seconds"] += history.seconds
+    parser.record |= {"best": best, "curve": history.curve}
+    report.say(f"kept epoch {best['epoch']}" + (f", with development UAS {best['dev_uas']:.2f}" if data.dev else ""))
+    if parser.method.uses_unlabelled and settings.schedule == "mixed" and best["epoch"] <= settings.warmup_epochs:
+        report.warn("the best epoch came before any unlabelled text was used, so this parser is a supervised one")
+
+    if settings.valid_trees:
+        parser.rules = rules_followed(data.trees)
+    if settings.morphology:
+        report.say("learning lemmas and features")
+        earlier = init.morphology if init else None
+        parser.morphology = train_morphology(data.trees, parser.indexer.as_read, parser.record["seed"], earlier=earlier)
+    if data.dev:
+        report.say("calibrating confidence, and scoring")
+        calibrate(parser, data.dev)
+        _score(parser, data.dev, outputs)
+    if outputs.folder:
+        outputs.folder.finish(parser)
+    return parser
+
+
+def _score(parser: Parser, dev: Sequence[Sentence], outputs: Outputs) -> None:
+    from_words = evaluate(dev, parser.parse(dev))
+    parser.record["dev"] = from_words.summary()
+    from_text = score_from_text(parser, dev)
+    if from_text:
+        parser.record["dev_from_text"] = from_text.summary()
+        outputs.report.say(f"development, from gold words: {from_words}\ndevelopment, from raw text:   {from_text}")
+
+
+def score_from_text(parser: Parser, gold: Sequence[Sentence], punctuation: bool = True) -> Scores | None:
+    """With each sentence given as a line of text. None without a tokeniser, or trees that show their text."""
+    if not parser.tokeniser:
+        return None
+    gold = [tree for tree in gold if all(_has_plain_spaces(token.form) for token in tokens_of(tree))]
+    if not any(tree.has_heads and shows_spacing(tree) for tree in gold):
+        return None
+    return evaluate(gold, parser.parse(list(map(text_of, gold))), punctuation=punctuation, full=True)
+
+
+def _has_plain_spaces(form: str) -> bool:
+    """Or else reading it as text would drop some of it, as the scorer sees it."""
+    return bool(form.strip()) and not any(map(is_invisible, form.split())) and not _OTHER_SPACE.search(form)
