@@ -25,6 +25,7 @@ class TextSettings(Checked):
     tokeniser: bool = False
     plain_spellings: bool = False
     morphology: bool = False
+    valid_trees: bool = False
     clean_dev: bool = False
 
 

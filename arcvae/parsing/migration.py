@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from arcvae.methods import METHODS, Method
+from arcvae.methods.settings import Settings
 from arcvae.runtime.errors import warn
 from arcvae.runtime.files import RECORD_FORMAT, PathLike, read_json
 from arcvae.text.spelling import plain
@@ -60,7 +61,9 @@ def _record_from_1(record: dict[str, Any]) -> dict[str, Any]:
 
 def _settings_from_1(settings: dict[str, Any], reads_text: bool) -> dict[str, Any]:
     kept = {name: value for name, value in settings.items() if name not in _READINGS}
-    return kept | dict.fromkeys(("tokeniser", "plain_spellings", "morphology"), reads_text) | {"clean_dev": False}
+    text = dict.fromkeys(("tokeniser", "plain_spellings", "morphology"), reads_text)
+    # A setting that was not stored came later, and its class's default does what was done before it.
+    return Settings().model_dump() | kept | text
 
 
 def _model_from_1(parts: Parts, tensors: Tensors, folder: PathLike) -> None:

@@ -81,6 +81,14 @@ def one_thread() -> Iterator[None]:
 
 
 @contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Torch's global generators follow `seed`, and afterwards go back to where the caller had them."""
+    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
+        torch.manual_seed(seed)
+        yield
+
+
+@contextmanager
 def own_generator(seed: int, for_any_code: bool = False) -> Iterator[None]:
     """Random numbers that follow `seed`, whatever other threads draw meanwhile.
 

@@ -20,6 +20,7 @@ from arcvae.parsing.parser import Parser
 from arcvae.parts import hugging_face
 from arcvae.parts.pretrained import pretrained_encoder
 from arcvae.parts.rules import NetworkWithRules, has_universal_tags
+from arcvae.runtime.devices import CPU
 from arcvae.runtime.errors import ArcvaeError, warn
 from arcvae.runtime.files import PathLike
 from arcvae.text.spelling import reader, usual_capitals
@@ -34,7 +35,12 @@ RISING_SHARE = 0.1  # of the tuning steps. The encoder's rate rises while the sc
 
 
 def build(
-    kind: type[Method], settings: Settings, data: Data, init: Parser | None = None, vectors: PathLike | None = None
+    kind: type[Method],
+    settings: Settings,
+    data: Data,
+    init: Parser | None = None,
+    vectors: PathLike | None = None,
+    device: torch.device = CPU,
 ) -> Parser:
     capitals = _capitals(data, settings, init)
     as_read = reader(capitals)
@@ -51,7 +57,7 @@ def build(
         method = _continued(kind, settings, _extended(init.vocabulary, vocabulary) if trees else init.vocabulary, init)
 
     seen = (init.seen if init else Seen()).after_round(data.trees, data.dev)
-    parser = Parser(method, tokeniser=data.tokeniser, capitals=capitals, seen=seen)
+    parser = Parser(method.to(device), tokeniser=data.tokeniser, capitals=capitals, seen=seen)
     _read_word_order(parser, [*data.trees, *data.raw])
     return parser
 
@@ -121,13 +127,13 @@ def _continued(kind: type[Method], settings: Settings, vocabulary: Vocabulary, i
     """A method with the weights of `init`. New words, tags and relations lie after the old ones in each table."""
     vectors = init.method.network.inputs.vectors[RESERVED:]
     # With the old vocabulary, each weight must have exactly its old shape.
-    alike = assemble(kind, init.vocabulary, settings, vectors).state_dict()
+    shapes = {name: weight.shape for name, weight in assemble(kind, init.vocabulary, settings).state_dict().items()}
     method = assemble(kind, vocabulary, settings, vectors)
     weights = method.state_dict()
     is_akin = family(type(init.method)) == family(kind)  # two methods' decoders share only their names
     for name, old in init.method.state_dict().items():
         if name in weights and (is_akin or name.startswith("network.")):
-            if alike[name].shape != old.shape:
+            if shapes[name] != old.shape:
                 raise ArcvaeError(f"cannot continue from that model with other sizes or inputs: {name} differs")
             weights[name][tuple(map(slice, old.shape))] = old
     return method

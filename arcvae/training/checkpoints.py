@@ -13,20 +13,39 @@ from torch import Tensor
 from arcvae.core.fit import History, Optimiser
 from arcvae.core.method import Method
 from arcvae.core.schedule import Stream, TrainingData
+from arcvae.methods import METHODS
+from arcvae.methods.settings import Settings
 from arcvae.parsing import storage
 from arcvae.parsing.parser import Parser
 from arcvae.parsing.storage import CHECKPOINT, Stored, Tensors, under
 from arcvae.runtime.errors import error_at, warn
 from arcvae.runtime.files import MODEL_FORMAT, PathLike
+from arcvae.text.tokeniser import Tokeniser
 
 
 class RunFolder:
-    def __init__(self, folder: PathLike, resume: bool) -> None:
-        self.path = Path(folder)
-        self.begun = Stored.read(folder) if resume else None  # what an earlier try at this run left
+    """Without a path, nothing is written."""
+
+    def __init__(self, path: PathLike | None, resume: bool) -> None:
+        self.path = None if path is None else Path(path)
+        self.begun = Stored.read(self.path) if self.path and resume else None  # what an earlier try at this run left
         self.has_checkpoint = self.begun is not None
-        if not self.begun:
-            storage.require_free_folder(folder)
+        if self.path and not self.begun:
+            storage.require_free_folder(self.path)
+
+    def begun_method(self) -> str | None:
+        name = self.begun.record.get("method") if self.begun else None
+        return name if name in METHODS else None
+
+    def begun_defaults(self) -> dict[str, Any]:
+        """The settings that the run began with, and that nobody asked for."""
+        record = self.begun.record if self.begun else {}
+        names = Settings.model_fields.keys() - record.get("changed", ())
+        return {name: value for name, value in record.get("settings", {}).items() if name in names}
+
+    def begun_tokeniser(self) -> Tokeniser | None:
+        """It is not learnt again, since an edited comment among the trees could change how the raw text is split."""
+        return self.begun.tokeniser() if self.begun else None
 
     def require_same_run(self, record: Mapping[str, Any]) -> None:
         """`record` is the start of this run's record. What the stored one does not say is taken on trust."""
@@ -45,6 +64,8 @@ class RunFolder:
                 )
 
     def save(self, parser: Parser, optimiser: Optimiser, history: History) -> None:
+        if not self.path:
+            return
         if not self.has_checkpoint:  # another run may have taken the folder since this one began
             storage.require_free_folder(self.path)
         groups = {
@@ -73,7 +94,7 @@ class RunFolder:
         tensors = self.begun.tensors
         record = self.begun.record
         best = under("best/", tensors)
-        with storage.unpacking(self.path):
+        with storage.unpacking(self.begun.folder):
             optimiser.method.load_state_dict(best | under("current/", tensors))
             optimiser.averaged.load_state_dict(best | under("averaged/", tensors))
             optimiser.steps = self.begun.parts["steps"]
@@ -88,11 +109,13 @@ class RunFolder:
             return History(record["curve"], record["best"], best)
 
     def finish(self, parser: Parser) -> None:
-        storage.remove_scraps(self.path)
-        storage.write(self.path, parser)
-        self.remove_checkpoint()
+        if self.path:
+            storage.remove_scraps(self.path)
+            storage.write(self.path, parser)
+            self.remove_checkpoint()
 
     def remove_checkpoint(self) -> None:
+        assert self.path
         (self.path / CHECKPOINT).unlink(missing_ok=True)
 
 

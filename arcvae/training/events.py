@@ -4,14 +4,13 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-import torch
 from torch import Tensor
 
-from arcvae.methods import Method
+from arcvae.core.method import Method, means_per_word
 from arcvae.runtime.errors import ArcvaeError, error_at
 from arcvae.runtime.files import PathLike
 
-UNPLOTTED = ("epoch", "step", "seconds")
+UNPLOTTED = ("epoch", "step", "seconds", "dev_words")
 
 
 def require_tensorboard() -> Any:
@@ -31,14 +30,11 @@ class Events:
         except OSError as error:
             raise error_at(folder, None, f"cannot be written: {error.strerror}") from None
         self._waiting: list[tuple[str, Tensor, int, float]] = []  # reading each at once would make a GPU wait
-        self._seen: dict[str, int] = {}
+        self._seen = 0  # how many of the method's logged terms belong to earlier steps
 
     def step(self, number: int, loss: Tensor, method: Method) -> None:
-        terms = {"loss": loss}
-        for name, entries in method._logged.items():
-            if new := entries[self._seen.get(name, 0) :]:
-                terms[name] = sum(value for value, _ in new) / torch.tensor(sum(words for _, words in new))
-                self._seen[name] = len(entries)
+        terms = {"loss": loss} | means_per_word(method.logged[self._seen :])
+        self._seen = len(method.logged)
         self._waiting += [(f"step/{name}", value, number, time.time()) for name, value in terms.items()]
 
     def evaluation(self, point: Mapping[str, Any]) -> None:
@@ -47,7 +43,8 @@ class Events:
         for name, value in point.items():
             if name not in UNPLOTTED and not isinstance(value, str):
                 self._writer.add_scalar(f"epoch/{name}", value, point["step"])
-        self._waiting, self._seen = [], {}
+        self._waiting = []
+        self._seen = 0
         self._writer.flush()
 
     def close(self) -> None:

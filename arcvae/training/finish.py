@@ -39,8 +39,7 @@ def finish(parser: Parser, data: Data, history: History, init: Parser | None, ou
         report.say("calibrating confidence, and scoring")
         calibrate(parser, data.dev)
         _score(parser, data.dev, outputs)
-    if outputs.folder:
-        outputs.folder.finish(parser)
+    outputs.folder.finish(parser)
     return parser
 
 

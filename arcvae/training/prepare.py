@@ -9,6 +9,7 @@ from typing import Any
 from arcvae.data.checks import require_trees, without_broken_trees
 from arcvae.data.coercion import each_sentence
 from arcvae.data.overlap import Seen, spellings, without
+from arcvae.data.raw_text import read_raw_text, split_raw_text
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import HELD_OUT_EVERY
 from arcvae.data.surface import paragraphs_of, shows_spacing, text_of, tokens_of
@@ -16,6 +17,8 @@ from arcvae.data.tags import unusable_tags, without_tags
 from arcvae.methods.settings import TextSettings
 from arcvae.parsing.parser import Parser
 from arcvae.runtime.errors import ArcvaeError
+from arcvae.runtime.progress import with_progress
+from arcvae.text.rules import Rules
 from arcvae.text.tokeniser import Tokeniser
 from arcvae.text.tokens import words_from
 from arcvae.training.progress import Progress
@@ -40,8 +43,8 @@ class Data:
     tokeniser: Tokeniser | None = None
 
 
-def prepare(given: Given, settings: TextSettings, init: Parser | None, begun: Parser | None, report: Progress) -> Data:
-    """`init` is a model to continue from, and `begun` this very run as far as it got."""
+def prepare(given: Given, settings: TextSettings, init: Parser | None, known: Tokeniser | None, report: Progress) -> Data:
+    """`init` is a model to continue from, and `known` the tokeniser of a run that is resumed."""
     strings = [given.labelled, given.dev, given.unlabelled if given.format == "auto" else None]
     if any(isinstance(part, str) for part in strings):
         raise ArcvaeError("training takes lists of sentences, not a string; read a file with arcvae.read first")
@@ -59,17 +62,11 @@ def prepare(given: Given, settings: TextSettings, init: Parser | None, begun: Pa
     if partial:
         report.say(f"{len(partial):,} trees lack some heads, so their sentences count as unlabelled too")
 
-    tokeniser = None
-
-    def choose_tokeniser(lines: list[str]) -> Any:
-        nonlocal tokeniser
-        if begun:
-            tokeniser = begun.tokeniser
-        elif settings.tokeniser:
-            tokeniser = learn_tokeniser(trees, lines, dev, init.tokeniser if init else None)
-        return tokeniser
-
-    text = raw_sentences(given.unlabelled or (), given.format, choose_tokeniser)
+    lines, unsplit = read_raw_text(given.unlabelled, given.format)
+    tokeniser = known
+    if settings.tokeniser and not known:
+        tokeniser = learn_tokeniser(trees, lines, dev, init.tokeniser if init else None)
+    text = with_progress(split_raw_text(unsplit, tokeniser or Rules()), "reading the raw text", say=report.say)
     headless = [sentence for sentence in labelled if not sentence.has_heads]
     sentences = without(chain(text, headless, partial), dev if settings.clean_dev else [])
     raw = list(map(_compact, sentences))

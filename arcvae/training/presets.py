@@ -102,7 +102,14 @@ RULES_BESIDE_TREES = {"beta_y": 0.1}  # more would hold the parser to the rules 
 RULES_ALONE = {"beta_y": 1.0, "beta_z": 1.0, "epochs": 2}  # the ELBO as printed, which soon has nothing to add
 
 # What `words_only=True` stands for. The papers' systems have none of these parts.
-WORDS_ONLY = {"tokeniser": False, "plain_spellings": False, "morphology": False, "affix_tagger": False, "tolerance": 0}
+WORDS_ONLY = {
+    "tokeniser": False,
+    "plain_spellings": False,
+    "morphology": False,
+    "valid_trees": False,
+    "affix_tagger": False,
+    "tolerance": 0,
+}
 
 
 class Plan(NamedTuple):

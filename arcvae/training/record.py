@@ -2,36 +2,72 @@
 
 import hashlib
 import platform
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from arcvae.core.device import uses_bfloat16
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import fingerprint
+from arcvae.data.surface import tokens_of
+from arcvae.methods import method_name
+from arcvae.methods.identity import class_key, digest
+from arcvae.parsing.parser import Parser
 from arcvae.runtime import VERSION
-from arcvae.runtime.devices import uses_bfloat16
-from arcvae.runtime.files import PathLike, file_hash
+from arcvae.runtime.files import RECORD_FORMAT, PathLike, file_hash
+from arcvae.training.prepare import Data
+from arcvae.training.presets import Plan
+
+
+def start_record(
+    plan: Plan,
+    asked: Mapping[str, Any],
+    data: Data,
+    vectors: PathLike | None,
+    init: Parser | None,
+    seed: int,
+    device: torch.device,
+) -> dict[str, Any]:
+    """All that decides what a run learns."""
+    return {
+        "format": RECORD_FORMAT,
+        "method": method_name(plan.kind),
+        "class": class_key(plan.kind),
+        "preset": plan.preset,
+        "seed": seed,
+        "settings": plan.settings.model_dump(mode="json"),
+        "changed": sorted(asked),
+        "data": {
+            "labelled": describe_sentences(data.trees),
+            "unlabelled": describe_sentences(data.raw),
+            "dev": describe_sentences(data.dev),
+            "annotation": _columns_hash([*data.trees, *data.dev]),
+            "vectors": file_hash(vectors),
+        },
+        "continued": init is not None,
+        "init": init and weights_hash(init.method),
+        "machine": describe_machine(device, plan.settings.precision),
+    }
 
 
 def describe_sentences(sentences: Sequence[Sentence]) -> dict[str, Any]:
     return {"sentences": len(sentences), "words": sum(map(len, sentences)), "hash": fingerprint(sentences)}
 
 
-def describe_data(
-    labelled: Sequence[Sentence], unlabelled: Sequence[Sentence], dev: Sequence[Sentence], vectors: PathLike | None
-) -> dict[str, Any]:
-    parts = {"labelled": labelled, "unlabelled": unlabelled, "dev": dev}
-    return {name: describe_sentences(part) for name, part in parts.items()} | {"vectors": file_hash(vectors)}
+def _columns_hash(trees: Sequence[Sentence]) -> str:
+    """Of all else that the trees teach: lemmas, features, XPOS and multiword tokens. Comments do not count."""
+    multiword = [[token.parts for token in tokens_of(tree)] for tree in trees]
+    return digest([multiword, [[tree.lemmas, tree.features, tree.xpos] for tree in trees if tree.source]])
 
 
 def weights_hash(module: torch.nn.Module) -> str:
-    digest = hashlib.sha256()
+    hashed = hashlib.sha256()
     for tensor in module.state_dict().values():
-        digest.update(tensor.cpu().double().numpy().tobytes())
-    return digest.hexdigest()[:16]
+        hashed.update(tensor.cpu().double().numpy().tobytes())
+    return hashed.hexdigest()[:16]
 
 
 def describe_machine(device: torch.device, precision: str) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from arcvae.data.splits import evenly_spaced
 from arcvae.evaluation.attachment import evaluate
 from arcvae.parsing.parser import Parser
 from arcvae.parts.pretrained import pretrained_encoder
+from arcvae.runtime.devices import own_generator, seeded
 from arcvae.runtime.errors import ArcvaeError
 from arcvae.runtime.files import PathLike
 from arcvae.training.checkpoints import RunFolder
@@ -33,7 +34,7 @@ class Outputs:
     """Who hears of a run."""
 
     report: Progress
-    folder: RunFolder | None = None
+    folder: RunFolder
     callback: Callback | None = None
     log: PathLike | None = None
 
@@ -47,18 +48,23 @@ def start_optimiser(parser: Parser, data: Data, seed: int) -> Optimiser:
 def run(parser: Parser, data: Data, seed: int, outputs: Outputs) -> tuple[Parser, History]:
     """A parser with the averaged weights that scored best, and how the run got there."""
     folder = outputs.folder
+    report = outputs.report
     optimiser = start_optimiser(parser, data, seed)
-    history = folder.restore(optimiser, parser.record["machine"]) if folder else History()
-    outputs.report.say(
+    averaged = replace(parser, method=optimiser.averaged)
+    watcher = _Watcher(averaged, optimiser, data.dev, outputs)
+    for caution in parser.method.cautions():
+        report.warn(caution)
+    report.say(
         f"training {parser.record['method']} on {parser.device}: {len(data.trees):,} labelled, {len(data.raw):,} "
         f"unlabelled and {len(data.dev):,} development sentences; {parser.settings.tree} decoding"
     )
-    if history.epochs:
-        outputs.report.say(f"resuming after epoch {history.epochs}")
 
-    averaged = replace(parser, method=optimiser.averaged)
-    watcher = _Watcher(averaged, optimiser, data.dev, outputs)
     with ExitStack() as stack:
+        # The seed itself drew the starting weights. A run in the background leaves torch's generator to its caller.
+        stack.enter_context(own_generator(seed + 1) if report.in_background else seeded(seed + 1, parser.device))
+        history = folder.restore(optimiser, parser.record["machine"])
+        if history.epochs:
+            report.say(f"resuming after epoch {history.epochs}")
         if outputs.log is not None:
             watcher.events = stack.enter_context(closing(Events(outputs.log, optimiser.steps)))
         if encoder := pretrained_encoder(parser.method.network):
@@ -67,7 +73,7 @@ def run(parser: Parser, data: Data, seed: int, outputs: Outputs) -> tuple[Parser
             return averaged, fit(optimiser, watcher.score, watcher, history)
         except DivergedError as error:
             remedy = "lower learning_rate, or the weight of that term"
-            if folder and folder.has_checkpoint:
+            if folder.has_checkpoint:
                 remedy += f". {folder.path} keeps the best epoch so far, to parse with or to give to --init"
             raise ArcvaeError(f"{error}; {remedy}") from None
 
@@ -118,5 +124,4 @@ class _Watcher(Watcher):
             self.wants_to_stop |= isinstance(answer, bool | np.bool_) and bool(answer)
 
     def after_epoch(self, history: History) -> None:
-        if self.outputs.folder:
-            self.outputs.folder.save(self.parser, self.optimiser, history)
+        self.outputs.folder.save(self.parser, self.optimiser, history)

@@ -2,16 +2,16 @@
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from arcvae.methods import METHODS, Method, method_class, method_name
+from arcvae.methods import Method, method_class, method_name
 from arcvae.parsing.parser import Parser, open_stored, read_stored
-from arcvae.runtime.devices import choose_device, own_generator
+from arcvae.runtime.devices import CPU, choose_device, seeded
 from arcvae.runtime.errors import ArcvaeError, error_at
 from arcvae.runtime.files import PathLike
 from arcvae.training.advice import concerns
@@ -63,38 +63,79 @@ def train(
     _check_options(seed, out, resume, log)
     target = choose_device(device)
     report = progress if isinstance(progress, Progress) else Progress(progress)
-    folder = None if out is None else RunFolder(out, resume)
-    begun = folder.begun if folder else None
+    folder = RunFolder(out, resume)
     outputs = Outputs(report, folder, callback, log)
     asked = (WORDS_ONLY if words_only else {}) | dict(settings or {})
-    method, changes = _as_begun(method, asked, begun.record if begun else {})
+    # A resumed run keeps the choices that it began with, even if a default has changed since.
+    method = method or folder.begun_method()
+    changes = folder.begun_defaults() | asked
     earlier = _starting_model(init, method)
 
     given = Given(labelled, unlabelled, dev, format, skip_bad)
-    data = prepare(given, text_settings(changes), earlier, begun.tokeniser() if begun else None, report)
+    data = prepare(given, text_settings(changes), earlier, folder.begun_tokeniser(), report)
 
     plan = resolve(method, preset, changes, data, earlier)
     data = _with_raw_text_for(plan, data, vectors, report)
     for concern in concerns(plan, asked, data, earlier is not None):
         report.warn(concern)
     record = start_record(plan, asked, data, vectors, earlier, seed, target)
-    if folder and begun:
-        folder.require_same_run(record)
-        if begun.is_finished:
-            report.say(f"this run has finished already, and {out} holds its model")
-            folder.remove_checkpoint()
-            return open_stored(begun, target, plan.kind)
+    folder.require_same_run(record)
+    if folder.begun and folder.begun.is_finished:
+        report.say(f"this run has finished already, and {out} holds its model")
+        folder.remove_checkpoint()
+        return open_stored(folder.begun, target, plan.kind)
 
-    with _naming_the_remedy_for_full_memory(target):
-        with _seeded(seed, target):
-            if begun:
-                parser = open_stored(begun, target, plan.kind)
-            else:
+    with _explaining_full_memory(target):
+        if folder.begun:
+            parser = open_stored(folder.begun, target, plan.kind)
+        else:
+            with seeded(seed, target):
                 parser = build(plan.kind, plan.settings, data, earlier, vectors, target)
                 tune_encoder(parser, [] if earlier else data.trees, seed, report)
-            for caution in parser.method.cautions():
-                report.warn(caution)
-            parser.record = record | {"seconds": time.perf_counter() - started}
-            if not report.in_background:
-                parser, history = run(parser, data, seed, outputs)
+        parser.record = record | {"seconds": time.perf_counter() - started}
+
+        parser, history = run(parser, data, seed, outputs)
+
         return finish(parser, data, history, earlier, outputs)
+
+
+def _check_options(seed: int, out: PathLike | None, resume: bool, log: PathLike | None) -> None:
+    if not isinstance(seed, int) or not 0 <= seed < 2**63:
+        raise ArcvaeError(f"the seed must be a whole number from 0 up, not {seed!r}")
+    if resume and out is None:
+        raise ArcvaeError("resume needs out, the folder of the run to continue")
+    if log is not None:
+        require_tensorboard()
+        if out is not None and Path(log).resolve().is_relative_to(Path(out).resolve()):
+            raise error_at(log, None, "a model's folder holds only the model; put the log beside it")
+
+
+def _starting_model(init: Parser | PathLike | None, method: str | type[Method] | None) -> Parser | None:
+    """With the class that trained it, the weights of that class's own modules come too."""
+    if init is None or isinstance(init, Parser):
+        return init
+    stored = read_stored(init)
+    kind = method_class(method) if method else None
+    return open_stored(stored, CPU, kind if kind and stored.is_of(kind) else None)
+
+
+def _with_raw_text_for(plan: Plan, data: Data, vectors: PathLike | None, report: Progress) -> Data:
+    """The data with such raw text as the method can use."""
+    kind, _, settings = plan
+    if kind.uses_unlabelled and not data.raw:
+        report.warn(f"{method_name(kind)} was given no unlabelled text, so it uses the words of the labelled sentences")
+        return replace(data, raw=[tree.unlabelled() for tree in data.trees])
+    if data.raw and not (kind.uses_unlabelled or vectors or settings.text_vectors or settings.prior == "rules"):
+        report.say(f"{method_name(kind)} training leaves the {len(data.raw):,} unlabelled sentences unused")
+        return replace(data, raw=[])
+    return data
+
+
+@contextmanager
+def _explaining_full_memory(device: torch.device) -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise ArcvaeError(
+            f"training ran out of memory on {device}; lower the settings batch_size and unlabelled_batch_size"
+        ) from None
