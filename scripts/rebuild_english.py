@@ -8,7 +8,7 @@ from arcvae.data.treebanks import Treebank, treebank
 from arcvae.evaluation.attachment import evaluate
 from arcvae.experiments.scoring import measure_calibration
 from arcvae.parsing import storage
-from arcvae.parsing.calibration import calibrate
+from arcvae.parsing.confidence import calibrate
 from arcvae.parsing.parser import Parser
 from arcvae.runtime.cores import one_thread
 from arcvae.runtime.files import PathLike

@@ -1,34 +1,142 @@
-"""The rest of a parse's CoNLL-U lines: comments where it has none, and the columns that the model predicts."""
+"""The rest of a parse's CoNLL-U lines: comments, the columns that the model predicts, and notes on the tree."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+import re
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from arcvae.data.plain_text import from_tokens
 from arcvae.data.reading import in_chunks
-from arcvae.data.sentence import Sentence, source_of
-from arcvae.data.source import IN_MEMORY
+from arcvae.data.sentence import Sentence, source_of, universal
+from arcvae.data.source import IN_MEMORY, Source
 from arcvae.data.surface import tokens_of
 from arcvae.parsing.model import Model
+from arcvae.parsing.ud_rules import fitting_features
 from arcvae.runtime.errors import ArcvaeError
 
 CHUNK_WORDS = 2000  # their scores stay in the processor's cache
+# What `with_confidence` writes: items of MISC, and comments.
+_NOTE_KEYS = ("Confidence=", "Uncalibrated=")
+_NOTE_COMMENT = re.compile(
+    r"^# *(tree_probability|uncalibrated_tree_score|parser_tree|highlight tokens|highlight deprels) *=.*\n",
+    re.MULTILINE,
+)
+_TREE_MARK = re.compile(r"^# *parser_tree *= *(\w+)", re.MULTILINE)
+
+Columns = Mapping[str, Sequence[str]]  # by a column's name, each word's cell
 
 
-def complete(parses: Sequence[Sentence], model: Model) -> None:
-    for number, parse in enumerate(parses, 1):
-        if not parse.source:
-            with suppress(ArcvaeError):  # a word that CoNLL-U cannot hold matters only to whoever writes it
-                source_of(parse)
-                parse.source = from_tokens(tokens_of(parse), [f"# sent_id = {number}"], IN_MEMORY, number).source
-    if not model.morphology:
-        return
+def new_source(sentence: Sentence, number: int) -> Source | None:
+    """Lines for a sentence that came without any."""
+    try:
+        source_of(sentence)
+    except ArcvaeError:  # a word that CoNLL-U cannot hold matters only to whoever writes it
+        return None
+    return from_tokens(tokens_of(sentence), [f"# sent_id = {number}"], IN_MEMORY, number).source
+
+
+def predicted_columns(parses: Sequence[Sentence], model: Model) -> Iterator[Columns]:
+    """Each parse's lemmas, features and XPOS, as far as the model has learnt them."""
     for chunk in in_chunks(parses, CHUNK_WORDS):
-        read = [Sentence(model.indexer.as_read(parse.words), parse.tags, parse.heads, parse.labels) for parse in chunk]
-        found, end = model.morphology.predict(read, [word for parse in chunk for word in parse.words]), 0
+        found: Columns = {}
+        if model.morphology:
+            read = [Sentence(model.indexer.as_read(one.words), one.tags, one.heads, one.labels) for one in chunk]
+            found = model.morphology.predict(read, [word for parse in chunk for word in parse.words])
+        start = 0
         for parse in chunk:
-            start, end = end, end + len(parse)
-            if source := parse.source:
-                own = {name: values[start:end] for name, values in found.items() if name in source.columns}
-                if source.line_per_word and any(source.column("FEATS")):  # then "_" says that a word has none
-                    own.pop("FEATS", None)
-                parse.source = source.completed(own)
+            yield {name: cells[start : start + len(parse)] for name, cells in found.items()}
+            start += len(parse)
+
+
+def completed(parse: Sentence, given: Sentence, columns: Columns, obeys_rules: bool) -> Source | None:
+    """The given lines with their empty cells filled, and without anything that describes another tree."""
+    source = given.source
+    if not source:
+        return None
+    if obeys_rules:
+        columns = _fitting_columns(parse, columns)
+    own = {name: cells for name, cells in columns.items() if name in source.columns}
+    if "FEATS" in own and source.line_per_word and any(source.column("FEATS")):
+        del own["FEATS"]  # where some words have features, "_" says that a word has none
+    if own:
+        source = source.completed(own)
+
+    if parse.heads != given.heads or parse.labels != given.labels:
+        return _with_basic_deps(without_notes(source), parse)
+    mark = _TREE_MARK.search(source.text)
+    if mark and mark[1] != tree_mark(parse.heads, parse.labels):  # the tree was corrected after the notes were written
+        return without_notes(source)
+    return source
+
+
+def _fitting_columns(parse: Sentence, columns: Columns) -> Columns:
+    """With what Universal Dependencies demands of split words and fixed expressions."""
+    features = columns.get("FEATS") or ["_"] * len(parse)
+    labels = " ".join(filter(None, parse.labels))
+    if "goeswith" not in labels and "fixed" not in labels and "ExtPos" not in "".join(features):
+        return columns
+    fitting = {**columns, "FEATS": fitting_features(parse, features)}
+    if "LEMMA" in columns:
+        words = zip(columns["LEMMA"], parse.labels, strict=True)
+        fitting["LEMMA"] = ["_" if universal(label) == "goeswith" else lemma for lemma, label in words]
+    return fitting
+
+
+def _with_basic_deps(source: Source, parse: Sentence) -> Source:
+    """An enhanced graph is replaced by the tree itself, because a valid file has one in every sentence or in none."""
+    if not source.line_per_word or not any(source.column("DEPS")):
+        return source
+    place = source.columns.index("DEPS")
+    arcs = zip(parse.heads, parse.labels, strict=True)
+    lines = source.text.split("\n")
+    for row, line in enumerate(lines):
+        cells = line.split("\t")
+        if cells[0].isdigit():
+            head, label = next(arcs)
+            if universal(label) == "orphan":  # a file with empty nodes may have no orphan in DEPS
+                label = "dep"
+            cells[place] = f"{head}:{label}"
+        elif line[0] != "#" and "." in cells[0]:  # an empty node stays, and must be part of the graph
+            cells[place] = f"{parse.heads.index(0) + 1}:dep"
+        lines[row] = "\t".join(cells)
+    return replace(source, text="\n".join(lines))
+
+
+def without_notes(source: Source) -> Source:
+    text = _NOTE_COMMENT.sub("", source.text)
+    if "MISC" in source.columns and any(key in text for key in _NOTE_KEYS):
+        place = source.columns.index("MISC")
+        lines = text.split("\n")
+        for row, line in enumerate(lines):
+            cells = line.split("\t")
+            if cells[0].isdigit():
+                cells[place] = "|".join(item for item in cells[place].split("|") if not item.startswith(_NOTE_KEYS))
+                cells[place] = cells[place] or "_"
+                lines[row] = "\t".join(cells)
+        text = "\n".join(lines)
+    return source if text == source.text else replace(source, text=text)
+
+
+def with_notes(sentence: Sentence, comments: Mapping[str, str], key: str, values: Sequence[str]) -> Sentence:
+    """A copy with those comments, and `key=value` in each word's MISC, in place of any earlier notes."""
+    source = without_notes(source_of(sentence))
+    if "MISC" not in source.columns:
+        raise sentence.error(f"there is no MISC column for {key}; add one to global.columns and to each line")
+    place = source.columns.index("MISC")
+    notes = iter(values)
+    lines = source.text.split("\n")
+    for row, line in enumerate(lines):
+        cells = line.split("\t")
+        if cells[0].isdigit():
+            note = f"{key}={next(notes)}"
+            cells[place] = note if cells[place] == "_" else f"{note}|{cells[place]}"
+            lines[row] = "\t".join(cells)
+    first = next(row for row, line in enumerate(lines) if line[0] != "#")
+    lines[first:first] = [f"# {name} = {remark}" for name, remark in comments.items() if remark]
+    source = replace(source, text="\n".join(lines))
+    return Sentence(sentence.words, sentence.tags, sentence.heads, sentence.labels, source=source)
+
+
+def tree_mark(heads: Sequence[int | None], labels: Sequence[str | None]) -> str:
+    """A checksum, by which a tree that nobody has corrected can be recognised."""
+    return f"{zlib.crc32(repr((list(heads), list(labels))).encode()):08x}"

@@ -1,35 +1,98 @@
-"""What a parse's probabilities are for: files, and a check of their truth."""
+"""A parse's probabilities: calibrating them on development data, checking their truth, and writing them to files."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
+import torch
 
-from arcvae.data.conllu import with_notes
 from arcvae.data.sentence import Sentence
+from arcvae.data.splits import evenly_spaced
 from arcvae.evaluation.changes import Calibration, calibration
+from arcvae.parsing.completion import tree_mark, with_notes
 from arcvae.parsing.parse import Parse
 
+if TYPE_CHECKING:
+    from arcvae.parsing.parser import Parser
+
 DOUBTFUL = 0.8  # words whose arc has less confidence are marked for ConlluEditor
+MIN_WORDS = 100  # fewer tell too little
+MAX_SENTENCES = 500  # more add only time
+TEMPERATURES = (0.2, 8.0)
+TAIL = 3.0  # in nats; chosen on the development data of English, Spanish and Swedish
 
 
 def with_confidence(parse: Parse) -> Sentence:
+    """Uncalibrated numbers still rank the arcs, but are no probabilities, so they go under other names."""
+    if parse.encoding.decoding.temperatures:
+        arc_key, tree_key = ("Confidence", "tree_probability")
+    else:
+        arc_key, tree_key = ("Uncalibrated", "uncalibrated_tree_score")
     arcs = [f"{chance:.3f}" for chance in parse.confidence]
     doubtful = " ".join(str(word) for word, chance in enumerate(arcs, 1) if float(chance) < DOUBTFUL)
     comments = {
-        "tree_probability": f"{parse.probability:.3g}",
+        tree_key: f"{parse.probability:.3g}",
+        "parser_tree": tree_mark(parse.heads, parse.labels),
         "highlight tokens": doubtful,
         "highlight deprels": doubtful,
     }
-    return with_notes(parse, comments, "Confidence", arcs)
-
-
-def confidence_and_truth(gold: Sequence[Sentence], parses: Sequence[Parse]) -> tuple[np.ndarray, np.ndarray]:
-    """Of each arc that has a gold head: its confidence, and whether it is right."""
-    arcs = np.concatenate([parse.confidence for parse in parses])
-    truth, guesses = (np.array([head for s in part for head in s.heads], float) for part in (gold, parses))
-    return arcs[~np.isnan(truth)], (truth == guesses)[~np.isnan(truth)]
+    return with_notes(parse, comments, arc_key, arcs)
 
 
 def reliability(gold: Sequence[Sentence], parses: Sequence[Parse]) -> Calibration:
-    """How often the arcs of each confidence are right."""
-    return calibration(*confidence_and_truth(gold, parses))
+    """How often the arcs of each confidence are right, among those that have a gold head."""
+    confidence = np.concatenate([parse.confidence for parse in parses])
+    has_gold, is_right = _judged(gold, parses)
+    return calibration(confidence[has_gold], is_right)
+
+
+def _judged(gold: Sequence[Sentence], parses: Sequence[Parse]) -> tuple[np.ndarray, np.ndarray]:
+    """Which words have a gold head, and which of those the parses have right."""
+    truth = np.array([head for sentence in gold for head in sentence.heads], float)
+    guesses = np.array([head for parse in parses for head in parse.heads])
+    has_gold = ~np.isnan(truth)
+    return has_gold, (truth == guesses)[has_gold]
+
+
+def calibrate(parser: "Parser", dev: Sequence[Sentence]) -> None:
+    """Find a temperature for the arc scores (Guo et al. 2017), and another for sentences with predicted tags."""
+    sample = evenly_spaced(dev, MAX_SENTENCES)
+    found = {}
+    if sum(len(sentence) - sentence.heads.count(None) for sentence in sample) >= MIN_WORDS:
+        found["given"] = _best_temperature(sample, parser.parse(sample))
+        if parser.settings.tags and parser.settings.tagger:
+            found["predicted"] = _best_temperature(sample, parser.parse(sample, retag=True))
+    parser.model.temperatures = found
+    parser.model.tail = TAIL if found else None
+    parser.record.update(temperatures=found, tail=parser.model.tail)
+
+
+def _best_temperature(gold: Sequence[Sentence], parses: Sequence[Parse]) -> float:
+    """The one under which an arc's marginal best predicts whether it is right."""
+    from scipy.optimize import minimize_scalar  # slow to import
+
+    by_length = defaultdict(list)  # sentences of one length need no padding
+    for index, parse in enumerate(parses):
+        by_length[len(parse)].append(index)
+    batches = []
+    for indices in by_length.values():
+        scores = np.stack([parses[index].encoding.decoding_scores for index in indices])
+        heads = [[0, *parses[index].heads] for index in indices]
+        batches.append((torch.from_numpy(scores).double(), torch.tensor(heads)))
+    order = [index for indices in by_length.values() for index in indices]
+    has_gold, is_right = _judged([gold[index] for index in order], [parses[index] for index in order])
+
+    def log_loss(log_temperature: float) -> float:
+        decoding = replace(parses[0].encoding.decoding, temperatures={"given": np.exp(log_temperature)}, tail=TAIL)
+        found = []
+        for scores, heads in batches:
+            lengths = torch.full([len(heads)], heads.shape[1] - 1)
+            marginals = decoding.trees(decoding.calibrated(scores, "given"), lengths).marginals
+            found.append(marginals.gather(-1, heads[..., None])[:, 1:].flatten())
+        confidence = torch.cat(found).numpy()[has_gold]
+        return -np.log(np.where(is_right, confidence, 1 - confidence).clip(1e-4, 1 - 1e-4)).mean()
+
+    best = minimize_scalar(log_loss, bounds=np.log(TEMPERATURES), options={"xatol": 0.02})
+    return round(float(np.exp(best.x)), 2)

@@ -1,6 +1,7 @@
 """What the network made of one sentence. Every later question about the sentence is answered from this."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
@@ -21,14 +22,34 @@ class Encoding:
 
     model: Model
     decoding: Decoding
-    sentence: Sentence
+    sentence: Sentence  # with the tags that the network read, and the tree as decoded, before any pin or rule
+    given_tags: list[str | None]
     scores: np.ndarray  # the network's, whose softmax is q
     decoding_scores: np.ndarray  # the method's, from which trees are decoded
+    tag_scores: np.ndarray | None  # [position, tag], if the tagger ran
     kept_states: np.ndarray | None
+    rules: frozenset[str]
+    chosen: Sentence | None = None  # the parse's own tree, where a pin or a rule made it differ
+    known_label_scores: dict[int, np.ndarray] = field(default_factory=dict)
+
+    def changed(self, **changes: Any) -> "Encoding":
+        """Like `dataclasses.replace`, but with the answers so far: an unpickled one has no model to ask again."""
+        other = object.__new__(Encoding)
+        vars(other).update(vars(self) | changes)
+        return other
+
+    def forget_states(self) -> None:
+        self.kept_states = None
+        vars(self).pop("states", None)
+        vars(self).pop("_label_inputs", None)
 
     @cached_property
     def label_names(self) -> list[str]:
         return self.model.vocabulary.labels
+
+    @cached_property
+    def tag_names(self) -> list[str]:
+        return self.model.vocabulary.tags
 
     @cached_property
     def batch(self) -> Batch:
@@ -42,28 +63,53 @@ class Encoding:
             return self.model.method.network(self.batch)[0]
         return torch.from_numpy(self.kept_states[None]).to(self.model.device)
 
-    @cached_property
+    def label_scores(self, word: int) -> np.ndarray:
+        """[head, label]: the log-probability of each of a word's relations, under each head."""
+        if word not in self.known_label_scores:
+            self.known_label_scores[word] = self._score_labels(word)
+        return self.known_label_scores[word]
+
     @torch.no_grad()
-    def relations(self) -> tuple[np.ndarray, np.ndarray]:
-        """The best label of every arc, and its probability."""
-        scorer, states, positions = self.model.method.network.labels, self.states, torch.arange(len(self.scores))
-        if type(scorer) is LabelScorer:  # its scores for all heads at once, as [dependent, label, head]
-            dependents, heads = scorer.dependent(states)[0], scorer.head(states)[0]
-            scores = scorer.bilinear(dependents).unflatten(-1, (-1, heads.shape[-1])) @ heads.T
-            scores += scorer.linear(dependents)[..., None]
-        else:
-            each_head = positions.to(states.device)[:, None, None].expand(-1, 1, len(positions))
-            scores = torch.stack([scorer(states, heads)[0] for heads in each_head], -1)
+    def _score_labels(self, word: int) -> np.ndarray:
+        scorer = self.model.method.network.labels
+        if type(scorer) is LabelScorer:  # its scores for all heads at once
+            dependents, heads = self._label_inputs
+            dependent = dependents[word]
+            scores = heads @ scorer.bilinear(dependent).view(-1, len(dependent)).T + scorer.linear(dependent)
+        else:  # any other scorer gets each arc as a sentence of two positions: the head, and then the word
+            heads = self.states[0]
+            arcs = torch.stack([heads, heads[word].expand_as(heads)], 1)
+            scores = scorer(arcs, arcs.new_zeros(arcs.shape[:2], dtype=torch.long))[:, 1]
         if hasattr(scorer, "allowed"):
-            scores.masked_fill_(~scorer.allowed[positions.clamp(max=1)].T, -torch.inf)
-        chances, labels = scores.softmax(1).max(1)
-        return labels.short().cpu().numpy(), chances.cpu().numpy()
+            scores[0].masked_fill_(~scorer.allowed[0], -torch.inf)
+            scores[1:].masked_fill_(~scorer.allowed[1], -torch.inf)
+        return scores.log_softmax(1).half().cpu().numpy()
+
+    @cached_property
+    def _label_inputs(self) -> tuple[Tensor, Tensor]:
+        scorer = self.model.method.network.labels
+        return scorer.dependent(self.states)[0], scorer.head(self.states)[0]
+
+    def best_label(self, word: int, head: int) -> str:
+        """A decoded arc keeps its label: a batch is scored in lower precision, which can turn a close call."""
+        label = self.sentence.labels[word - 1]
+        if label and head == self.sentence.heads[word - 1]:
+            return label
+        return self.label_names[self.label_scores(word)[head].argmax()]
 
     def likely_relations(self, heads: np.ndarray) -> dict[tuple[int, int], tuple[str, float]]:
-        """The same by name, for each (word, head) of `heads`, which is [words, candidates]."""
-        labels, chances = self.relations
-        arcs = [(word, head) for word, candidates in enumerate(heads.tolist(), 1) for head in candidates]
-        return {arc: (self.label_names[labels[arc]], float(chances[arc])) for arc in arcs}
+        """The label and its probability for each (word, head) of `heads`, which is [words, candidates]."""
+        tree = self.chosen or self.sentence
+        found = {}
+        for word, candidates in enumerate(heads.tolist(), 1):
+            for head in candidates:
+                own = tree.labels[word - 1] if head == tree.heads[word - 1] else None
+                label = own or self.best_label(word, head)
+                chance = 0.0
+                if label in self.label_names:
+                    chance = math.exp(self.label_scores(word)[head, self.label_names.index(label)])
+                found[word, head] = (label, chance)
+        return found
 
     @cached_property
     @torch.no_grad()
@@ -79,8 +125,10 @@ class Encoding:
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the model's answers for this sentence, in place of the model."""
-        names = ("scores", "decoding_scores", "decoding", "label_names", "relations", "z", "evidence")
-        return {name: getattr(self, name) for name in names}
+        for word in range(1, len(self.scores)):
+            self.label_scores(word)
+        names = {entry.name for entry in fields(self)} - {"model", "kept_states"}
+        return {name: getattr(self, name) for name in [*sorted(names), "label_names", "tag_names", "z", "evidence"]}
 
     def __deepcopy__(self, memo: Any) -> "Encoding":
         return self  # it never changes

@@ -28,6 +28,7 @@ class Model:
     tokeniser: Tokeniser | None = None
     capitals: list[str] | None = None
     morphology: Morphology | None = None
+    rules: list[str] = field(default_factory=list)  # those of Universal Dependencies that its parses obey
 
     @property
     def device(self) -> torch.device:

@@ -11,8 +11,12 @@ import torch
 from torch import Tensor
 
 from arcvae.data.sentence import Sentence
+from arcvae.parsing.completion import Columns, completed
 from arcvae.parsing.encoding import Encoding
+from arcvae.parsing.repair import Repair
+from arcvae.parsing.ud_rules import Tree
 from arcvae.runtime.errors import ArcvaeError
+from arcvae.trees.chart import FORBIDDEN
 from arcvae.trees.distribution import TreeDistribution
 
 
@@ -24,6 +28,10 @@ class Parse(Sentence):
     pinned: Mapping[int, int] = field(default_factory=dict, kw_only=True, repr=False, compare=False)
     forbidden: frozenset[tuple[int, int]] = field(default=frozenset(), kw_only=True, repr=False, compare=False)
     encoding: Encoding = field(kw_only=True, repr=False, compare=False)
+    # The input, with the tags to keep. Each tree's CoNLL-U lines are made anew from its lines and from `columns`.
+    given: Sentence = field(kw_only=True, repr=False, compare=False)
+    columns: Columns = field(default_factory=dict, kw_only=True, repr=False, compare=False)
+    kept_labels: Mapping[int, str] = field(default_factory=dict, kw_only=True, repr=False, compare=False)
 
     @cached_property
     def marginals(self) -> np.ndarray:
@@ -50,22 +58,30 @@ class Parse(Sentence):
 
         Earlier pins stay. If no projective tree obeys them all, arcs may cross, whatever the parser's setting.
         """
-        pins, bans = dict(heads or {}), list(forbid.items() if isinstance(forbid, Mapping) else forbid)
+        pins = dict(heads or {})
+        bans = list(forbid.items() if isinstance(forbid, Mapping) else forbid)
         for arc in [*pins.items(), *bans]:
             require_arc(arc, len(self))
-        forbidden = self.forbidden | {(word, head) for word, head in bans}
-        pinned = replace(self, pinned={**self.pinned, **pins}, forbidden=forbidden)
-        trees = trees_of(pinned, self.encoding.decoding_scores)  # calibration moves no tree
-        return pinned._with_trees(self.encoding.decoding.choose(trees))[0]
+        # A relation that was kept together with its head says nothing of another head.
+        moved = {word for word, head in pins.items() if self.pinned.get(word, head) != head}
+        pinned = replace(
+            self,
+            pinned={**self.pinned, **pins},
+            forbidden=self.forbidden | {(word, head) for word, head in bans},
+            kept_labels={word: label for word, label in self.kept_labels.items() if word not in moved},
+        )
+        parse = best_parse(pinned)
+        fill_lines(parse)
+        return parse
 
     def k_best(self, k: int) -> list["Parse"]:
-        """The k likeliest trees, likeliest first; fewer if there are no more."""
-        return self._with_trees(self._trees.k_best(_count(k)), self._trees)
+        """The k likeliest trees, likeliest first; fewer if there are no more. The rules move no head in them."""
+        return self._with_trees(self._trees.k_best(_count(k)))
 
     def sample(self, count: int, seed: int | None = None) -> list["Parse"]:
-        """Independent draws from the distribution over trees."""
+        """Independent draws from the distribution over trees. The rules move no head in them."""
         generator = None if seed is None else torch.Generator().manual_seed(int(seed))
-        return self._with_trees(self._trees.sample(_count(count), generator), self._trees)
+        return self._with_trees(self._trees.sample(_count(count), generator))
 
     def to_svg(self) -> str:
         """The tree, with the other likely arcs below the words."""
@@ -90,14 +106,66 @@ class Parse(Sentence):
         scores = torch.from_numpy(self.encoding.decoding_scores).double()
         return trees_of(self, self.encoding.decoding.calibrated(scores, self.tag_source))
 
-    def _with_trees(self, heads: Tensor, among: TreeDistribution | None = None) -> list["Parse"]:
+    def _with_trees(self, trees: Tensor) -> list["Parse"]:
         """The same sentence and pins under other trees, given as [tree, position]."""
-        labels, names, parses = self.encoding.relations[0], self.encoding.label_names, []
-        for _, *tree in heads.tolist():
-            relations = [names[labels[arc]] for arc in enumerate(tree, 1)]
-            parses.append(replace(self, words=list(self.words), tags=list(self.tags), heads=tree, labels=relations))
-            vars(parses[-1]).update({"_trees": among} if among else {})
+        parses = []
+        for heads in trees[:, 1:].tolist():
+            parse = _with_heads(self, heads)
+            obey_rules(parse, may_move=False)
+            fill_lines(parse)
+            parse._trees = self._trees
+            parses.append(parse)
         return parses
+
+
+def best_parse(parse: Parse) -> Parse:
+    """The best tree under the parse's pins and the model's rules."""
+    trees = trees_of(parse, parse.encoding.decoding_scores)  # calibration moves no tree
+    best = _with_heads(parse, parse.encoding.decoding.choose(trees)[0, 1:].tolist())
+    obey_rules(best)
+    return best
+
+
+def _with_heads(parse: Parse, heads: list[Any]) -> Parse:
+    encoding = parse.encoding
+    labels: list[str | None] = []
+    for word, head in enumerate(heads, 1):
+        labels.append(parse.kept_labels.get(word) or encoding.best_label(word, head))
+    return replace(
+        parse,
+        words=list(parse.words),
+        tags=list(encoding.sentence.tags),
+        heads=heads,
+        labels=labels,
+        source=parse.given.source,
+        encoding=encoding.changed(chosen=Sentence(parse.words, [], list(heads), list(labels))),
+    )
+
+
+def obey_rules(parse: Parse, may_move: bool = True) -> None:
+    """Mend a newly decoded parse, if it breaks a rule of its model."""
+    encoding = parse.encoding
+    if not encoding.rules:
+        return
+    tree = Tree(parse, encoding.rules)
+    faults = tree.faults()
+    if not faults:
+        return
+    trees = trees_of(parse, encoding.decoding_scores)
+    scores = trees.scores[0].numpy()
+    if not may_move:
+        scores = np.where(np.eye(len(scores), dtype=bool)[tree.heads], scores, FORBIDDEN)
+    Repair(tree, encoding, scores, trees.projective, parse.kept_labels).run(faults)
+    parse.tags = tree.tags[1:]
+    parse.heads = list(tree.heads[1:])
+    parse.labels = tree.labels[1:]
+    encoding.chosen = Sentence(parse.words, [], list(parse.heads), list(parse.labels))
+
+
+def fill_lines(parse: Parse) -> None:
+    """The last step for each tree. Tags that the model could not use come back only now, so no rule judges them."""
+    parse.source = completed(parse, parse.given, parse.columns, bool(parse.encoding.rules))
+    parse.tags = [own or guess for own, guess in zip(parse.given.tags, parse.tags, strict=True)]
 
 
 def trees_of(parse: Parse, scores: Tensor | np.ndarray) -> TreeDistribution:
@@ -107,7 +175,8 @@ def trees_of(parse: Parse, scores: Tensor | np.ndarray) -> TreeDistribution:
         return trees
     allowed = np.ones(scores.shape, bool)
     for word, head in parse.pinned.items():
-        allowed[word], allowed[word, head] = False, True
+        allowed[word] = False
+        allowed[word, head] = True
     for arc in parse.forbidden:
         allowed[arc] = False
     trees = trees.only(torch.from_numpy(allowed))

@@ -1,15 +1,16 @@
 """What `train` and `load` return."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from arcvae.data.batches import Batch, Corpus
-from arcvae.data.checks import tree_fault
 from arcvae.data.coercion import each_sentence
 from arcvae.data.reading import CHUNK_WORDS, in_chunks
 from arcvae.data.sentence import Sentence
@@ -17,10 +18,11 @@ from arcvae.data.tags import unusable_tags, without_tags
 from arcvae.data.vocabulary import RESERVED
 from arcvae.methods import Method
 from arcvae.parsing import confidence, generative, storage
-from arcvae.parsing.completion import complete
+from arcvae.parsing.completion import new_source, predicted_columns
 from arcvae.parsing.encoding import Encoding
+from arcvae.parsing.keeping import keeping, kept_arcs
 from arcvae.parsing.model import Model
-from arcvae.parsing.parse import Parse
+from arcvae.parsing.parse import Parse, fill_lines, obey_rules
 from arcvae.parsing.picking import least_confident
 from arcvae.runtime.cores import map_on_cores
 from arcvae.runtime.devices import choose_device, mixed_precision
@@ -28,7 +30,8 @@ from arcvae.runtime.errors import ArcvaeError, warn
 from arcvae.runtime.files import PathLike
 from arcvae.text.tokeniser import Tokeniser
 
-CPU_BATCH_SIZE, GPU_BATCH_SIZE = 1000, 20_000
+CPU_BATCH_SIZE = 1000
+GPU_BATCH_SIZE = 20_000
 MAX_KEPT_WORDS = 2 * CHUNK_WORDS  # a word's states take a kilobyte, so larger inputs keep only their scores
 
 
@@ -36,7 +39,10 @@ class Parser:
     """A trained parser. `record` tells how it was trained."""
 
     def __init__(self, model: Model) -> None:
-        self.model, self.settings, self.record = model, model.method.eval().settings, model.record
+        model.method.eval()
+        self.model = model
+        self.settings = model.method.settings
+        self.record = model.record
 
     def __repr__(self) -> str:
         return f"<Parser: {self.record.get('method', 'in training')}, on {self.model.device}>"
@@ -45,6 +51,11 @@ class Parser:
     def tokeniser(self) -> Tokeniser | None:
         """For `arcvae.read`. None if the model has only the rules."""
         return self.model.tokeniser
+
+    @property
+    def is_calibrated(self) -> bool:
+        """Whether it had enough development data to make its confidence a probability."""
+        return bool(self.model.temperatures)
 
     def parse(
         self,
@@ -58,36 +69,42 @@ class Parser:
         """Parse a text, or a list of sentences: strings, lists of tokens, our sentences or TokenLists.
 
         `format` says how to read strings, as in `arcvae.read`: by default, a text is "prose".
-        Heads in the input are ignored; with `keep_heads`, they are pinned.
+        Heads and relations in the input are ignored; with `keep_heads`, they are kept.
         Missing tags are predicted; with `retag`, all tags are.
         """
-        inputs = given = list(each_sentence(sentences, format, self.tokeniser))
-        unusable, cause = unusable_tags(given, self.model.vocabulary.tags) if not retag else (set(), "")
-        if retag:
-            inputs = [Sentence(sentence.words, source=sentence.source) for sentence in inputs]
-        elif unusable:
-            inputs = [without_tags(sentence, unusable) for sentence in inputs]
-            if self.settings.tags:
-                warn(f"{cause}; the parser treats them as missing, and --retag would replace them in the output")
-        if self.settings.tags and not self.settings.tagger and any(None in sentence.tags for sentence in inputs):
-            warn("this model reads tags and has no tagger, so it will parse untagged words poorly")
-        corpus, device = Corpus(inputs, self.model.indexer), self.model.device
-        keep_states = corpus.lengths.sum() <= MAX_KEPT_WORDS
+        given = list(each_sentence(sentences, format, self.tokeniser))
+        kept = [kept_arcs(sentence, self.model.vocabulary) for sentence in given] if keep_heads else []
+        given = [_as_given(sentence, number, retag) for number, sentence in enumerate(given, 1)]
+        inputs = self._with_usable_tags(given)
+        corpus = Corpus(inputs, self.model.indexer)
+        device = self.model.device
+        keeps_states = corpus.lengths.sum() <= MAX_KEPT_WORDS
+        parses: dict[int, Parse] = {}
 
-        def parse_batch(indices: np.ndarray) -> dict[int, Parse]:
-            found = self._parse_batch(corpus.batch(indices, device), [inputs[i] for i in indices], keep_states)
-            return dict(zip(indices.tolist(), found, strict=True))
+        def parse_batch(indices: np.ndarray) -> None:
+            for index, encoding in zip(indices.tolist(), self._encode_or_halve(corpus, inputs, indices), strict=True):
+                parse = self._as_decoded(encoding, given[index])
+                if kept and kept[index]:
+                    parse = keeping(parse, kept[index])
+                else:
+                    obey_rules(parse)
+                if not keeps_states:
+                    parse.encoding.forget_states()
+                parses[index] = parse
 
-        batches = corpus.group(batch_size or (CPU_BATCH_SIZE if device.type == "cpu" else GPU_BATCH_SIZE))
-        parses = {index: parse for part in map_on_cores(parse_batch, batches, device) for index, parse in part.items()}
-        found = [_keeping(parses[i], sentence) if keep_heads else parses[i] for i, sentence in enumerate(given)]
-        complete(found, self.model)
-        for parse, sentence in zip(found, given, strict=True) if unusable else ():
-            parse.tags = [own or guess for own, guess in zip(sentence.tags, parse.tags, strict=True)]
-        return found
+        default_size = CPU_BATCH_SIZE if device.type == "cpu" else GPU_BATCH_SIZE
+        map_on_cores(parse_batch, corpus.group(batch_size or default_size), device)
+        in_order = [parses[index] for index in range(len(given))]
+        for parse, columns in zip(in_order, predicted_columns(in_order, self.model), strict=True):
+            parse.columns = columns
+            fill_lines(parse)
+        return in_order
 
     def with_confidence(self, parses: Sequence[Parse]) -> list[Sentence]:
-        """Copies to `write`, with each arc's probability in MISC and the tree's in a comment."""
+        """Copies to `write`, with each arc's probability in MISC and the tree's in a comment.
+
+        The numbers of a parser that is not calibrated are written under other names.
+        """
         if not all(isinstance(parse, Parse) for parse in parses):
             raise ArcvaeError("with_confidence takes parses; call parse first")
         return list(map(confidence.with_confidence, parses))
@@ -109,57 +126,115 @@ class Parser:
 
     def _as_encoded(self, sentences: str | Iterable[Any]) -> list[Sentence]:
         """With the tags that the network reads."""
-        return [parse.encoding.sentence for parse in self.parse(sentences)]
+        return [Sentence(parse.words, parse.encoding.sentence.tags) for parse in self.parse(sentences)]
 
     def save(self, folder: PathLike) -> None:
         """Write the model to a new or empty folder."""
         storage.save_model(folder, replace(self.model, record=self.record))
 
+    def _with_usable_tags(self, sentences: list[Sentence]) -> list[Sentence]:
+        unusable, cause = unusable_tags(sentences, self.model.vocabulary.tags)
+        if unusable:
+            sentences = [without_tags(sentence, unusable) for sentence in sentences]
+            if self.settings.tags:
+                warn(f"{cause}; the parser treats them as missing, and --retag would replace them in the output")
+        if self.settings.tags and not self.settings.tagger and any(None in sentence.tags for sentence in sentences):
+            warn("this model reads tags and has no tagger, so it will parse untagged words poorly")
+        return sentences
+
+    def _encode_or_halve(self, corpus: Corpus, sentences: Sequence[Sentence], indices: np.ndarray) -> list[Encoding]:
+        """The retry comes after the error is handled, because the error holds on to the failed attempt's memory."""
+        with suppress(torch.OutOfMemoryError):
+            return self._encode(corpus.batch(indices, self.model.device), [sentences[index] for index in indices])
+        if len(indices) == 1:
+            sentence = sentences[indices[0]]
+            raise sentence.error(
+                f"out of memory on {self.model.device} for this one sentence of {len(sentence):,} words; "
+                "split it, free some memory, or parse with --device cpu"
+            )
+        first, second = np.array_split(indices, 2)
+        return self._encode_or_halve(corpus, sentences, first) + self._encode_or_halve(corpus, sentences, second)
+
     @torch.inference_mode()
-    def _parse_batch(self, batch: Batch, sentences: Sequence[Sentence], keep_states: bool) -> list[Parse]:
+    def _encode(self, batch: Batch, sentences: Sequence[Sentence]) -> list[Encoding]:
         """The one place where a parser encodes. Trees are searched on the host, to which they must come anyway."""
-        model, method, decoding = self.model, self.model.method, self.model.decoding
+        model = self.model
+        network = model.method.network
+        decoding = model.decoding
         with mixed_precision(model.device, self.settings.precision)():
-            batch, _ = method.network.tagged(batch)
-            states, scores = method.network(batch)
-            adjusted = method.decoding_scores(batch, states, scores)
-            heads = decoding.choose(decoding.trees(on_host := adjusted.float().cpu(), batch.host_lengths))
-            labels = method.network.labels.best(states, heads.to(states.device))
-        decoded = on_host.numpy()
-        encoded = decoded if adjusted is scores else scores.float().cpu().numpy()
-        kept = states.float().cpu().numpy() if keep_states else None
+            batch, tag_scores = network.tagged(batch)
+            states, scores = network(batch)
+            decoding_scores = model.method.decoding_scores(batch, states, scores)
+            heads = decoding.choose(decoding.trees(decoding_scores.float().cpu(), batch.host_lengths))
+            labels = network.labels.best(states, heads.to(states.device))
 
-        parses, rows = [], zip(sentences, batch.tags.tolist(), heads.tolist(), labels.tolist(), strict=True)
-        for row, (sentence, tags, tree, relations) in enumerate(rows):
-            end, (names, tag_source) = len(sentence) + 1, self._tags(sentence, tags)
-            # Copies, or one parse would hold on to its whole batch.
-            own = decoded[row, :end, :end].copy()
-            tables = own if encoded is decoded else encoded[row, :end, :end].copy(), own
-            read = Sentence(sentence.words, names)
-            encoding = Encoding(model, decoding, read, *tables, None if kept is None else kept[row, :end].copy())
-            named = [model.vocabulary.labels[relation] for relation in relations[1:end]]
-            origin: Any = {"source": sentence.source, "tag_source": tag_source, "encoding": encoding}
-            parses.append(Parse(list(sentence.words), list(names), tree[1:end], named, **origin))
-        return parses
+        sizes = [len(sentence) + 1 for sentence in sentences]
+        own_scores = _tables(scores, sizes)
+        own_decoding_scores = own_scores if decoding_scores is scores else _tables(decoding_scores, sizes)
+        own_tag_scores = None if tag_scores is None else _rows(tag_scores, sizes)
+        own_states = _rows(states, sizes)
+        rules = frozenset(model.rules)
+        encodings = []
+        trees = zip(sentences, batch.tags.tolist(), heads.tolist(), labels.tolist(), strict=True)
+        for row, (sentence, tag_rows, tree, label_rows) in enumerate(trees):
+            words = slice(1, sizes[row])
+            names: list[str | None] = [model.vocabulary.labels[label] for label in label_rows[words]]
+            encoding = Encoding(
+                model=model,
+                decoding=decoding,
+                sentence=Sentence(sentence.words, self._tags(sentence, tag_rows[words]), tree[words], names),
+                given_tags=sentence.tags,
+                scores=own_scores[row],
+                decoding_scores=own_decoding_scores[row],
+                tag_scores=own_tag_scores[row] if own_tag_scores else None,
+                kept_states=own_states[row],
+                rules=rules,
+            )
+            encodings.append(encoding)
+        return encodings
 
-    def _tags(self, sentence: Sentence, rows: list[int]) -> tuple[list[str | None], str]:
-        """The sentence's tags with the predicted ones among them, and which of the two the parser read."""
-        names, source, known = list(sentence.tags), "given", self.model.vocabulary.tags
-        if self.settings.tagger and None in names:
-            names = [given or known[row - RESERVED] for given, row in zip(names, rows[1:], strict=False)]
-            source = "predicted"
-        return names, source if self.settings.tags and any(names) else "unused"
+    def _tags(self, sentence: Sentence, rows: list[int]) -> list[str | None]:
+        """The sentence's tags, with the predicted ones among them."""
+        if not self.settings.tagger:
+            return sentence.tags
+        known = self.model.vocabulary.tags
+        return [given or known[row - RESERVED] for given, row in zip(sentence.tags, rows, strict=True)]
+
+    def _as_decoded(self, encoding: Encoding, given: Sentence) -> Parse:
+        decoded = encoding.sentence
+        if not (self.settings.tags and any(decoded.tags)):
+            tag_source = "unused"
+        elif decoded.tags == encoding.given_tags:
+            tag_source = "given"
+        else:
+            tag_source = "predicted"
+        return Parse(
+            list(decoded.words),
+            list(decoded.tags),
+            list(decoded.heads),
+            list(decoded.labels),
+            source=given.source,
+            tag_source=tag_source,
+            encoding=encoding,
+            given=given,
+        )
 
 
-def _keeping(parse: Parse, given: Sentence) -> Parse:
-    """The parse with the heads that were given, and their relations."""
-    if fault := tree_fault(given):
-        raise fault
-    if not given.has_heads:
-        return parse
-    kept = parse.pin({word: head for word, head in enumerate(given.heads, 1) if head is not None})
-    arcs = zip(given.heads, given.labels, kept.labels, strict=True)
-    return replace(kept, labels=[label if head is not None and label else guess for head, label, guess in arcs])
+def _as_given(sentence: Sentence, number: int, retag: bool) -> Sentence:
+    """A copy with CoNLL-U lines, and with the tags that must stay."""
+    tags = [] if retag else list(sentence.tags)
+    source = sentence.source or new_source(sentence, number)
+    return Sentence(sentence.words, tags, sentence.heads, sentence.labels, source=source)
+
+
+def _rows(batched: Tensor, sizes: list[int]) -> list[np.ndarray]:
+    """Each sentence's part without padding. They are copies, or one parse would hold on to its whole batch."""
+    return [rows[:size].copy() for rows, size in zip(batched.float().cpu().numpy(), sizes, strict=True)]
+
+
+def _tables(batched: Tensor, sizes: list[int]) -> list[np.ndarray]:
+    """The same for [batch, dependent, head]."""
+    return [table[:size, :size].copy() for table, size in zip(batched.float().cpu().numpy(), sizes, strict=True)]
 
 
 def load(folder: PathLike, device: str = "auto", *, method: type[Method] | None = None) -> Parser:

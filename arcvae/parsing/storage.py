@@ -22,6 +22,7 @@ from arcvae.methods.presets import settings_class
 from arcvae.model.morphology import Morphology
 from arcvae.model.network import Network
 from arcvae.parsing.model import Model
+from arcvae.parsing.ud_rules import RULES
 from arcvae.runtime import files
 from arcvae.runtime.errors import ArcvaeError, error_at, warn
 from arcvae.runtime.files import MODEL_FORMAT, RECORD_FORMAT, PathLike, atomically, read_json, write_json
@@ -73,6 +74,7 @@ def describe_model(model: Model) -> dict[str, Any]:
         "settings": model.method.settings.model_dump(mode="json"),
         "temperatures": model.temperatures,
         "tail": model.tail,
+        "rules": model.rules,
         **({"text": True} if describe_text(model) else {}),
     }
 
@@ -178,6 +180,7 @@ def load_model(folder: PathLike, kind: type[Method] | None = None) -> Model:
         model = Model(_assemble(description, kind, vocabulary, weights), vocabulary, record)
         model.temperatures = {tags: float(value) for tags, value in description.get("temperatures", {}).items()}
         model.tail = None if description.get("tail") is None else float(description["tail"])
+        model.rules = list(map(str, description.get("rules", RULES if folder == ENGLISH else [])))
         _add_text(model, text, folder)
     except ArcvaeError as error:  # such as a missing extra, which is no damage
         raise error_at(folder, None, str(error)) from None

@@ -16,9 +16,10 @@ from arcvae.methods import METHODS, NEED_NO_TREES, Method, method_class, method_
 from arcvae.methods.identity import class_key
 from arcvae.methods.presets import Settings, ignored
 from arcvae.methods.schedule import TrainingData
-from arcvae.parsing.calibration import calibrate
+from arcvae.parsing.confidence import calibrate
 from arcvae.parsing.parser import Parser, load
 from arcvae.parsing.storage import stored_run
+from arcvae.parsing.ud_rules import rules_followed
 from arcvae.runtime.cores import own_generator
 from arcvae.runtime.devices import choose_device
 from arcvae.runtime.errors import ArcvaeError, error_at
@@ -179,6 +180,7 @@ def train(
         report.warn("the best epoch came before any unlabelled text was used, so this parser is a supervised one")
     record |= {"seconds": preparation + history.seconds, "best": best, "curve": history.curve}
     if not words_only:
+        parser.model.rules = rules_followed(trees)
         learnt = train_morphology(trees, indexer.as_read, seed)
         parser.model.morphology = learnt or (earlier.morphology if earlier else None)
     if held_out:
