@@ -2,8 +2,9 @@
 
 import re
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import TypeGuard
 
 from arcvae.data.plain_text import from_tokens
 from arcvae.data.reading import in_chunks
@@ -21,6 +22,8 @@ _NOTE_COMMENT = re.compile(
     r"^# *(tree_probability|uncalibrated_tree_score|parser_tree|highlight tokens|highlight deprels) *=.*\n",
     re.MULTILINE,
 )
+_EMPTY_NODE = re.compile(r"^[0-9]+\.[0-9]+\t", re.MULTILINE)
+_ENHANCED_ARC = re.compile(r"\t[0-9.]+:")
 _TREE_MARK = re.compile(r"^# *parser_tree *= *(\w+)", re.MULTILINE)
 
 Columns = Mapping[str, Sequence[str]]  # by a column's name, each word's cell
@@ -61,7 +64,7 @@ def completed(parse: Sentence, given: Sentence, columns: Columns, obeys_rules: b
     if own:
         source = source.completed(own)
 
-    if parse.heads != given.heads or parse.labels != given.labels:
+    if _is_new(parse, given):
         return _with_basic_deps(without_notes(source), parse)
     mark = _TREE_MARK.search(source.text)
     if mark and mark[1] != tree_mark(parse.heads, parse.labels):  # the tree was corrected after the notes were written
@@ -82,39 +85,61 @@ def _fitting_columns(parse: Sentence, columns: Columns) -> Columns:
     return fitting
 
 
+def _is_new(parse: Sentence, given: Sentence) -> bool:
+    return parse.heads != given.heads or parse.labels != given.labels
+
+
 def _with_basic_deps(source: Source, parse: Sentence) -> Source:
     """An enhanced graph is replaced by the tree itself, because a valid file has one in every sentence or in none."""
-    if not source.line_per_word or not any(source.column("DEPS")):
+    if not _has_deps(source):
         return source
-    place = source.columns.index("DEPS")
-    arcs = zip(parse.heads, parse.labels, strict=True)
+    # A file with empty nodes may have no orphan in DEPS. The nodes stay, and must be part of the graph.
+    labels = ["dep" if universal(label) == "orphan" else label for label in parse.labels]
+    arcs = [f"{head}:{label}" for head, label in zip(parse.heads, labels, strict=True)]
+    return _with_column(source, "DEPS", arcs, for_empty_nodes=f"{parse.heads.index(0) + 1}:dep")
+
+
+def clear_lost_graphs(parses: Sequence[Sentence], given: Sequence[Sentence]) -> None:
+    """Where new trees leave nothing in DEPS but copies of HEAD and DEPREL, which is invalid, empty that column."""
+    pairs = [(parse, old, old.source) for parse, old in zip(parses, given, strict=True) if _has_deps(old.source)]
+    if not any(_is_new(parse, old) for parse, old, _ in pairs):
+        return
+    for parse, old, source in pairs:
+        basic = [f"{head}:{label}" for head, label in zip(old.heads, old.labels, strict=True)]
+        if _EMPTY_NODE.search(source.text) or (not _is_new(parse, old) and source.column("DEPS") != basic):
+            return
+    for _, old, source in pairs:
+        old.source = _with_column(source, "DEPS", ["_"] * len(old))
+
+
+def _has_deps(source: Source | None) -> TypeGuard[Source]:
+    return bool(source and _ENHANCED_ARC.search(source.text) and any(source.column("DEPS")))
+
+
+def _with_column(source: Source, name: str, values: Iterable[str], for_empty_nodes: str = "") -> Source:
+    place = source.columns.index(name)
+    values = iter(values)
     lines = source.text.split("\n")
     for row, line in enumerate(lines):
         cells = line.split("\t")
         if cells[0].isdigit():
-            head, label = next(arcs)
-            if universal(label) == "orphan":  # a file with empty nodes may have no orphan in DEPS
-                label = "dep"
-            cells[place] = f"{head}:{label}"
-        elif line[0] != "#" and "." in cells[0]:  # an empty node stays, and must be part of the graph
-            cells[place] = f"{parse.heads.index(0) + 1}:dep"
+            cells[place] = next(values)
+        elif for_empty_nodes and _EMPTY_NODE.match(line):
+            cells[place] = for_empty_nodes
         lines[row] = "\t".join(cells)
     return replace(source, text="\n".join(lines))
 
 
 def without_notes(source: Source) -> Source:
-    text = _NOTE_COMMENT.sub("", source.text)
-    if "MISC" in source.columns and any(key in text for key in _NOTE_KEYS):
-        place = source.columns.index("MISC")
-        lines = text.split("\n")
-        for row, line in enumerate(lines):
-            cells = line.split("\t")
-            if cells[0].isdigit():
-                cells[place] = "|".join(item for item in cells[place].split("|") if not item.startswith(_NOTE_KEYS))
-                cells[place] = cells[place] or "_"
-                lines[row] = "\t".join(cells)
-        text = "\n".join(lines)
-    return source if text == source.text else replace(source, text=text)
+    if _NOTE_COMMENT.search(source.text):
+        source = replace(source, text=_NOTE_COMMENT.sub("", source.text))
+    if "MISC" not in source.columns or not any(key in source.text for key in _NOTE_KEYS):
+        return source
+    cells = []
+    for cell in source.column("MISC"):
+        others = [item for item in (cell or "").split("|") if not item.startswith(_NOTE_KEYS)]
+        cells.append("|".join(others) or "_")
+    return _with_column(source, "MISC", cells)
 
 
 def with_notes(sentence: Sentence, comments: Mapping[str, str], key: str, values: Sequence[str]) -> Sentence:
@@ -122,15 +147,9 @@ def with_notes(sentence: Sentence, comments: Mapping[str, str], key: str, values
     source = without_notes(source_of(sentence))
     if "MISC" not in source.columns:
         raise sentence.error(f"there is no MISC column for {key}; add one to global.columns and to each line")
-    place = source.columns.index("MISC")
-    notes = iter(values)
-    lines = source.text.split("\n")
-    for row, line in enumerate(lines):
-        cells = line.split("\t")
-        if cells[0].isdigit():
-            note = f"{key}={next(notes)}"
-            cells[place] = note if cells[place] == "_" else f"{note}|{cells[place]}"
-            lines[row] = "\t".join(cells)
+    words = zip(values, source.column("MISC"), strict=True)
+    cells = [f"{key}={value}|{others}" if others else f"{key}={value}" for value, others in words]
+    lines = _with_column(source, "MISC", cells).text.split("\n")
     first = next(row for row, line in enumerate(lines) if line[0] != "#")
     lines[first:first] = [f"# {name} = {remark}" for name, remark in comments.items() if remark]
     source = replace(source, text="\n".join(lines))

@@ -1,6 +1,7 @@
 """What the network made of one sentence. Every later question about the sentence is answered from this."""
 
 import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from arcvae.data.batches import Batch
 from arcvae.data.sentence import Sentence
@@ -41,7 +43,6 @@ class Encoding:
     def forget_states(self) -> None:
         self.kept_states = None
         vars(self).pop("states", None)
-        vars(self).pop("_label_inputs", None)
 
     @cached_property
     def label_names(self) -> list[str]:
@@ -65,30 +66,8 @@ class Encoding:
 
     def label_scores(self, word: int) -> np.ndarray:
         """[head, label]: the log-probability of each of a word's relations, under each head."""
-        if word not in self.known_label_scores:
-            self.known_label_scores[word] = self._score_labels(word)
+        score_labels({self: [word]})
         return self.known_label_scores[word]
-
-    @torch.no_grad()
-    def _score_labels(self, word: int) -> np.ndarray:
-        scorer = self.model.method.network.labels
-        if type(scorer) is LabelScorer:  # its scores for all heads at once
-            dependents, heads = self._label_inputs
-            dependent = dependents[word]
-            scores = heads @ scorer.bilinear(dependent).view(-1, len(dependent)).T + scorer.linear(dependent)
-        else:  # any other scorer gets each arc as a sentence of two positions: the head, and then the word
-            heads = self.states[0]
-            arcs = torch.stack([heads, heads[word].expand_as(heads)], 1)
-            scores = scorer(arcs, arcs.new_zeros(arcs.shape[:2], dtype=torch.long))[:, 1]
-        if hasattr(scorer, "allowed"):
-            scores[0].masked_fill_(~scorer.allowed[0], -torch.inf)
-            scores[1:].masked_fill_(~scorer.allowed[1], -torch.inf)
-        return scores.log_softmax(1).half().cpu().numpy()
-
-    @cached_property
-    def _label_inputs(self) -> tuple[Tensor, Tensor]:
-        scorer = self.model.method.network.labels
-        return scorer.dependent(self.states)[0], scorer.head(self.states)[0]
 
     def best_label(self, word: int, head: int) -> str:
         """A decoded arc keeps its label: a batch is scored in lower precision, which can turn a close call."""
@@ -100,6 +79,7 @@ class Encoding:
     def likely_relations(self, heads: np.ndarray) -> dict[tuple[int, int], tuple[str, float]]:
         """The label and its probability for each (word, head) of `heads`, which is [words, candidates]."""
         tree = self.chosen or self.sentence
+        score_labels({self: range(1, len(self.scores))})
         found = {}
         for word, candidates in enumerate(heads.tolist(), 1):
             for head in candidates:
@@ -125,13 +105,48 @@ class Encoding:
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the model's answers for this sentence, in place of the model."""
-        for word in range(1, len(self.scores)):
-            self.label_scores(word)
+        score_labels({self: range(1, len(self.scores))})
         names = {entry.name for entry in fields(self)} - {"model", "kept_states"}
         return {name: getattr(self, name) for name in [*sorted(names), "label_names", "tag_names", "z", "evidence"]}
 
     def __deepcopy__(self, memo: Any) -> "Encoding":
         return self  # it never changes
+
+
+def score_labels(wanted: Mapping[Encoding, Iterable[int]]) -> None:
+    """Work out `label_scores` for those words of those sentences, all in one go, which is much faster."""
+    encodings = list(wanted)
+    missing = [
+        (row, word)
+        for row, encoding in enumerate(encodings)
+        for word in set(wanted[encoding])
+        if word not in encoding.known_label_scores
+    ]
+    if not missing:
+        return
+    states = pad_sequence([encoding.states[0] for encoding in encodings], batch_first=True)
+    rows, words = torch.tensor(missing, device=states.device).T
+    scores = _under_each_head(encodings[0].model.method.network.labels, states, rows, words)
+    for (row, word), own in zip(missing, scores.half().cpu().numpy(), strict=True):
+        encoding = encodings[row]
+        encoding.known_label_scores[word] = own[: len(encoding.scores)].copy()
+
+
+@torch.no_grad()
+def _under_each_head(scorer: Any, states: Tensor, rows: Tensor, words: Tensor) -> Tensor:
+    """[word, head, label] log-probabilities. `rows` says which sentence of `states` each word is in."""
+    size = states.shape[1]
+    if type(scorer) is LabelScorer:  # its scores for all heads at once
+        dependents = scorer.dependent(states[rows, words, None])
+        heads = scorer.head(states)[rows]
+        weights = scorer.bilinear(dependents).view(len(words), -1, heads.shape[-1])
+        scores = heads @ weights.mT + scorer.linear(dependents)
+    else:
+        each_head = (rows.new_full(states.shape[:2], head) for head in range(size))
+        scores = torch.stack([scorer(states, heads)[rows, words] for heads in each_head], 1)
+    if hasattr(scorer, "allowed"):
+        scores.masked_fill_(~scorer.allowed[torch.arange(size).clamp(max=1)], -torch.inf)
+    return scores.log_softmax(-1)
 
 
 def _first(batched: Tensor | None) -> np.ndarray | None:

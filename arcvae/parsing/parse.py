@@ -12,7 +12,7 @@ from torch import Tensor
 
 from arcvae.data.sentence import Sentence
 from arcvae.parsing.completion import Columns, completed
-from arcvae.parsing.encoding import Encoding
+from arcvae.parsing.encoding import Encoding, score_labels
 from arcvae.parsing.repair import Repair
 from arcvae.parsing.ud_rules import Tree
 from arcvae.runtime.errors import ArcvaeError
@@ -108,13 +108,11 @@ class Parse(Sentence):
 
     def _with_trees(self, trees: Tensor) -> list["Parse"]:
         """The same sentence and pins under other trees, given as [tree, position]."""
-        parses = []
-        for heads in trees[:, 1:].tolist():
-            parse = _with_heads(self, heads)
-            obey_rules(parse, may_move=False)
+        parses = [_with_heads(self, heads) for heads in trees[:, 1:].tolist()]
+        for parse in parses:
+            obey_rules([parse], may_move=False)
             fill_lines(parse)
             parse._trees = self._trees
-            parses.append(parse)
         return parses
 
 
@@ -122,7 +120,7 @@ def best_parse(parse: Parse) -> Parse:
     """The best tree under the parse's pins and the model's rules."""
     trees = trees_of(parse, parse.encoding.decoding_scores)  # calibration moves no tree
     best = _with_heads(parse, parse.encoding.decoding.choose(trees)[0, 1:].tolist())
-    obey_rules(best)
+    obey_rules([best])
     return best
 
 
@@ -142,24 +140,34 @@ def _with_heads(parse: Parse, heads: list[Any]) -> Parse:
     )
 
 
-def obey_rules(parse: Parse, may_move: bool = True) -> None:
-    """Mend a newly decoded parse, if it breaks a rule of its model."""
-    encoding = parse.encoding
-    if not encoding.rules:
-        return
-    tree = Tree(parse, encoding.rules)
-    faults = tree.faults()
-    if not faults:
-        return
-    trees = trees_of(parse, encoding.decoding_scores)
-    scores = trees.scores[0].numpy()
-    if not may_move:
-        scores = np.where(np.eye(len(scores), dtype=bool)[tree.heads], scores, FORBIDDEN)
-    Repair(tree, encoding, scores, trees.projective, parse.kept_labels).run(faults)
-    parse.tags = tree.tags[1:]
-    parse.heads = list(tree.heads[1:])
-    parse.labels = tree.labels[1:]
-    encoding.chosen = Sentence(parse.words, [], list(parse.heads), list(parse.labels))
+def obey_rules(parses: Iterable[Parse], may_move: bool = True) -> None:
+    """Mend those newly decoded parses that break a rule of their model."""
+    broken = []
+    suspects = {}
+    for parse in parses:
+        if not parse.encoding.rules:
+            continue
+        tree = Tree(parse, parse.encoding.rules)
+        if faults := tree.faults():
+            broken.append((parse, tree, faults))
+            suspects[parse.encoding] = [word for fault in faults for word in fault.words]
+    score_labels(suspects)
+
+    for parse, tree, faults in broken:
+        encoding = parse.encoding
+        scores = encoding.decoding_scores.astype(float)
+        projective = encoding.decoding.projective
+        if not may_move:
+            scores[~np.eye(len(scores), dtype=bool)[tree.heads]] = FORBIDDEN
+        elif parse.pinned or parse.forbidden:
+            trees = trees_of(parse, scores)
+            scores = trees.scores[0].numpy()
+            projective = trees.projective
+        Repair(tree, encoding, scores, projective, parse.kept_labels).run(faults)
+        parse.tags = tree.tags[1:]
+        parse.heads = list(tree.heads[1:])
+        parse.labels = tree.labels[1:]
+        encoding.chosen = Sentence(parse.words, [], list(parse.heads), list(parse.labels))
 
 
 def fill_lines(parse: Parse) -> None:

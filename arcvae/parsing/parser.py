@@ -18,7 +18,7 @@ from arcvae.data.tags import unusable_tags, without_tags
 from arcvae.data.vocabulary import RESERVED
 from arcvae.methods import Method
 from arcvae.parsing import confidence, generative, storage
-from arcvae.parsing.completion import new_source, predicted_columns
+from arcvae.parsing.completion import clear_lost_graphs, new_source, predicted_columns
 from arcvae.parsing.encoding import Encoding
 from arcvae.parsing.keeping import keeping, kept_arcs
 from arcvae.parsing.model import Model
@@ -73,32 +73,36 @@ class Parser:
         Missing tags are predicted; with `retag`, all tags are.
         """
         given = list(each_sentence(sentences, format, self.tokeniser))
-        kept = [kept_arcs(sentence, self.model.vocabulary) for sentence in given] if keep_heads else []
+        kept = [kept_arcs(sentence, self.model.vocabulary) if keep_heads else None for sentence in given]
         given = [_as_given(sentence, number, retag) for number, sentence in enumerate(given, 1)]
         inputs = self._with_usable_tags(given)
         corpus = Corpus(inputs, self.model.indexer)
         device = self.model.device
         keeps_states = corpus.lengths.sum() <= MAX_KEPT_WORDS
-        parses: dict[int, Parse] = {}
 
-        def parse_batch(indices: np.ndarray) -> None:
-            for index, encoding in zip(indices.tolist(), self._encode_or_halve(corpus, inputs, indices), strict=True):
-                parse = self._as_decoded(encoding, given[index])
-                if kept and kept[index]:
-                    parse = keeping(parse, kept[index])
-                else:
-                    obey_rules(parse)
-                if not keeps_states:
+        def parse_batch(indices: np.ndarray) -> dict[int, Parse]:
+            encodings = self._encode_or_halve(corpus, inputs, indices)
+            found = {}
+            for index, encoding in zip(indices.tolist(), encodings, strict=True):
+                found[index] = self._as_decoded(encoding, given[index])
+                if arcs := kept[index]:
+                    found[index] = keeping(found[index], arcs)
+            obey_rules(parse for index, parse in found.items() if not kept[index])
+            if not keeps_states:
+                for parse in found.values():
                     parse.encoding.forget_states()
-                parses[index] = parse
+            return found
 
         default_size = CPU_BATCH_SIZE if device.type == "cpu" else GPU_BATCH_SIZE
-        map_on_cores(parse_batch, corpus.group(batch_size or default_size), device)
-        in_order = [parses[index] for index in range(len(given))]
-        for parse, columns in zip(in_order, predicted_columns(in_order, self.model), strict=True):
+        by_index = {}
+        for found in map_on_cores(parse_batch, corpus.group(batch_size or default_size), device):
+            by_index.update(found)
+        parses = [by_index[index] for index in range(len(given))]
+        clear_lost_graphs(parses, given)
+        for parse, columns in zip(parses, predicted_columns(parses, self.model), strict=True):
             parse.columns = columns
             fill_lines(parse)
-        return in_order
+        return parses
 
     def with_confidence(self, parses: Sequence[Parse]) -> list[Sentence]:
         """Copies to `write`, with each arc's probability in MISC and the tree's in a comment.

@@ -14,6 +14,7 @@ from arcvae.parsing.ud_rules import Fault, Tree, tag_rule
 from arcvae.trees.chart import FORBIDDEN
 
 LABELS_TRIED = 3  # under each other head; under its own head, a word tries them all
+MAX_TAG_LOSS = 6.0  # in nats: a full stop does not become a noun so that its arc may cross another
 LAST_RESORTS = ("dep", "punct", "root")  # a few trees may lack every label that would be valid
 LAST_RESORT_SCORE = -50.0
 
@@ -102,7 +103,8 @@ class Repair:
         encoding = self.encoding
         if encoding.given_tags[word - 1] or encoding.tag_scores is None:
             return (self.tree.tags[word],), np.zeros(1)
-        return tuple(encoding.tag_names), encoding.tag_scores[word]
+        scores = encoding.tag_scores[word]
+        return tuple(encoding.tag_names), np.where(scores >= scores.max() - MAX_TAG_LOSS, scores, FORBIDDEN)
 
     def _keeps_a_tree(self, word: int, head: int) -> bool:
         """With the same root, and of the parser's kind."""

@@ -73,7 +73,7 @@ RULES = sorted(
     + ["fixed head", "fixed ExtPos", "goeswith parts"]
 )
 SLIPS = 3  # so many faults of a kind, and SLIP_SHARE of the chances for one, are taken for mistakes
-SLIP_SHARE = 0.03
+SLIP_SHARE = 0.05
 _EXTERNAL_TAG = re.compile(r"\bExtPos=(\w+)")
 
 
@@ -263,11 +263,15 @@ def _is_habit(faults: int, chances: int) -> bool:
 def fitting_features(sentence: Sentence, features: Sequence[str]) -> list[str]:
     """Predicted FEATS cells, with Typo and ExtPos as the tree demands."""
     tree = Tree(sentence, RULES)
-    cells = []
+    cells = list(features)
+    arcs = zip(tree.heads, tree.relations, strict=True)
+    first_parts = {head for head, relation in arcs if relation in ("fixed", "goeswith")}
     for word, cell in enumerate(features, 1):
         relation = tree.relations[word] or ""
         if relation == "goeswith":
-            cells.append("_")
+            cells[word - 1] = "_"
+            continue
+        if word not in first_parts and "ExtPos" not in cell:
             continue
         below = tree.relations_below(word)
         values = dict(item.partition("=")[::2] for item in cell.split("|") if item != "_")
@@ -278,5 +282,5 @@ def fitting_features(sentence: Sentence, features: Sequence[str]) -> list[str]:
             del values["ExtPos"]
         if "fixed" in below and relation in EXTERNAL_TAGS and tag_rule(relation, tree.tags[word]):
             values.setdefault("ExtPos", EXTERNAL_TAGS[relation])
-        cells.append("|".join(f"{name}={values[name]}" for name in sorted(values, key=str.lower)) or "_")
+        cells[word - 1] = "|".join(f"{name}={values[name]}" for name in sorted(values, key=str.lower)) or "_"
     return cells

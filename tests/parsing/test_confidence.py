@@ -10,7 +10,8 @@ from samples import PLAIN, PLUS, UNUSUAL
 import arcvae
 from arcvae import ArcvaeError, Sentence
 from arcvae.data.conllu import format_conllu
-from arcvae.parsing.calibration import calibrate
+from arcvae.parsing.completion import tree_mark
+from arcvae.parsing.confidence import calibrate
 from arcvae.parsing.decoding import Decoding
 from arcvae.parsing.picking import least_confident
 from arcvae.trees.chart import FORBIDDEN
@@ -59,6 +60,18 @@ def test_the_tail_shrinks_gaps_from_the_best_other_word():
 def test_a_few_development_words_leave_a_parser_uncalibrated(unsure, bank):
     calibrate(parser := copy.deepcopy(unsure), bank.dev[:2])
     assert parser.model.temperatures == {} and parser.model.tail is None
+    assert unsure.is_calibrated and not parser.is_calibrated
+    marked = unsure.with_confidence(unsure.parse(bank.test[:5]))
+    text = "".join(format_conllu(parser.with_confidence(parser.parse(marked))))
+    assert "Confidence" not in text and "probability" not in text and "# highlight tokens" in text
+    assert text.count("Uncalibrated=") == sum(map(len, marked)) and text.count("# uncalibrated_tree_score = ") == 5
+    assert len(parser.least_confident(bank.test[:20], 3)) == 3
+
+
+def test_a_marked_parse_says_which_tree_the_parser_gave(unsure, file):
+    text = "".join(format_conllu(unsure.with_confidence(unsure.parse("The cook sees a box."))))
+    [read] = arcvae.read(file(text))
+    assert f"# parser_tree = {tree_mark(read.heads, read.labels)}\n" in text
 
 
 def test_probabilities_join_misc_and_the_comments_once(unsure, file):

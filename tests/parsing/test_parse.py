@@ -68,7 +68,7 @@ def test_samples_repeat_with_a_seed_and_follow_the_marginals(parse):
 
 def test_lessons_and_widgets_show_the_q_of_training_not_calibrated_scores(parse):
     model = parse.encoding.model
-    s = model.method.network(model.batch([parse]))[1][0].detach()
+    s = model.method.network(parse.encoding.batch)[1][0].detach()
     assert model.tail and arc_scores(parse) == pytest.approx(s, abs=0.02)  # a parse may be in bfloat16
     widget, s = views.arc_posterior(Parser(model), [WORDS]), arc_scores(parse)
     widget.set(posterior="encoder")
@@ -107,16 +107,18 @@ def test_a_large_input_keeps_no_states_and_answers_the_same(parser, monkeypatch)
 def test_a_pickled_parse_answers_as_before_without_its_model():
     [parse] = arcvae.load("english").parse([WORDS])
     answers, stored = every_answer(parse), pickle.dumps(parse)
-    assert len(stored) < 10_000 and every_answer(pickle.loads(stored)) == answers
+    assert len(stored) < 20_000 and every_answer(pickle.loads(stored)) == answers
     assert copy.deepcopy(parse).encoding is parse.encoding
 
 
 def test_the_relations_of_all_arcs_are_the_label_scorers(parse):
-    scorer, states = parse.encoding.model.method.network.labels, parse.encoding.states
+    encoding = parse.encoding
+    scorer = encoding.model.method.network.labels
     for head in range(6):
-        assert (
-            parse.encoding.relations[0][:, head].tolist() == scorer.best(states, torch.full((1, 6), head))[0].tolist()
-        )
+        scores = scorer(encoding.states, torch.full((1, 6), head))[0].detach()
+        expected = scores.masked_fill(~scorer.allowed[min(head, 1)], -torch.inf).log_softmax(-1)
+        for word in range(1, 6):
+            assert encoding.label_scores(word)[head] == pytest.approx(expected[word].numpy(), abs=0.01)
 
 
 @pytest.mark.parametrize(

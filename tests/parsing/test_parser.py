@@ -4,6 +4,7 @@ import shutil
 import conllu
 import numpy as np
 import pytest
+import torch
 from enumeration import all_trees, is_tree
 from samples import PLAIN
 
@@ -80,7 +81,8 @@ def test_a_damaged_model_is_refused(model, tmp_path, name, damage, message):
 
 def test_minimum_risk_decoding_has_the_most_expected_right_arcs(bank, train):
     sentences = [Sentence(s.words[:5], s.tags[:5]) for s in bank.test[:30]]
-    options = {"dev": bank.dev[:3]}  # too few to calibrate on, which would change the marginals but not the trees
+    # Too few to calibrate on, which would change the marginals but not the trees; and no rules, which change the trees.
+    options = {"dev": bank.dev[:3], "words_only": True}
     likeliest, safest = (
         train(settings={"minimum_risk": on, "epochs": 1}, **options).parse(sentences) for on in (False, True)
     )
@@ -88,3 +90,24 @@ def test_minimum_risk_decoding_has_the_most_expected_right_arcs(bank, train):
     for parse in safest:
         trees = all_trees(len(parse), True, True).numpy()
         assert sum(parse.confidence) == pytest.approx(parse.marginals[range(len(parse)), trees].sum(-1).max())
+
+
+def with_little_memory(parser, monkeypatch, positions):
+    network = parser.model.method.network
+    forward = network.forward
+
+    def limited(batch):
+        if batch.words.numel() > positions:
+            raise torch.OutOfMemoryError("out of memory")
+        return forward(batch)
+
+    monkeypatch.setattr(network, "forward", limited)
+
+
+def test_a_batch_that_runs_out_of_memory_is_halved(bank, train, monkeypatch, file):
+    parser = train(settings={"precision": "float32"})
+    expected = parser.parse(bank.test[:40])
+    with_little_memory(parser, monkeypatch, 60)
+    assert parser.parse(bank.test[:40]) == expected
+    with pytest.raises(ArcvaeError, match=r"long\.txt.*2.*out of memory.*70 words"):
+        parser.parse(arcvae.read(file("A box .\n" + "box " * 70, "long.txt"), "tokens"))
