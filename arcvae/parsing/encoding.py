@@ -1,12 +1,15 @@
 """What the network made of one sentence. Every later question about the sentence is answered from this."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from arcvae.data.batches import Batch
 from arcvae.data.sentence import Sentence
@@ -21,14 +24,33 @@ class Encoding:
 
     model: Model
     decoding: Decoding
-    sentence: Sentence
+    sentence: Sentence  # with the tags that the network read, and the tree as decoded, before any pin or rule
+    given_tags: list[str | None]
     scores: np.ndarray  # the network's, whose softmax is q
     decoding_scores: np.ndarray  # the method's, from which trees are decoded
+    tag_scores: np.ndarray | None  # [position, tag], if the tagger ran
     kept_states: np.ndarray | None
+    rules: frozenset[str]
+    chosen: Sentence | None = None  # the parse's own tree, where a pin or a rule made it differ
+    known_label_scores: dict[int, np.ndarray] = field(default_factory=dict)
+
+    def changed(self, **changes: Any) -> "Encoding":
+        """Like `dataclasses.replace`, but with the answers so far: an unpickled one has no model to ask again."""
+        other = object.__new__(Encoding)
+        vars(other).update(vars(self) | changes)
+        return other
+
+    def forget_states(self) -> None:
+        self.kept_states = None
+        vars(self).pop("states", None)
 
     @cached_property
     def label_names(self) -> list[str]:
         return self.model.vocabulary.labels
+
+    @cached_property
+    def tag_names(self) -> list[str]:
+        return self.model.vocabulary.tags
 
     @cached_property
     def batch(self) -> Batch:
@@ -42,28 +64,32 @@ class Encoding:
             return self.model.method.network(self.batch)[0]
         return torch.from_numpy(self.kept_states[None]).to(self.model.device)
 
-    @cached_property
-    @torch.no_grad()
-    def relations(self) -> tuple[np.ndarray, np.ndarray]:
-        """The best label of every arc, and its probability."""
-        scorer, states, positions = self.model.method.network.labels, self.states, torch.arange(len(self.scores))
-        if type(scorer) is LabelScorer:  # its scores for all heads at once, as [dependent, label, head]
-            dependents, heads = scorer.dependent(states)[0], scorer.head(states)[0]
-            scores = scorer.bilinear(dependents).unflatten(-1, (-1, heads.shape[-1])) @ heads.T
-            scores += scorer.linear(dependents)[..., None]
-        else:
-            each_head = positions.to(states.device)[:, None, None].expand(-1, 1, len(positions))
-            scores = torch.stack([scorer(states, heads)[0] for heads in each_head], -1)
-        if hasattr(scorer, "allowed"):
-            scores.masked_fill_(~scorer.allowed[positions.clamp(max=1)].T, -torch.inf)
-        chances, labels = scores.softmax(1).max(1)
-        return labels.short().cpu().numpy(), chances.cpu().numpy()
+    def label_scores(self, word: int) -> np.ndarray:
+        """[head, label]: the log-probability of each of a word's relations, under each head."""
+        score_labels({self: [word]})
+        return self.known_label_scores[word]
+
+    def best_label(self, word: int, head: int) -> str:
+        """A decoded arc keeps its label: a batch is scored in lower precision, which can turn a close call."""
+        label = self.sentence.labels[word - 1]
+        if label and head == self.sentence.heads[word - 1]:
+            return label
+        return self.label_names[self.label_scores(word)[head].argmax()]
 
     def likely_relations(self, heads: np.ndarray) -> dict[tuple[int, int], tuple[str, float]]:
-        """The same by name, for each (word, head) of `heads`, which is [words, candidates]."""
-        labels, chances = self.relations
-        arcs = [(word, head) for word, candidates in enumerate(heads.tolist(), 1) for head in candidates]
-        return {arc: (self.label_names[labels[arc]], float(chances[arc])) for arc in arcs}
+        """The label and its probability for each (word, head) of `heads`, which is [words, candidates]."""
+        tree = self.chosen or self.sentence
+        score_labels({self: range(1, len(self.scores))})
+        found = {}
+        for word, candidates in enumerate(heads.tolist(), 1):
+            for head in candidates:
+                own = tree.labels[word - 1] if head == tree.heads[word - 1] else None
+                label = own or self.best_label(word, head)
+                chance = 0.0
+                if label in self.label_names:
+                    chance = math.exp(self.label_scores(word)[head, self.label_names.index(label)])
+                found[word, head] = (label, chance)
+        return found
 
     @cached_property
     @torch.no_grad()
@@ -79,11 +105,48 @@ class Encoding:
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the model's answers for this sentence, in place of the model."""
-        names = ("scores", "decoding_scores", "decoding", "label_names", "relations", "z", "evidence")
-        return {name: getattr(self, name) for name in names}
+        score_labels({self: range(1, len(self.scores))})
+        names = {entry.name for entry in fields(self)} - {"model", "kept_states"}
+        return {name: getattr(self, name) for name in [*sorted(names), "label_names", "tag_names", "z", "evidence"]}
 
     def __deepcopy__(self, memo: Any) -> "Encoding":
         return self  # it never changes
+
+
+def score_labels(wanted: Mapping[Encoding, Iterable[int]]) -> None:
+    """Work out `label_scores` for those words of those sentences, all in one go, which is much faster."""
+    encodings = list(wanted)
+    missing = [
+        (row, word)
+        for row, encoding in enumerate(encodings)
+        for word in set(wanted[encoding])
+        if word not in encoding.known_label_scores
+    ]
+    if not missing:
+        return
+    states = pad_sequence([encoding.states[0] for encoding in encodings], batch_first=True)
+    rows, words = torch.tensor(missing, device=states.device).T
+    scores = _under_each_head(encodings[0].model.method.network.labels, states, rows, words)
+    for (row, word), own in zip(missing, scores.half().cpu().numpy(), strict=True):
+        encoding = encodings[row]
+        encoding.known_label_scores[word] = own[: len(encoding.scores)].copy()
+
+
+@torch.no_grad()
+def _under_each_head(scorer: Any, states: Tensor, rows: Tensor, words: Tensor) -> Tensor:
+    """[word, head, label] log-probabilities. `rows` says which sentence of `states` each word is in."""
+    size = states.shape[1]
+    if type(scorer) is LabelScorer:  # its scores for all heads at once
+        dependents = scorer.dependent(states[rows, words, None])
+        heads = scorer.head(states)[rows]
+        weights = scorer.bilinear(dependents).view(len(words), -1, heads.shape[-1])
+        scores = heads @ weights.mT + scorer.linear(dependents)
+    else:
+        each_head = (rows.new_full(states.shape[:2], head) for head in range(size))
+        scores = torch.stack([scorer(states, heads)[rows, words] for heads in each_head], 1)
+    if hasattr(scorer, "allowed"):
+        scores.masked_fill_(~scorer.allowed[torch.arange(size).clamp(max=1)], -torch.inf)
+    return scores.log_softmax(-1)
 
 
 def _first(batched: Tensor | None) -> np.ndarray | None:
