@@ -1,5 +1,7 @@
 """Real treebanks and awkward files, where ../shared has them."""
 
+import subprocess
+import sys
 import warnings
 
 import pytest
@@ -90,3 +92,15 @@ def test_vector_files_read_the_same(shared):
         with warnings.catch_warnings(action="ignore"):
             found = read_vectors(path)
         assert found.words[:4] == expected.words and (found.table[:4] == expected.table).all(), path
+
+
+def test_parses_of_several_texts_join_a_treebank_and_keep_their_spacing(shared, parser, tmp_path):
+    folder = shared / "inputs/treebank-work"
+    joined = (folder / "sent_id_clash/trees.conllu").read_text(encoding="utf-8")
+    for name in ("sent_id_clash/first.txt", "sent_id_clash/second.txt", "lost_spacing/new.txt"):
+        joined += "".join(format_conllu(parser.parse(arcvae.stream(folder / name))))
+    (tmp_path / "joined.conllu").write_text(joined, encoding="utf-8")
+    program = "from udtools.cli import main; raise SystemExit(main())"
+    command = [sys.executable, "-c", program, "--lang=ud", "--level=2", tmp_path / "joined.conllu"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 0 and "SpacesAfter=\\t" in joined, result.stderr

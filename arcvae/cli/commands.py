@@ -21,22 +21,33 @@ from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 import arcvae
 from arcvae.data import reading
 from arcvae.data.checks import require_trees, without_broken_trees
+from arcvae.data.paths import files_named
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import RAW_TAGS
 from arcvae.evaluation.attachment import Scores
 from arcvae.runtime import VERSION
 from arcvae.runtime.errors import ArcvaeError, ArcvaeWarning, error_at, unknown
-from arcvae.runtime.files import display_name
+from arcvae.runtime.files import display_name, require_writable
+from arcvae.runtime.progress import with_progress
 from arcvae.text.rules import Rules
 from arcvae.text.tokens import Token
 
 INTERRUPTED = 130  # the shell's status after Ctrl-C
 EXTRA_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}
 LAB_FOLDER = "notebooks"
+FILE_OPTIONS = ("--train", "--unlabelled", "--dev")
+SCORE_TITLES = {
+    "dev": "dev",
+    "dev_from_text": "dev, from text",
+    "test": "test",
+    "test_untagged": "test, untagged",
+    "test_from_text": "test, from text",
+}
 TAG_SOURCES = ("gold", "predicted", "unused")
 
 app = typer.Typer(
@@ -72,12 +83,31 @@ def options(
     pass
 
 
-@app.command()
+class _TakesManyFiles(TyperCommand):
+    """The shell turns `--train *.conllu` into `--train a b`, which is read as `--train a --train b`."""
+
+    def parse_args(self, context: Any, arguments: list[str]) -> list[str]:  # type: ignore[override]
+        repeated: list[str] = []
+        option = ""
+        for argument in arguments:
+            if argument.startswith("--"):
+                option = argument.partition("=")[0]
+            elif option in FILE_OPTIONS and repeated[-1] != option:
+                repeated.append(option)
+            repeated.append(argument)
+        return super().parse_args(context, repeated)
+
+
+@app.command(cls=_TakesManyFiles)
 def train(
     out: Annotated[Path, Option(help="A new folder for the checkpoints and the model.")],
-    trees: Annotated[Path | None, Option("--train", help="Trees, in CoNLL-U. Without them, see prior=rules.")] = None,
-    unlabelled: Annotated[Path | None, Option(help="Raw sentences, as text or CoNLL-U.")] = None,
-    dev: Annotated[Path | None, Option(help="Development trees. Default: every tenth of --train.")] = None,
+    trees: Annotated[
+        list[str] | None, Option("--train", metavar="FILES", help="Trees, in CoNLL-U. Without them, see prior=rules.")
+    ] = None,
+    unlabelled: Annotated[list[str] | None, Option(metavar="FILES", help="Raw sentences, as text or CoNLL-U.")] = None,
+    dev: Annotated[
+        list[str] | None, Option(metavar="FILES", help="Development trees. Default: a tenth of --train.")
+    ] = None,
     treebank: Annotated[str | None, Option(help="A name from `arcvae data`, or a treebank's folder.")] = None,
     labelled: Annotated[float | None, Option(help="Share of --treebank that keeps its trees [0.1].")] = None,
     raw_tags: Annotated[str, Option(help="gold: raw sentences keep their tags; none: bare words.")] = "gold",
@@ -98,7 +128,7 @@ def train(
     seed: int = 1,
     device: Device = "auto",
 ) -> None:
-    """Train a parser on your own files or on a treebank."""
+    """Train a parser on your own files or on a treebank. FILES are one or more files, folders or patterns."""
     if (trees and treebank) or not (trees or treebank or unlabelled):
         raise ArcvaeError("give either --train FILE or --treebank NAME")
     if treebank and (unlabelled or dev):
@@ -109,24 +139,31 @@ def train(
         raise ArcvaeError("--labelled goes with --treebank; with --train, give raw text as --unlabelled")
     if raw_tags not in RAW_TAGS:
         raise unknown("--raw-tags", raw_tags, RAW_TAGS)
-    for change in changes or []:
-        if "=" not in change:
-            raise ArcvaeError(f"--set takes key=value, not {change!r}")
-    options: dict[str, Any] = {"method": method, "preset": preset, "vectors": vectors, "init": init, "seed": seed}
-    settings = dict(change.split("=", 1) for change in changes or [])
-    options |= {"settings": settings, "device": device, "out": out, "resume": resume, "log": log}
+    options: dict[str, Any] = {
+        "method": method,
+        "preset": preset,
+        "settings": _settings_from(changes or []),
+        "vectors": vectors,
+        "init": init,
+        "seed": seed,
+        "device": device,
+        "out": out,
+        "resume": resume,
+        "log": log,
+    }
     try:
-        if not treebank:
-            given = _read_trees(trees, skip_bad, "training data") if trees else []
-            held_out = _read_trees(dev, skip_bad, "development data") if dev else None
-            raw = arcvae.stream(unlabelled, format, skip_bad=skip_bad) if unlabelled else ()
-            text = (sentence.unlabelled(keep_tags=raw_tags == "gold") for sentence in raw)
-            parser = arcvae.train(given, text, dev=held_out, **options)
-        else:
-            from arcvae.experiments.scoring import train_on_treebank
+        if treebank:
+            from arcvae.experiments.scoring import train_and_test
 
             share = 0.1 if labelled is None else labelled
-            parser = train_on_treebank(arcvae.treebank(treebank), share, raw_tags, **options)
+            parser = train_and_test(arcvae.treebank(treebank), share, raw_tags, **options)[0]
+        else:
+            given = _read_trees(trees, "train", skip_bad) if trees else []
+            held_out = _read_trees(dev, "dev", skip_bad) if dev else None
+            raw = arcvae.stream(unlabelled, format, skip_bad=skip_bad) if unlabelled else None
+            if raw and raw_tags == "none":
+                raw = raw.without_tags()
+            parser = arcvae.train(given, raw, dev=held_out, **options)
     except KeyboardInterrupt:
         print("\ninterrupted; the same command with --resume continues from the last epoch", file=sys.stderr)
         raise typer.Exit(INTERRUPTED) from None
@@ -134,28 +171,39 @@ def train(
     print(f"saved the model in {out}", file=sys.stderr)
 
 
-def _read_trees(file: Path, skip_bad: bool, role: str) -> list[Sentence]:
+def _settings_from(changes: list[str]) -> dict[str, str]:
+    for change in changes:
+        if "=" not in change:
+            raise ArcvaeError(f"--set takes key=value, not {change!r}")
+    return dict(change.split("=", 1) for change in changes)
+
+
+def _read_trees(paths: list[str], part: str, skip_bad: bool) -> list[Sentence]:
     """Checked here too, so that a bad file is refused before torch loads."""
-    sentences = arcvae.read(file, "conllu", skip_bad=skip_bad)
-    sentences = list(without_broken_trees(sentences)) if skip_bad else sentences
+    sentences = arcvae.read(files_named(paths, "conllu", part), "conllu", skip_bad=skip_bad)
+    if skip_bad:
+        sentences = list(without_broken_trees(sentences))
     if not sentences:
-        raise error_at(file, None, "every tree is broken, as `arcvae check` lists")
-    require_trees(sentences, role)
+        raise error_at(", ".join(paths), None, "every tree is broken, as `arcvae check` lists")
+    require_trees(sentences, "training data" if part == "train" else "development data")
     return sentences
 
 
 def _print_scores(record: dict[str, Any]) -> None:
     if note := record.get("treebank", {}).get("note"):
         print(f"{record['treebank']['name']}: {note}")
-    for part in ("dev", "dev_from_text", "test", "test_untagged", "test_from_text"):
+    for part, title in SCORE_TITLES.items():
         if part in record:
-            print(f"{part.replace('_', ', ', 1).replace('_', ' '):<15} {Scores(**{'counts': []} | record[part])}")
+            scores = Scores(**{"counts": []} | record[part])
+            print(f"{title:<15} {scores}")
 
 
 @app.command()
 def parse(
     model: Annotated[str, Argument(help="A folder that `train` wrote, or english for the model in the package.")],
-    file: Annotated[str, Argument(metavar="IN", help="CoNLL-U, text, or - for standard input.")],
+    file: Annotated[
+        str, Argument(metavar="IN", help="CoNLL-U or text: a file, folder or pattern, or - for standard input.")
+    ],
     output: Annotated[str, Option("-o", "--output", help="A CoNLL-U file; - is standard output.")] = "-",
     format: Format = "auto",
     retag: Annotated[bool, Option("--retag", help="Predict all tags, even those that are given.")] = False,
@@ -164,33 +212,45 @@ def parse(
     least_confident: Annotated[
         int | None, Option(min=1, metavar="N", help="Write only the N sentences to annotate next, with --confidence.")
     ] = None,
-    force: Annotated[bool, Option("--force", help="Let the output replace the input file.")] = False,
+    force: Annotated[bool, Option("--force", help="Let the output replace a file that exists.")] = False,
     skip_bad: SkipBad = False,
     device: Device = "auto",
 ) -> None:
     """Parse a file. HEAD and DEPREL change, and MISC if you ask; tags, lemmas and features only where missing."""
-    if not force and _is_same_file(file, output):
-        raise error_at(
-            display_name(file), None, "this is the input file and the output too; choose another output, or add --force"
-        )
+    if output != "-":
+        require_writable(output)
+    if not force:
+        _refuse_to_replace(file, output)
     for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(cache, "32")  # torch keeps kernels for 1,024 shapes of batch, and memory creeps up
+
     opened = _Opened(model, device)
-    sentences = arcvae.stream(file, format, skip_bad=skip_bad, tokeniser=opened)
-    chunks = reading.in_chunks(
-        without_broken_trees(sentences) if skip_bad and keep_heads else sentences, reading.CHUNK_WORDS
-    )
+    sentences: Iterator[Sentence] = arcvae.stream(file, format, skip_bad=skip_bad, tokeniser=opened)
+    if skip_bad and keep_heads:
+        sentences = without_broken_trees(sentences)
+    chunks = reading.in_chunks(sentences, reading.CHUNK_WORDS)
     first = list(islice(chunks, 1))  # so that a bad file is refused before torch loads
-    parser, chunks = opened.parser, chain(first, chunks)
-    options: dict[str, Any] = {"retag": retag, "keep_heads": keep_heads}
+    parser = opened.parser
+    sentences = with_progress(chain.from_iterable(chain(first, chunks)), "parsing")
+
+    options = {"retag": retag, "keep_heads": keep_heads}
     parsed: Iterable[Any]
     if least_confident:
-        parsed = [parser.least_confident(chain.from_iterable(chunks), least_confident, **options)]
+        parsed = [parser.least_confident(sentences, least_confident, **options)]
     else:
-        parsed = (parser.parse(chunk, **options) for chunk in chunks)
+        parsed = (parser.parse(chunk, **options) for chunk in reading.in_chunks(sentences, reading.CHUNK_WORDS))
     if confidence or least_confident:
         parsed = map(parser.with_confidence, parsed)
     arcvae.write(chain.from_iterable(parsed), output)
+
+
+def _refuse_to_replace(file: str, output: str) -> None:
+    """An earlier output may have been corrected by hand since. Devices, pipes and empty files hold no work."""
+    remedy = "choose another output, or add --force"
+    if _is_same_file(file, output):
+        raise error_at(display_name(file), None, f"this is the input file and the output too; {remedy}")
+    if output != "-" and Path(output).is_file() and Path(output).stat().st_size:
+        raise error_at(output, None, f"the file exists already, and would be replaced; {remedy}")
 
 
 @dataclass

@@ -1,14 +1,19 @@
 """The forms in which Python callers may pass sentences."""
 
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from arcvae.data.layout import watching_layout
-from arcvae.data.plain_text import TEXT_FORMATS, read_text, split_again
+from arcvae.data.kinds import SAMPLE_LINES, format_of
+from arcvae.data.layout import Passage, passages_of
+from arcvae.data.plain_text import TEXT_FORMATS, Content, sentences_from, unsplit
+from arcvae.data.reading import Stream
 from arcvae.data.sentence import Sentence
 from arcvae.data.source import IN_MEMORY
-from arcvae.runtime.errors import ArcvaeError, unknown, warn
+from arcvae.runtime.errors import ArcvaeError, error_at, unknown, warn
+from arcvae.runtime.files import LOST_CHARACTER
+from arcvae.text.spelling import is_invisible
 from arcvae.text.tokens import Splitter
 
 
@@ -17,39 +22,64 @@ def as_sentences(items: Iterable[Any]) -> list[Sentence]:
 
 
 def each_sentence(items: Iterable[Any], format: str = "auto", tokeniser: Splitter | None = None) -> Iterator[Sentence]:
-    """Accept each of our sentences, TokenLists, strings and lists of tokens.
+    """Accept each of our sentences, streams, TokenLists, strings and lists of tokens.
 
     A string is a whole text, by default "prose". In a list it is one sentence, unless `format` says otherwise.
     """
+    contents = contents_of(items, format)
+    return sentences_from(map(unsplit, contents) if tokeniser else contents, tokeniser)
+
+
+def contents_of(items: Iterable[Any], format: str) -> Iterator[Content]:
+    """The same, before any text is split."""
     if format not in ("auto", *TEXT_FORMATS):
         raise unknown("format of a text", format, ("auto", *TEXT_FORMATS))
     if isinstance(items, str):
-        format = "prose" if format == "auto" else format
-        lines: Iterable[tuple[int, str]] = watching_layout(
-            enumerate(items.lstrip("\ufeff").splitlines(), 1), IN_MEMORY, format, warn
-        )
-        yield from read_text(lines, IN_MEMORY, format, tokeniser=tokeniser)
+        yield from _whole_text(items, format)
         return
-    if isinstance(items, Sentence) or _is_tokenlist(items):
+    if isinstance(items, Sentence | Stream) or _is_tokenlist(items):
         items = [items]
     if not isinstance(items, Iterable):
         raise ArcvaeError(f"expected a text or a list of sentences, not {items!r}; use arcvae.read for files")
-    count, format = 0, "text" if format == "auto" else format
     for number, item in enumerate(items, 1):
-        found = []
         if isinstance(item, Sentence):
-            found = [split_again(item, tokeniser) if tokeniser else item]
+            yield item
+        elif isinstance(item, Stream):
+            yield from item.remaining()
         elif _is_tokenlist(item):
-            found = [Sentence.from_tokenlist(item)]
-        elif isinstance(item, str):
-            lines = [(number, line) for line in (item.splitlines() if format in ("prose", "paragraphs") else [item])]
-            found = list(read_text(lines, IN_MEMORY, format, tokeniser=tokeniser, count=count))
-        elif isinstance(item, list | tuple) and item and all(isinstance(w, str) and w for w in item):
-            found = [Sentence(list(item))]
-        if not found:
+            yield Sentence.from_tokenlist(item)
+        elif isinstance(item, str) and not all(map(is_invisible, item.split())):
+            yield from _listed_text(item, number, format)
+        elif isinstance(item, list | tuple) and item and all(isinstance(word, str) and word for word in item):
+            yield Sentence(list(item))
+        else:
             raise ArcvaeError(f"item {number} is not a sentence, or has no words: {item!r:.60}")
-        count += len(found)
-        yield from found
+
+
+def _whole_text(text: str, format: str) -> Iterator[Passage]:
+    lines = list(enumerate(_lines(text), 1))
+    for number, line in lines:
+        _require_characters(line, number)
+    # A single line of markup is more likely typed than read from a file.
+    if len(lines) > 1 and format_of(lines[:SAMPLE_LINES], IN_MEMORY, format) == "conllu":
+        raise error_at(IN_MEMORY, None, "this is CoNLL-U, not plain text; read its file with arcvae.read")
+    return passages_of(lines, IN_MEMORY, format, "prose", warn)
+
+
+def _listed_text(text: str, number: int, format: str) -> Iterable[Passage]:
+    _require_characters(text, number)
+    if format in ("prose", "paragraphs"):
+        return passages_of([(number, line) for line in _lines(text)], IN_MEMORY, format, format, warn)
+    return [Passage(IN_MEMORY, number, text, "text" if format == "auto" else format)]
+
+
+def _lines(text: str) -> list[str]:
+    return re.split(r"\r\n|\r|\n", text.lstrip("\ufeff"))
+
+
+def _require_characters(text: str, number: int) -> None:
+    if "\ufffd" in text:
+        raise error_at(IN_MEMORY, number, LOST_CHARACTER)
 
 
 def _is_tokenlist(item: Any) -> bool:

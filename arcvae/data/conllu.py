@@ -3,6 +3,7 @@
 The `conllu` package drops free comments, splits forms on two spaces and gives no line numbers.
 """
 
+import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -13,7 +14,8 @@ from arcvae.runtime.errors import ArcvaeError, OnFault, error_at, refuse
 from arcvae.runtime.files import MAX_LINE_CHARACTERS, BadLine
 
 _COLUMNS_COMMENT = re.compile(r"#\s*global\.columns\s*=(.*)")
-SENTENCE_ID = re.compile(r"^# sent_id = .*", re.MULTILINE)
+SENTENCE_ID = re.compile(r"^# sent_id = (.*)", re.MULTILINE)
+_OUR_ID = re.compile(r"s[0-9]+-[0-9a-f]{12}")
 _ENDLESS = BadLine(f"over {MAX_LINE_CHARACTERS:,} characters without a blank line; put one after each sentence")
 
 Lines = Iterable[tuple[int, str]]
@@ -73,16 +75,36 @@ def _declared_columns(block: Lines, file: str) -> tuple[str, ...] | None:
     return None
 
 
+def digest(text: str) -> str:
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=6).hexdigest()
+
+
+def new_id(number: int, text: str) -> str:
+    """A sentence's id. The hash keeps it apart from those of other texts, and from a user's own."""
+    return f"s{number}-{digest(text)}"
+
+
+def _unused_id(own: str, number: int, text: str, used: set[str]) -> str:
+    """The same id, unless it is in use or a mere count, as the parse of a list of tokens has."""
+    while own in used or own.isdigit():
+        own = new_id(number, own + text)
+    used.add(own)
+    return own
+
+
 def format_conllu(sentences: Iterable[Sentence]) -> Iterator[str]:
-    """Each sentence as text, with the blank line that ends it."""
+    """Each sentence as text, with the blank line that ends it. No id that we made comes twice."""
     columns: tuple[str, ...] = COLUMNS
+    used_ids: set[str] = set()
     for number, sentence in enumerate(sentences, 1):
         source = source_of(sentence)
         text = source.filled((sentence.words, sentence.tags, sentence.heads, sentence.labels))
         if len(text) - text.count("\n") >= MAX_LINE_CHARACTERS:
             raise sentence.error(f"as CoNLL-U this sentence is over {MAX_LINE_CHARACTERS:,} characters; split it")
-        if source.file == IN_MEMORY and not source.line_per_word:  # each call of `parse` counted from 1
-            text = SENTENCE_ID.sub(f"# sent_id = {number}", text, 1)
+        if found := SENTENCE_ID.search(text):
+            is_in_memory = source.file == IN_MEMORY and not source.line_per_word
+            if is_in_memory or _OUR_ID.fullmatch(found[1]):
+                text = text.replace(found[0], f"# sent_id = {_unused_id(found[1], number, text, used_ids)}", 1)
         if source.columns != columns and not _declared_columns(enumerate(text.split("\n")), ""):
             text = f"# global.columns = {' '.join(source.columns)}\n{text}"
         columns = source.columns

@@ -1,92 +1,158 @@
-"""Sentences from plain text, with CoNLL-U lines that keep its spacing."""
+"""Sentences from the passages of a plain text, with CoNLL-U lines that keep its spacing."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from contextlib import AbstractContextManager
+from itertools import groupby
+from typing import Any
 
-from arcvae.data.conllu import SENTENCE_ID, Lines
-from arcvae.data.sentence import Sentence
+import regex
+
+from arcvae.data.conllu import SENTENCE_ID, digest, new_id
+from arcvae.data.layout import Passage, in_batches
+from arcvae.data.sentence import MAX_WORDS, Sentence
 from arcvae.data.source import COLUMNS, Source, shared
-from arcvae.data.surface import opens_paragraph, text_of
-from arcvae.runtime.errors import ArcvaeError, OnFault, error_at, refuse
-from arcvae.runtime.files import LONG_LINE, MAX_LINE_CHARACTERS, BadLine
+from arcvae.data.spacing import Marks, as_written, spacing_marks
+from arcvae.data.surface import opens_paragraph
+from arcvae.runtime.errors import OnFault, counting, error_at
+from arcvae.text.boundaries import is_address
 from arcvae.text.rules import Rules
 from arcvae.text.tokens import Splitter, Token, text_from, words_from
 
 TEXT_FORMATS = ("text", "tokens", "prose", "paragraphs")
-LONG_PARAGRAPH = 50_000  # characters, past which the next line that ends in a stop ends the passage
+MAX_TOKEN_CHARACTERS = 300
+PIECE_WORDS = 100  # of a run of text that is too long for a sentence
+CONTEXT_PASSAGES = 500  # are read ahead, so that two texts that start alike still get different ids
+_TOKEN_PIECE = regex.compile(r"\X{1,100}")
 _BLANK_CELLS = "\t_" * 7
-_LAST_CELLS = (f"{_BLANK_CELLS}\tSpaceAfter=No", f"{_BLANK_CELLS}\t_")
+
+Content = Sentence | Passage  # what a file holds: sentences if it is CoNLL-U, or else text that is yet to be split
 
 
-class Passage(NamedTuple):
-    """Text that no sentence runs out of."""
+def sentences_from(contents: Iterable[Content], tokeniser: Splitter | None) -> Iterator[Sentence]:
+    """What the rules split, for want of a `tokeniser`, is marked as guessed."""
+    count = 0
+    with counting_cuts() as on_cut:
+        for content, context in _with_context(contents):
+            if isinstance(content, Sentence):
+                yield content
+                continue
+            sentences = split_passage(content, tokeniser, on_cut)
+            for place, marks in enumerate(spacing_marks(content.text, sentences)):
+                count += 1
+                tokens = sentences[place]
+                comments = ["# newpar"] if content.opens_paragraph and place == 0 else []
+                if content.sentence_id and place == 0:
+                    comments.append(f"# sent_id = {content.sentence_id}")
+                else:
+                    comments.append(f"# sent_id = {new_id(count, context + text_from(tokens))}")
+                guessed = "" if tokeniser else _what_is_guessed(content.format, place, len(sentences))
+                yield from_tokens(tokens, comments, content.file, content.line, guessed, marks)
 
-    line: int
-    text: str
-    opens_paragraph: bool = False
+
+def _with_context(contents: Iterable[Content]) -> Iterator[tuple[Content, str]]:
+    """Each with a hash of the text before it and some of the text after it."""
+    context = ""
+    group: Iterator[Any]
+    for is_text, group in groupby(contents, lambda content: isinstance(content, Passage)):
+        for batch in in_batches(group, CONTEXT_PASSAGES if is_text else 1):
+            if is_text:
+                context = digest("\n".join([context, *(passage.text.strip() for passage in batch)]))
+            for content in batch:
+                yield content, context
 
 
-def from_tokens(tokens: Sequence[Token], comments: Iterable[str], file: str, line: int, guessed: str = "") -> Sentence:
-    lines, count = [*comments, f"# text = {text_from(tokens)}"], 0
-    for form, space_after, parts in tokens:
-        if parts:
-            lines.append(f"{count + 1}-{count + len(parts)}\t{form}{_LAST_CELLS[space_after]}")
-            lines += [f"{number}\t{part}{_LAST_CELLS[True]}" for number, part in enumerate(parts, count + 1)]
+def _what_is_guessed(format: str, place: int, count: int) -> str:
+    if format == "tokens":
+        return ""
+    if place:
+        return "start"
+    return "words" if format == "text" and count == 1 else "end"
+
+
+def counting_cuts() -> AbstractContextManager[OnFault]:
+    return counting("cut {:,} long run{} of text into pieces")
+
+
+def split_passage(passage: Passage, tokeniser: Splitter | None, on_cut: OnFault) -> list[list[Token]]:
+    """The tokens of each sentence. What is too long for a word or a sentence is cut, and `on_cut` hears of it."""
+    splitter = tokeniser or Rules()
+    if passage.format == "tokens":
+        sentences = [[Token(form, True) for form in passage.text.split()]]
+    else:
+        sentences = list(splitter.split(passage.text, passage.format == "text"))
+    if len(passage.text) <= MAX_TOKEN_CHARACTERS:
+        return sentences
+    if passage.format == "text" and any(len(words_from(tokens)) > MAX_WORDS for tokens in sentences):
+        cause = f"the line has over {MAX_WORDS:,} words, which is too many for one sentence"
+        on_cut(error_at(passage.file, passage.line, cause))
+        return split_passage(passage._replace(format="prose"), tokeniser, lambda counted_already: None)
+
+    found = []
+    for tokens in sentences:
+        cause = ""
+        # The rules cannot split a script without spaces, so they leave it whole for a model's tokeniser.
+        if tokeniser and passage.format != "tokens" and any(map(_is_too_long, tokens)):
+            cause = f"the model finds no word's end in over {MAX_TOKEN_CHARACTERS} characters; is this another script?"
+            tokens = [piece for token in tokens for piece in _pieces_of_token(token)]
+        if len(words_from(tokens)) > MAX_WORDS:
+            cause = cause or f"over {MAX_WORDS:,} words go by without a sentence's end"
+            found += in_batches(tokens, PIECE_WORDS)
         else:
-            lines.append(f"{count + 1}\t{form}{_LAST_CELLS[space_after]}")
+            found.append(tokens)
+        if cause:
+            on_cut(error_at(passage.file, passage.line, cause))
+    return found
+
+
+def _is_too_long(token: Token) -> bool:
+    return len(token.form) > MAX_TOKEN_CHARACTERS and not is_address(token.form)
+
+
+def _pieces_of_token(token: Token) -> list[Token]:
+    if not _is_too_long(token):
+        return [token]
+    pieces = []
+    for chunk in token.form.split():
+        *glued, last = _TOKEN_PIECE.findall(chunk)
+        pieces += [*(Token(form, False) for form in glued), Token(last, True)]
+    return [*pieces[:-1], Token(pieces[-1].form, token.space_after)]
+
+
+def from_tokens(
+    tokens: Sequence[Token],
+    comments: Iterable[str],
+    file: str,
+    line: int,
+    guessed: str = "",
+    marks: Marks | None = None,
+) -> Sentence:
+    lines = [*comments, f"# text = {text_from(tokens)}"]
+    count = 0
+    for place, (form, space_after, parts) in enumerate(tokens):
+        misc = "_" if space_after else "SpaceAfter=No"
+        if marks and place in marks:
+            misc = "|".join(marks[place] if space_after else [misc, *marks[place]])
+        if parts:
+            lines.append(f"{count + 1}-{count + len(parts)}\t{form}{_BLANK_CELLS}\t{misc}")
+            lines += [f"{number}\t{part}{_BLANK_CELLS}\t_" for number, part in enumerate(parts, count + 1)]
+        else:
+            lines.append(f"{count + 1}\t{form}{_BLANK_CELLS}\t{misc}")
         count += len(parts) or 1
     words = list(map(shared, words_from(tokens)))
     source = Source(file, line, "\n".join(lines), COLUMNS, False, guessed, tuple(words) if guessed else ())
     return Sentence(words, source=source)
 
 
-def read_text(
-    lines: Lines, file: str, format: str, on_fault: OnFault = refuse, tokeniser: Splitter | None = None, count: int = 0
-) -> Iterator[Sentence]:
-    """Sentences are numbered on from `count`. What the rules split, for want of a `tokeniser`, is marked as guessed."""
-    passages = _paragraphs(lines) if format == "paragraphs" else (Passage(*line) for line in lines)
-    for line, text, is_new in passages:
-        if isinstance(text, BadLine) or len(text) >= MAX_LINE_CHARACTERS:
-            count += 1
-            on_fault(error_at(file, line, text if isinstance(text, BadLine) else LONG_LINE))
-            continue
-        if format == "tokens":
-            found: Iterable[list[Token]] = filter(None, [[Token(form, True) for form in text.split()]])
-        else:
-            found = (tokeniser or Rules()).split(text, format == "text")
-        for place, tokens in enumerate(found):
-            count += 1
-            comments = ["# newpar"] * (is_new and not place) + [f"# sent_id = {count}"]
-            guessed = "start" if place else "words" if format == "text" else "end"
-            try:
-                yield from_tokens(tokens, comments, file, line, "" if tokeniser or format == "tokens" else guessed)
-            except ArcvaeError as fault:
-                on_fault(fault)
-
-
-def _paragraphs(lines: Lines) -> Iterator[Passage]:
-    kept: list[str] = []
-    first, size, is_new = 0, 0, True
-    for number, line in lines:
-        is_bad, is_blank = isinstance(line, BadLine), not line.strip()
-        if not (is_bad or is_blank):
-            first, size = first if kept else number, size + len(line) + 1
-            kept.append(line)
-        is_long = size > LONG_PARAGRAPH and (line.rstrip()[-1:] in ".!?。" or size > MAX_LINE_CHARACTERS // 2)
-        if kept and (is_bad or is_blank or is_long):
-            yield Passage(first, " ".join(kept), is_new)
-            kept, size, is_new = [], 0, False
-        is_new |= is_blank
-        if is_bad:
-            yield Passage(number, line)
-    if kept:
-        yield Passage(first, " ".join(kept), is_new)
+def unsplit(content: Content) -> Content:
+    """A sentence's text again, if the rules guessed its words and nobody has worked on them since."""
+    if isinstance(content, Passage) or not (content.source and content.is_guessed):
+        return content
+    source = content.source
+    own_id = SENTENCE_ID.search(source.text)
+    text = as_written(source.text)
+    return Passage(source.file, source.line, text, "text", opens_paragraph(content), own_id[1] if own_id else "")
 
 
 def split_again(sentence: Sentence, tokeniser: Splitter) -> Sentence:
-    """The sentence in the tokeniser's words, if the rules guessed them and nobody has worked on them since."""
-    source = sentence.source
-    if not (source and sentence.is_guessed and (tokens := next(tokeniser.split(text_of(sentence), True), None))):
-        return sentence
-    comments = ["# newpar"] * opens_paragraph(sentence) + SENTENCE_ID.findall(source.text)
-    return from_tokens(tokens, comments, source.file, source.line)
+    """One sentence in the tokeniser's words, unless its own are more than a guess."""
+    return next(sentences_from([unsplit(sentence)], tokeniser), sentence)

@@ -1,46 +1,69 @@
 """Files in and out, whatever their format."""
 
 import gzip
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
-from arcvae.data.conllu import format_conllu, read_conllu
-from arcvae.data.layout import watching_layout
-from arcvae.data.plain_text import TEXT_FORMATS, read_text
+from arcvae.data.conllu import Lines, format_conllu, read_conllu
+from arcvae.data.kinds import SAMPLE_LINES, format_of
+from arcvae.data.layout import passages_of
+from arcvae.data.paths import Paths, files_named
+from arcvae.data.plain_text import TEXT_FORMATS, Content, sentences_from
 from arcvae.data.sentence import Sentence
 from arcvae.runtime.errors import AllMalformedError, ArcvaeError, OnFault, error_at, skipping, unknown, warn
-from arcvae.runtime.files import PathLike, atomically, display_name, numbered_lines
+from arcvae.runtime.files import LONG_LINE, LOST_CHARACTER, BadLine, PathLike, atomically, display_name, numbered_lines
+from arcvae.runtime.progress import with_progress
 from arcvae.text.tokens import Splitter
 
 CHUNK_WORDS = 50_000  # parsed at a time
 FORMATS = ("auto", "conllu", *TEXT_FORMATS)
-_CONLL_NAME = re.compile(r"\.conll\w*(\.gz)?$", re.IGNORECASE)
-_CONLL_LINE = re.compile(r"1(-\d+)?(\t[^\t]*){6,}$|1(-\d+)? +\S.* _ .*_|# *(sent_id|global\.columns) *=")
+
+
+class Stream(Iterator[Sentence]):
+    """Sentences, one at a time. `train` and `parse` take its text unsplit, and use the model's tokeniser on it."""
+
+    def __init__(self, contents: Iterable[Content], tokeniser: Splitter | None = None) -> None:
+        self._contents = contents
+        self._sentences = sentences_from(contents, tokeniser)
+        self._is_split = tokeniser is not None
+
+    def __next__(self) -> Sentence:
+        self._is_split = True
+        return next(self._sentences)
+
+    def remaining(self) -> Iterable[Content]:
+        """Unsplit, unless the stream has a tokeniser of its own or has begun to give sentences."""
+        return self._sentences if self._is_split else self._contents
+
+    def without_tags(self) -> "Stream":
+        return Stream(own.unlabelled(keep_tags=False) if isinstance(own, Sentence) else own for own in self.remaining())
 
 
 def read(
-    path: PathLike, format: str = "auto", *, skip_bad: bool = False, tokeniser: Splitter | None = None
+    path: Paths, format: str = "auto", *, skip_bad: bool = False, tokeniser: Splitter | None = None
 ) -> list[Sentence]:
-    """Read CoNLL-U or plain text.
+    """Read CoNLL-U or plain text, from a file, a folder, a shell pattern or a list of those.
 
     `format` is "conllu", "text" (a sentence a line, to be tokenised), "tokens" (a sentence a line, already
     tokenised), "prose" (to be split into sentences too) or "paragraphs" (the same, but only a blank line ends a
-    paragraph). "auto" chooses "conllu" or "text".
+    paragraph). "auto" chooses "conllu" or "text", or another layout where the lines clearly show it.
     `tokeniser` is a parser's. Without one, rules split the text for now: `train` and `parse` split it again.
     With `skip_bad`, malformed sentences are left out, and one warning counts them.
     """
-    return list(stream(path, format, skip_bad=skip_bad, tokeniser=tokeniser))
+    return list(with_progress(stream(path, format, skip_bad=skip_bad, tokeniser=tokeniser), "reading"))
 
 
-def stream(
-    path: PathLike, format: str = "auto", *, skip_bad: bool = False, tokeniser: Splitter | None = None
-) -> Iterator[Sentence]:
+def stream(path: Paths, format: str = "auto", *, skip_bad: bool = False, tokeniser: Splitter | None = None) -> Stream:
     """Like `read`, but one sentence at a time."""
-    with skipping(skip_bad) as on_fault:
-        yield from sentences_of(path, format, on_fault, tokeniser)
+
+    def contents() -> Iterator[Content]:
+        with skipping(skip_bad) as on_fault:
+            for file in files_named(path, format):
+                yield from _contents_of(file, format, on_fault, warn)
+
+    return Stream(contents(), tokeniser)
 
 
 def sentences_of(
@@ -50,40 +73,79 @@ def sentences_of(
     tokeniser: Splitter | None = None,
     on_doubt: Callable[[str], None] = warn,
 ) -> Iterator[Sentence]:
+    """Those of one file. `on_doubt` hears of lines that do not fit the format, or that are set aside."""
+    return with_progress(sentences_from(_contents_of(path, format, on_fault, on_doubt), tokeniser), "reading")
+
+
+def _contents_of(path: PathLike, format: str, on_fault: OnFault, on_doubt: Callable[[str], None]) -> Iterator[Content]:
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
-    name, lines, faults = display_name(path), numbered_lines(path, tolerant=True), 0
-    if format == "auto":
-        start = list(islice(lines, 100))
-        is_conll = _CONLL_NAME.search(name) or any(_CONLL_LINE.match(line[:1000]) for _, line in start)
-        format, lines = "conllu" if is_conll else "text", chain(start, lines)
+    name = display_name(path)
+    lines = numbered_lines(path, tolerant=True)
+    start = list(islice(lines, SAMPLE_LINES))
+    format = format_of(start, name, format)
+    has_faults = False
 
-    def count(fault: ArcvaeError) -> None:
-        nonlocal faults
-        faults += 1
+    def note(fault: ArcvaeError) -> None:
+        nonlocal has_faults
+        has_faults = True
         on_fault(fault)
 
+    contents: Iterator[Content]
     if format == "conllu":
-        sentences = read_conllu(lines, name, count)
+        contents = read_conllu(_conllu_lines(chain(start, lines), name, on_doubt), name, note)
     else:
-        sentences = read_text(watching_layout(lines, name, format, on_doubt), name, format, count, tokeniser)
-    first = next(sentences, None)
-    if first is None and faults:
+        contents = passages_of(_text_lines(chain(start, lines), name, note, on_doubt), name, format, "text", on_doubt)
+    first = next(contents, None)
+    if first is None and has_faults:
         raise AllMalformedError(f"{name}: no sentences: all are malformed, as `arcvae check` lists")
     if first is None:
         raise error_at(name, None, "no sentences: the file is empty or holds only comments")
     yield first
-    yield from sentences
+    yield from contents
+
+
+def _conllu_lines(lines: Lines, file: str, on_doubt: Callable[[str], None]) -> Lines:
+    """Some released treebanks have lost a few characters, and they must stay readable."""
+    is_mentioned = False
+    for number, line in lines:
+        if "\ufffd" in line and not is_mentioned:
+            on_doubt(str(error_at(file, number, LOST_CHARACTER)))
+            is_mentioned = True
+        yield number, line
+
+
+def _text_lines(lines: Lines, file: str, on_fault: OnFault, on_doubt: Callable[[str], None]) -> Lines:
+    """A line that cannot be read becomes a blank one. One that is only too long does not stop the others."""
+    too_long = []
+    has_text = False
+    for number, line in lines:
+        if "\ufffd" in line:
+            line = LOST_CHARACTER
+        if line is LONG_LINE:
+            too_long.append(error_at(file, number, line))
+        elif isinstance(line, BadLine):
+            on_fault(error_at(file, number, line))
+        elif line.strip():
+            has_text = True
+        yield number, "" if isinstance(line, BadLine) else line
+    yield 0, ""  # what follows the last line's end
+    if too_long and not has_text:
+        raise too_long[0]
+    if too_long:
+        on_doubt(f"{too_long[0]}; lines set aside for this: {len(too_long):,}")
 
 
 def in_chunks(sentences: Iterable[Sentence], words: int) -> Iterator[list[Sentence]]:
-    chunk, size = [], 0
+    chunk = []
+    size = 0
     for sentence in sentences:
         chunk.append(sentence)
         size += len(sentence)
         if size >= words:
             yield chunk
-            chunk, size = [], 0
+            chunk = []
+            size = 0
     if chunk:
         yield chunk
 

@@ -3,7 +3,7 @@
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from difflib import get_close_matches
 from typing import Any
 
@@ -58,17 +58,26 @@ def refuse(fault: ArcvaeError) -> None:
 
 
 @contextmanager
-def skipping(allowed: bool) -> Iterator[OnFault]:
-    """Refuse the first bad sentence or, if `allowed`, count them all for one warning."""
-    count, first = 0, None
+def counting(summary: str) -> Iterator[OnFault]:
+    """Count faults for one warning. `summary` has a place for their number, and one for a plural's "s"."""
+    count = 0
+    first = None
 
     def note(fault: ArcvaeError) -> None:
         nonlocal count, first
-        count, first = count + 1, first or fault
+        count += 1
+        first = first or fault
 
-    yield note if allowed else refuse
-    if count:
-        warn(f"skipped {count:,} bad sentence{'s, the first' * (count > 1)} at {first}")
+    yield note
+    if count == 1:
+        warn(f"{summary.format(1, '')} at {first}")
+    elif count:
+        warn(f"{summary.format(count, 's')}, the first at {first}")
+
+
+def skipping(allowed: bool) -> AbstractContextManager[OnFault]:
+    """Refuse the first bad sentence or, if `allowed`, count them all for one warning."""
+    return counting("skipped {:,} bad sentence{}") if allowed else nullcontext(refuse)
 
 
 def say(message: str) -> None:

@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 import sys
+import tempfile
 import uuid
 import zlib
 from collections.abc import Iterator
@@ -26,6 +27,13 @@ CHECKPOINT_FORMAT = 1
 SCRATCH_PREFIX = ".part-"
 MAX_LINE_CHARACTERS = 1_000_000
 _UNDECODABLE = re.compile("[\udc80-\udcff]")
+_SIGNATURES = {
+    b"%PDF-": "a PDF document (.pdf); save its text as plain text",
+    b"PK\x03\x04": "a Word document (.docx), or another zip archive such as .odt or .xlsx; save it as plain text",
+    b"\xd0\xcf\x11\xe0": "an older Word or Excel document (.doc or .xls); save it as plain text",
+    b"\xfd7zXZ": "an xz archive; unpack it",
+    b"BZh91AY": "a bzip2 archive; unpack it",
+}
 
 
 def shipped(name: str) -> Path:
@@ -43,6 +51,9 @@ class BadLine(str):
 
 
 LONG_LINE = BadLine(f"the line reaches the limit of {MAX_LINE_CHARACTERS:,} characters; break it into sentences")
+LOST_CHARACTER = BadLine(
+    "a character was lost in an earlier conversion, and U+FFFD stands for it; put the right one back"
+)
 
 
 def numbered_lines(path: PathLike, tolerant: bool = False) -> Iterator[tuple[int, str]]:
@@ -51,7 +62,8 @@ def numbered_lines(path: PathLike, tolerant: bool = False) -> Iterator[tuple[int
     Only CR and LF end a line: other Unicode separators may be part of a word.
     If `tolerant`, a line that is too long or wrongly encoded comes as a BadLine, and reading goes on.
     """
-    name, number = display_name(path), 0
+    name = display_name(path)
+    number = 0
     try:
         with _open_text(path) as stream:
             while chunk := stream.readline(MAX_LINE_CHARACTERS):
@@ -82,6 +94,9 @@ def _open_text(path: PathLike) -> Iterator[io.TextIOWrapper]:
         raw: Any = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
         if raw.peek(2)[:2] == b"\x1f\x8b":
             raw = stack.enter_context(gzip.open(raw))
+        for signature, kind in _SIGNATURES.items():
+            if raw.peek(len(signature)).startswith(signature):
+                raise error_at(display_name(path), None, f"this is {kind}")
         utf16 = raw.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
         stream = io.TextIOWrapper(raw, "utf-16" if utf16 else "utf-8", errors="surrogateescape")
         stack.callback(stream.detach)  # leaves standard input open
@@ -96,6 +111,19 @@ def file_hash(path: PathLike | None) -> str | None:
             return hashlib.file_digest(file, "sha256").hexdigest()[:16]
     except OSError as error:
         raise error_at(path, None, f"cannot be read: {error.strerror}") from None
+
+
+def require_writable(path: PathLike) -> None:
+    """Find out before the work is done that `atomically` could not put a file there."""
+    try:
+        target = Path(path).resolve()
+        if target.is_dir() or str(path).endswith(("/", os.sep)):
+            raise error_at(path, None, "cannot be written: this is a folder; name a file")
+        if target.is_file() or not Path(path).exists():
+            folder = next(parent for parent in target.parents if parent.exists())
+            tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise error_at(path, None, f"cannot be written: {error.strerror or error}") from None
 
 
 @contextmanager

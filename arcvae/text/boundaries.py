@@ -22,6 +22,9 @@ _ADDRESS = regex.compile(
     (?:[^\p{Han}\p{Thai}\p{Hiragana}\p{Katakana}\p{P}\p{S}]|[/=]|\([\w-]*\))""",
     regex.VERBOSE | regex.IGNORECASE,
 )
+# A hashtag or a user's name. It may follow another one directly, but not a word, as in "C#".
+_HASHTAG = regex.compile(r"(?:\G|(?<![\p{LC}\d&#@]))[#@](?=\w*\p{L})\w+")
+_WHOLE = regex.compile(rf"(?xi:{_ADDRESS.pattern})|{_HASHTAG.pattern}")
 # These stand alone even between letters.
 _APART = regex.compile(r"""([—–―«»、()\[\]{}]|\.{2,}|-{2,}|[\p{Sentence_Terminal}--\.]+|(?<=\p{Lo})[,;:"])""", regex.V1)
 _EMOTICON = regex.compile(r"[:;]-?[()DP]")
@@ -46,6 +49,23 @@ def shape(word: str) -> str:
     return regex.sub(r"([^9])\1+|(9999)9+", r"\1\2", kinds)[:8]
 
 
+def _whole_spans(text: str) -> list[tuple[int, int]]:
+    """Where the addresses and hashtags are. A quick look rules out most chunks."""
+    if "@" in text or "#" in text or "/" in text or "www." in text.lower():
+        return [found.span() for found in _WHOLE.finditer(text)]
+    return []
+
+
+def is_address(form: str) -> bool:
+    return bool(_ADDRESS.fullmatch(form))
+
+
+def stays_whole(form: str) -> bool:
+    """Whether it is an address or a hashtag."""
+    read = plain(form)
+    return _whole_spans(read) == [(0, len(read))]
+
+
 class Chunk:
     """Gaps are counted in characters as a reader sees them, so no token can end inside one."""
 
@@ -58,10 +78,9 @@ class Chunk:
 
     def gaps(self) -> Iterator[tuple[int, str | None, bool]]:
         """Each with its situation and the rules' guess. No situation means a fact, which no treebank overrules."""
-        may_have_one = "@" in self.text or "/" in self.text or "www." in self.text.lower()
-        addresses = [found.span() for found in _ADDRESS.finditer(self.text)] if may_have_one else []
-        inside = {offset for start, end in addresses for offset in range(start + 1, end)}
-        edges = {offset for span in addresses for offset in span}
+        whole = _whole_spans(self.text)
+        inside = {offset for start, end in whole for offset in range(start + 1, end)}
+        edges = {offset for span in whole for offset in span}
         for place, character in enumerate(() if self.text.isascii() else self.characters):
             if _EMOJI.search(character):
                 edges.update(self.offsets[place : place + 2])

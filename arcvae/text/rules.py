@@ -37,6 +37,8 @@ def split_chunk(chunk: str) -> list[str]:
         start += 1
     while start < end and _is_mark(chunk[end - 1]):
         end -= 1
+    if chunk[:start].endswith(("#", "@")) and any(map(str.isalpha, chunk[start:end])):  # a hashtag or a user's name
+        start -= 1
     if _ABBREVIATION.fullmatch(chunk[start : end + 1]):
         end += 1
     core = chunk[start:end]

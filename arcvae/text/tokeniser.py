@@ -37,11 +37,11 @@ class Tokeniser:
             tokens += cut(chunk, boundaries.start_of(chunk, following) if "." in chunk else "")
         if self.choices["joins"].doubtful:
             tokens = boundaries.join(self.choices["joins"], tokens)
-        for sentence in filter(
-            None, [tokens] if one_sentence else sentence_ends.sentences(self.choices["ends"], tokens)
-        ):
+        sentences = [tokens] if one_sentence else sentence_ends.sentences(self.choices["ends"], tokens)
+        for sentence in filter(None, sentences):
             for place, token in enumerate(sentence if self._expander.edits else ()):
-                if hopeful := self._hopeful(token.form):
+                hopeful = self._hopeful(token.form)
+                if hopeful and not boundaries.stays_whole(token.form):
                     sentence[place] = token._replace(parts=self._expander.parts(sentence, place, hopeful))
             yield sentence
 
@@ -61,7 +61,8 @@ class Tokeniser:
             "joins": Choice.learn(partial(_from_each, boundaries.joining_examples, sentences), max_weights),
             "parts": Choice.learn(partial(_from_each, expander.examples, sentences), max_weights),
         }
-        so_far, is_spaced = cls(choices), sum(sentence[-1].space_after for sentence in sentences) >= len(sentences) / 2
+        so_far = cls(choices)
+        is_spaced = sum(sentence[-1].space_after for sentence in sentences) >= len(sentences) / 2
         more = [[*s[:-1], s[-1]._replace(space_after=is_spaced)] for line in lines for s in so_far.split(line, True)]
         choices["ends"] = Choice.learn(
             partial(_from_each, sentence_ends.examples, [*paragraphs, more]), max_weights, END_PENALTY

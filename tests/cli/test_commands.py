@@ -1,12 +1,16 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from samples import PLAIN, UNUSUAL, official_scores
 
 import arcvae
+from arcvae.cli.commands import app
+from arcvae.runtime import progress
 
 QUICK = ["--preset", "tiny", "--set", "epochs=2", "--set", "epoch_steps=20"]
 pytestmark = pytest.mark.slow
@@ -44,14 +48,65 @@ def test_parse_is_a_filter(cli, model):
     assert "3.1\tpay\tpay\tVERB\t_\t_\t_\t_\t3:conj\tCopyOf=3\n" in cli("parse", model, "-", stdin=UNUSUAL).stdout
 
 
+def run(*arguments):
+    """In this process, which is quicker than `cli`."""
+    app(list(map(str, arguments)), standalone_mode=False)
+
+
+def test_parse_replaces_a_file_only_when_forced(model, file):
+    text, corrected = file("Owls hoot.\n", "raw.txt"), file(PLAIN)
+    with pytest.raises(arcvae.ArcvaeError, match=r"input.conllu: .*--force"):
+        run("parse", model, text, "-o", corrected)
+    assert corrected.read_bytes() == PLAIN.encode()
+    run("parse", model, text, "-o", corrected, "--force")
+    run("parse", model, text, "-o", empty := file("", "empty.conllu"))
+    run("parse", model, text, "-o", os.devnull)
+    assert arcvae.read(corrected) == arcvae.read(empty) and len(arcvae.read(empty)) == 1
+
+
+def test_an_unusable_output_is_found_before_the_model_is_opened(file, tmp_path):
+    text = file("Owls hoot.\n", "raw.txt")
+    for output in (tmp_path, text / "out.conllu", tmp_path / ("long" * 100)):
+        with pytest.raises(arcvae.ArcvaeError, match="cannot be written"):
+            run("parse", "no model", text, "-o", output, "--force")
+
+
+def test_only_a_long_parse_shows_progress(model, file, capsys, monkeypatch):
+    text = file("Owls hoot.\nMoles dig.\n", "raw.txt")
+    run("parse", model, text)
+    quick = capsys.readouterr()
+    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 0)
+    run("parse", model, text)
+    slow = capsys.readouterr()
+    assert quick.err == "" and "2 sentences" in slow.err and slow.out == quick.out
+
+
+@pytest.mark.filterwarnings("ignore::arcvae.ArcvaeWarning")
+def test_training_uses_all_the_files_that_are_named_and_each_once(bank, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sizes = {"ud/x-ud-train": 1, "ud/x-ud-dev": 2, "ud/x-ud-test": 4, "a1": 8, "a2": 16, "b": 32, "c": 64}
+    for name, size in sizes.items():
+        arcvae.write(bank.train[size : 2 * size], f"{name}.conllu")
+    command = "train --train ud a?.conllu --dev=ud c.conllu --unlabelled b.conllu --train ./a1.conllu --out model"
+    given = []
+
+    def train(trees, raw, dev, **options):
+        given.extend([trees, list(raw), dev])
+        return SimpleNamespace(record={})
+
+    monkeypatch.setattr(arcvae, "train", train)
+    run(*command.split(), "--unlabelled", "c.conllu", "a2.conllu", "--raw-tags", "none")
+    assert list(map(len, given)) == [1 + 8 + 16, 32 + 64 + 16, 2 + 64]
+    assert not any(any(sentence.tags) for sentence in given[1])
+
+
 def test_parse_spares_an_input_that_the_shell_redirects(model, file):
     path, command = file(PLAIN), [sys.executable, "-m", "arcvae", "parse", model]
     with path.open("rb") as reading, path.open("ab") as appending:
         first = subprocess.run([*command, "-", "-o", path], stdin=reading, stderr=subprocess.PIPE)
         second = subprocess.run([*command, path], stdout=appending, stderr=subprocess.PIPE)
-    assert (
-        all(b"this is the input file" in run.stderr for run in (first, second)) and path.read_bytes() == PLAIN.encode()
-    )
+    assert all(b"this is the input file" in result.stderr for result in (first, second))
+    assert path.read_bytes() == PLAIN.encode()
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
@@ -107,12 +162,12 @@ def test_bad_input_gets_one_message(cli, model, file, tmp_path, command, message
 
 
 def test_the_version_is_printed_and_a_closed_output_gets_a_message():
-    def run(arguments):
+    def in_shell(arguments):
         return subprocess.run(f"{sys.executable} -m arcvae {arguments}", shell=True, capture_output=True, text=True)
 
-    assert run("--version").stdout == f"arcvae {arcvae.__version__}\n"
+    assert in_shell("--version").stdout == f"arcvae {arcvae.__version__}\n"
     for arguments, cause in (("--version >&-", "standard output is closed"), ("check - <&-", "no sentences")):
-        result = run(arguments)
+        result = in_shell(arguments)
         assert result.returncode == 1 and cause in result.stderr and "Traceback" not in result.stderr
 
 

@@ -163,9 +163,9 @@ def test_an_endless_line_or_sentence_is_refused_without_being_held(file, name, p
 
 
 def test_reading_goes_on_after_a_line_that_is_too_long(file):
-    text = f"Moles dig.\n{'word ' * 500_000}\n{'word ' * 1001}\nOwls hunt.\n"
-    with pytest.warns(ArcvaeWarning, match="skipped 2 .*line 2"):
-        sentences = arcvae.read(file(text, "raw.txt"), skip_bad=True)
+    text = f"Moles dig.\n{'word ' * 500_000}\n{'word ' * 200_000}\nOwls hunt.\n"
+    with pytest.warns(ArcvaeWarning, match="line 2: .*set aside.*: 2"):
+        sentences = arcvae.read(file(text, "raw.txt"))
     assert [(s.words[0], s.source.line) for s in sentences] == [("Moles", 1), ("Owls", 4)]
 
 

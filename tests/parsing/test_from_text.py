@@ -60,7 +60,7 @@ def test_text_becomes_a_full_file_that_the_validator_accepts(french, tmp_path):
     parses += french.parse([["Il", "pleut"], "Il gèle."])
     arcvae.write(french.with_confidence(parses), path := tmp_path / "out.conllu")
     content = path.read_text(encoding="utf-8")
-    assert content.count("# newpar") == 2 and "4-5\tau\t" in content and "# sent_id = 4\n# text = Il pleut\n" in content
+    assert content.count("# newpar") == 2 and "4-5\tau\t" in content and "\n# text = Il pleut\n" in content
     program = "from udtools.cli import main; raise SystemExit(main())"
     result = subprocess.run(
         [sys.executable, "-c", program, "--lang=ud", "--level=2", path], capture_output=True, text=True
@@ -77,6 +77,12 @@ def test_the_command_python_and_a_file_read_beforehand_agree(french, folder, cli
         == expected
     )
     assert "3-4\tdu" in expected and "3-4" not in written(french.parse(arcvae.read(path, "tokens")))
+
+
+def test_a_line_that_only_the_models_tokeniser_takes_past_the_limit_is_cut(french, file):
+    with pytest.warns(ArcvaeWarning, match="cut 1 long run .*line 2"):
+        parses = french.parse(arcvae.read(file("Il pleut.\n" + "au bal " * 400, "raw.txt")))
+    assert parses[0].words == ["Il", "pleut", "."] and sum(map(len, parses[1:])) == 1200
 
 
 def test_words_that_the_user_has_worked_on_are_not_split_again(french, file):

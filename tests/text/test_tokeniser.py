@@ -71,6 +71,11 @@ def test_raw_lines_teach_where_sentences_end():
         ("见http://example.com/a。好", 2, ["http://example.com/a"]),
         ("Oui👍🏿🇸🇳👨‍👩‍👧!", 1, ["👍🏿", "🇸🇳", "👨‍👩‍👧"]),
         ("وہ آیا۔ وہ گیا۔ မိုး။ နေ။", 4, ["۔", "။"]),
+        (
+            "Vive #du_roi2, (#été) et #猫好き #au#du @le_roi!",
+            1,
+            ["#du_roi2", "#été", "#猫好き", "#au", "#du", "@le_roi"],
+        ),
         ("2.1. Stir it well.", 1, []),
     ],
 )
@@ -138,6 +143,7 @@ def test_the_english_model_splits_the_shared_cases(shared):
         ("Ann Lee Jr. keeps bees. Prof. A. B. Cole buys the honey.", 2, ["Jr.", "Prof.", "B."]),
         ("It sank in May.[12][13] Divers found it.", 2, ["May"]),
         ("Visitors park here. Doctors walk.", 2, ["Visitors", "Doctors"]),
+        ("We won #WorldCup2026 and #cannot_stop, #gonna!", 1, ["#WorldCup2026", "#cannot_stop", "#gonna"]),
         ("1. Open the tin.", 1, ["Open"]),
         ("Her son–a cook–smiled...then left.", 1, ["son", "cook", "...", "then"]),
     ],

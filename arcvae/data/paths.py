@@ -1,0 +1,69 @@
+"""From folders and shell patterns to the files that they stand for."""
+
+import glob
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from arcvae.data.kinds import CONLL_NAME
+from arcvae.runtime.errors import ArcvaeError, error_at, warn
+from arcvae.runtime.files import PathLike
+
+Paths = PathLike | Iterable[PathLike]
+
+_TEXT_NAME = re.compile(r"(\.te?xt|^[^.]+)(\.gz)?$", re.IGNORECASE)
+_NO_DATA = re.compile(r"\.|(readme|licen[cs]e|copying|changelog|contributing)\b", re.IGNORECASE)
+_PART = re.compile(r"(?<![a-z])(train|dev|test)(?![a-z])")
+
+
+def files_named(paths: Paths, format: str, part: str = "train") -> list[PathLike]:
+    """Each file once, in the order given. A folder that holds a treebank gives only that `part` of it."""
+    if isinstance(paths, str) or not isinstance(paths, Iterable):
+        paths = [paths]
+    files: dict[Path, PathLike] = {}
+    for path in paths:
+        for match in _matches(path):
+            is_folder = match != "-" and Path(match).is_dir()
+            for file in _files_in(Path(match), format, part) if is_folder else [match]:
+                files.setdefault(Path(file).resolve(), file)
+    if not files:
+        raise ArcvaeError("no file was named")
+    return list(files.values())
+
+
+def _matches(path: PathLike) -> list[PathLike]:
+    """A file's own name may hold a pattern's signs, so that comes first."""
+    if not re.search(r"[*?[]", str(path)) or Path(path).exists():
+        return [path]
+    matches = sorted(glob.glob(str(Path(path).expanduser()), recursive=True))  # noqa: PTH207 (it may be absolute)
+    if not matches:
+        raise error_at(path, None, "cannot be read: no file has this name or matches this pattern")
+    return list(matches)
+
+
+def _files_in(folder: Path, format: str, part: str) -> list[PathLike]:
+    entries = sorted(entry for entry in folder.glob("*") if not _NO_DATA.match(entry.name))
+    files = [entry for entry in entries if _is_data(entry, format)]
+    if not files:
+        wanted = "CoNLL-U" if format == "conllu" else "CoNLL-U or .txt"
+        raise error_at(folder, None, f"the folder has no {wanted} file; name the files, or give a pattern")
+    if part == "dev" and any(_part_of(file) == "dev" for file in files):
+        files = [file for file in files if _part_of(file) == "dev"]
+    files = [file for file in files if _part_of(file) in (part, None)]
+    if not files:
+        raise error_at(folder, None, f"the folder has no {part} part, only others; to use one of those, name its file")
+    if others := [entry.name for entry in entries if entry not in files]:
+        names = ", ".join(others[:5])
+        warn(f"{folder}: left out {len(others):,} of its entries ({names}); to use one, name it or give a pattern")
+    return list(files)
+
+
+def _is_data(entry: Path, format: str) -> bool:
+    is_conll = format in ("auto", "conllu") and CONLL_NAME.search(entry.name)
+    is_text = format != "conllu" and _TEXT_NAME.search(entry.name)
+    return bool(is_conll or is_text) and entry.is_file() and entry.stat().st_size > 0
+
+
+def _part_of(file: Path) -> str | None:
+    parts = _PART.findall(file.name.lower())
+    return parts[-1] if parts else None

@@ -1,0 +1,61 @@
+"""The raw sentences that training reads, split once, by the tokeniser that it learns."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from typing import Any
+
+from arcvae.data.coercion import contents_of
+from arcvae.data.layout import Passage, are_sentences
+from arcvae.data.plain_text import Content, counting_cuts, split_passage, unsplit
+from arcvae.data.sentence import Sentence
+from arcvae.data.source import Source, shared
+from arcvae.text.tokens import Splitter, text_from, words_from
+
+SAMPLE_LINES = 3000  # of raw text, from which to learn where sentences end
+
+
+def raw_sentences(
+    unlabelled: Iterable[Any] | None, format: str, learn: Callable[[list[str]], Splitter]
+) -> Iterator[Sentence]:
+    """The sentences of anything that `train` takes as `unlabelled`.
+
+    `learn` is called once, before this returns, with sample lines that are one sentence each. Its tokeniser splits
+    the text. Sentences whose words are given, as in CoNLL-U, stay as they are.
+    """
+    contents = _as_before_the_rules(contents_of(() if unlabelled is None else unlabelled, format))
+    sample = list(islice(contents, SAMPLE_LINES))
+    lines = [" ".join(own.text.split()) for own in sample if isinstance(own, Passage) and own.format == "text"]
+    tokeniser = learn(lines if are_sentences(lines) else [])
+    return _split(chain(sample, contents), tokeniser)
+
+
+def _as_before_the_rules(contents: Iterable[Content]) -> Iterator[Content]:
+    """`arcvae.read` splits text by the rules. This undoes their guesses, and joins running text again."""
+    waiting: Passage | None = None
+    for content in contents:
+        guessed = content.source.guessed if isinstance(content, Sentence) and content.source else ""
+        content = unsplit(content)
+        if isinstance(content, Passage) and waiting and guessed == "start" and content.line == waiting.line:
+            waiting = waiting._replace(text=waiting.text + content.text)
+            continue
+        if waiting:
+            yield waiting
+            waiting = None
+        if isinstance(content, Passage) and guessed in ("start", "end"):
+            waiting = content._replace(format="prose")
+        else:
+            yield content
+    if waiting:
+        yield waiting
+
+
+def _split(contents: Iterable[Content], tokeniser: Splitter) -> Iterator[Sentence]:
+    """Training needs a sentence's text, to know a development sentence again, but no lines for its words."""
+    with counting_cuts() as on_cut:
+        for content in contents:
+            if isinstance(content, Sentence):
+                yield content
+                continue
+            for tokens in split_passage(content, tokeniser, on_cut):
+                source = Source(content.file, content.line, f"# text = {text_from(tokens)}", line_per_word=False)
+                yield Sentence(list(map(shared, words_from(tokens))), source=source)
