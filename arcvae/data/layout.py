@@ -22,7 +22,6 @@ LONG_LINE_CHARACTERS, LONG_LINE_ENDS = 800, 4  # such a line is a paragraph, wha
 LONG_PARAGRAPH = 50_000  # characters, past which the next line that ends in a stop ends the passage
 MAX_SPACING = 10_000  # characters of white space that are kept between two lines
 
-_BLANK = regex.compile(r"[\s\x1c-\x1f\p{Cf}]*")  # white space, and marks such as the zero-width space
 _STOP = regex.compile(r"\p{Sentence_Terminal}")
 _FINISHED = regex.compile(r"[\p{Sentence_Terminal}…:;][^\p{L}]{0,8}$")
 _SIGNS = {
@@ -99,11 +98,11 @@ def _filled_lines(lines: Iterable[tuple[int, str]]) -> Iterator[Line]:
     last: Line | None = None
     spacing = ""
     for number, whole in lines:
-        if _BLANK.fullmatch(whole):
+        text = whole.strip()
+        if not text:
             if len(spacing) < MAX_SPACING:
                 spacing += whole + "\n"
             continue
-        text = whole.strip()
         indent, _, rest = whole.partition(text)
         spacing += indent
         if last:

@@ -8,7 +8,7 @@ from typing import Any
 import regex
 
 from arcvae.data.conllu import SENTENCE_ID, digest, new_id
-from arcvae.data.layout import Passage, in_batches
+from arcvae.data.layout import MAX_SPACING, Passage, in_batches
 from arcvae.data.sentence import MAX_WORDS, Sentence
 from arcvae.data.source import COLUMNS, Source, shared
 from arcvae.data.spacing import Marks, as_written, spacing_marks
@@ -31,13 +31,16 @@ Content = Sentence | Passage  # what a file holds: sentences if it is CoNLL-U, o
 def sentences_from(contents: Iterable[Content], tokeniser: Splitter | None) -> Iterator[Sentence]:
     """What the rules split, for want of a `tokeniser`, is marked as guessed."""
     count = 0
+    unseen = ""  # passages of invisible characters alone, which count as spacing before the next sentence
     with counting_cuts() as on_cut:
         for content, context in _with_context(contents):
             if isinstance(content, Sentence):
                 yield content
                 continue
             sentences = split_passage(content, tokeniser, on_cut)
-            for place, marks in enumerate(spacing_marks(content.text, sentences)):
+            text = unseen + content.text
+            unseen = "" if sentences else text[:MAX_SPACING]
+            for place, marks in enumerate(spacing_marks(text, sentences)):
                 count += 1
                 tokens = sentences[place]
                 comments = ["# newpar"] if content.opens_paragraph and place == 0 else []
