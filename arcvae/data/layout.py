@@ -232,4 +232,7 @@ def _is_wrapped_after(line: Line, layout: Layout) -> bool:
         return False
     if not layout.width:
         return True
-    return _is_full(line, layout.width) or (line.runs_on and line.following[0].islower())
+    if _is_finished(line.text):
+        return _is_full(line, layout.width)
+    # A later edit may have left a line too long, or too short before a word that clearly goes on.
+    return _with_next_word(line) > (1 - RAGGEDNESS) * layout.width or (line.runs_on and line.following[0].islower())

@@ -1,6 +1,7 @@
 """From folders and shell patterns to the files that they stand for."""
 
 import glob
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -20,12 +21,15 @@ def files_named(paths: Paths, format: str, part: str = "train") -> list[PathLike
     """Each file once, in the order given. A folder that holds a treebank gives only that `part` of it."""
     if isinstance(paths, str) or not isinstance(paths, Iterable):
         paths = [paths]
-    files: dict[Path, PathLike] = {}
+    files: dict[str, PathLike] = {}
     for path in paths:
-        for match in _matches(path):
-            is_folder = match != "-" and Path(match).is_dir()
-            for file in _files_in(Path(match), format, part) if is_folder else [match]:
-                files.setdefault(Path(file).resolve(), file)
+        try:
+            for match in _matches(path):
+                is_folder = match != "-" and Path(match).is_dir()
+                for file in _files_in(Path(match), format, part) if is_folder else [match]:
+                    files.setdefault(os.path.realpath(file), file)
+        except OSError as error:
+            raise error_at(path, None, f"cannot be read: {error.strerror}") from None
     if not files:
         raise ArcvaeError("no file was named")
     return list(files.values())

@@ -23,7 +23,7 @@ _ADDRESS = regex.compile(
     regex.VERBOSE | regex.IGNORECASE,
 )
 # A hashtag or a user's name. It may follow another one directly, but not a word, as in "C#".
-_HASHTAG = regex.compile(r"(?:\G|(?<![\p{LC}\d&#@]))[#@](?=\w*\p{L})\w+")
+_HASHTAG = regex.compile(r"(?:\G|(?<![\p{LC}\d&#@]))(?=.\w*\p{L})(?:#\w+|@\w+(?:\.[a-z]\w*)*)")
 _WHOLE = regex.compile(rf"(?xi:{_ADDRESS.pattern})|{_HASHTAG.pattern}")
 # These stand alone even between letters.
 _APART = regex.compile(r"""([—–―«»、()\[\]{}]|\.{2,}|-{2,}|[\p{Sentence_Terminal}--\.]+|(?<=\p{Lo})[,;:"])""", regex.V1)

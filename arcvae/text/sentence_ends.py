@@ -23,6 +23,8 @@ _CLEAR_END = regex.compile(
 
 def count_clear_ends(text: str) -> int:
     """Those inside a text that need no tokeniser: a stop after a word too long to be an abbreviation."""
+    if not _STOP.search(text, endpos=len(text) - 1):  # most lines have none, and this search is far quicker
+        return 0
     return len(_CLEAR_END.findall(text))
 
 
