@@ -12,7 +12,7 @@ from .data.treebanks import treebank as treebank
 from .evaluation.attachment import evaluate as evaluate
 from .evaluation.errors import error_analysis as error_analysis
 from .evaluation.paired import gain as gain
-from .methods.base import Method as Method
+from .core.method import Method as Method
 from .parsing.parser import load as load
 from .runtime.errors import ArcvaeError as ArcvaeError
 from .runtime.errors import ArcvaeWarning as ArcvaeWarning

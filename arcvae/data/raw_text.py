@@ -14,19 +14,12 @@ from arcvae.text.tokens import Splitter, text_from, words_from
 SAMPLE_LINES = 3000  # of raw text, from which to learn where sentences end
 
 
-def raw_sentences(
-    unlabelled: Iterable[Any] | None, format: str, learn: Callable[[list[str]], Splitter]
-) -> Iterator[Sentence]:
-    """The sentences of anything that `train` takes as `unlabelled`.
-
-    `learn` is called once, before this returns, with sample lines that are one sentence each. Its tokeniser splits
-    the text. Sentences whose words are given, as in CoNLL-U, stay as they are.
-    """
+def read_raw_text(unlabelled: Iterable[Any] | None, format: str) -> tuple[list[str], Iterator[Content]]:
+    """Sample lines that are one sentence each, to teach a tokeniser, and all the text as yet unsplit."""
     contents = _as_before_the_rules(contents_of(() if unlabelled is None else unlabelled, format))
     sample = list(islice(contents, SAMPLE_LINES))
     lines = [" ".join(own.text.split()) for own in sample if isinstance(own, Passage) and own.format == "text"]
-    tokeniser = learn(lines if are_sentences(lines) else [])
-    return _split(chain(sample, contents), tokeniser)
+    return lines if are_sentences(lines) else [], chain(sample, contents)
 
 
 def _as_before_the_rules(contents: Iterable[Content]) -> Iterator[Content]:
@@ -49,7 +42,7 @@ def _as_before_the_rules(contents: Iterable[Content]) -> Iterator[Content]:
         yield waiting
 
 
-def _split(contents: Iterable[Content], tokeniser: Splitter) -> Iterator[Sentence]:
+def split_raw_text(contents: Iterable[Content], tokeniser: Splitter) -> Iterator[Sentence]:
     """Training needs a sentence's text, to know a development sentence again, but no lines for its words."""
     with counting_cuts() as on_cut:
         for content in contents:

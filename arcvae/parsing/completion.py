@@ -11,7 +11,8 @@ from arcvae.data.reading import in_chunks
 from arcvae.data.sentence import Sentence, source_of, universal
 from arcvae.data.source import IN_MEMORY, Source
 from arcvae.data.surface import tokens_of
-from arcvae.parsing.model import Model
+from arcvae.core.batch import Indexer
+from arcvae.text.morphology import Morphology
 from arcvae.parsing.ud_rules import fitting_features
 from arcvae.runtime.errors import ArcvaeError
 
@@ -38,13 +39,13 @@ def new_source(sentence: Sentence, number: int) -> Source | None:
     return from_tokens(tokens_of(sentence), [f"# sent_id = {number}"], IN_MEMORY, number).source
 
 
-def predicted_columns(parses: Sequence[Sentence], model: Model) -> Iterator[Columns]:
+def predicted_columns(parses: Sequence[Sentence], morphology: Morphology | None, indexer: Indexer) -> Iterator[Columns]:
     """Each parse's lemmas, features and XPOS, as far as the model has learnt them."""
     for chunk in in_chunks(parses, CHUNK_WORDS):
         found: Columns = {}
-        if model.morphology:
-            read = [Sentence(model.indexer.as_read(one.words), one.tags, one.heads, one.labels) for one in chunk]
-            found = model.morphology.predict(read, [word for parse in chunk for word in parse.words])
+        if morphology:
+            read = [Sentence(indexer.as_read(one.words), one.tags, one.heads, one.labels) for one in chunk]
+            found = morphology.predict(read, [word for parse in chunk for word in parse.words])
         start = 0
         for parse in chunk:
             yield {name: cells[start : start + len(parse)] for name, cells in found.items()}

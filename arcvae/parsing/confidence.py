@@ -14,12 +14,7 @@ from arcvae.evaluation.changes import Calibration, calibration
 from arcvae.parsing.completion import tree_mark, with_notes
 from arcvae.parsing.parse import Parse
 
-if TYPE_CHECKING:
-    from arcvae.parsing.parser import Parser
-
 DOUBTFUL = 0.8  # words whose arc has less confidence are marked for ConlluEditor
-MIN_WORDS = 100  # fewer tell too little
-MAX_SENTENCES = 500  # more add only time
 TEMPERATURES = (0.2, 8.0)
 TAIL = 3.0  # in nats; chosen on the development data of English, Spanish and Swedish
 
@@ -56,21 +51,8 @@ def _judged(gold: Sequence[Sentence], parses: Sequence[Parse]) -> tuple[np.ndarr
     return has_gold, (truth == guesses)[has_gold]
 
 
-def calibrate(parser: "Parser", dev: Sequence[Sentence]) -> None:
-    """Find a temperature for the arc scores (Guo et al. 2017), and another for sentences with predicted tags."""
-    sample = evenly_spaced(dev, MAX_SENTENCES)
-    found = {}
-    if sum(len(sentence) - sentence.heads.count(None) for sentence in sample) >= MIN_WORDS:
-        found["given"] = _best_temperature(sample, parser.parse(sample))
-        if parser.settings.tags and parser.settings.tagger:
-            found["predicted"] = _best_temperature(sample, parser.parse(sample, retag=True))
-    parser.model.temperatures = found
-    parser.model.tail = TAIL if found else None
-    parser.record.update(temperatures=found, tail=parser.model.tail)
-
-
-def _best_temperature(gold: Sequence[Sentence], parses: Sequence[Parse]) -> float:
-    """The one under which an arc's marginal best predicts whether it is right."""
+def best_temperature(gold: Sequence[Sentence], parses: Sequence[Parse]) -> float:
+    """The one under which an arc's marginal best predicts whether it is right (Guo et al. 2017)."""
     from scipy.optimize import minimize_scalar  # slow to import
 
     by_length = defaultdict(list)  # sentences of one length need no padding

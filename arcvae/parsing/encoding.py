@@ -11,18 +11,19 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from arcvae.data.batches import Batch
+from arcvae.core.batch import Batch, Corpus, Indexer
+from arcvae.core.method import Method
 from arcvae.data.sentence import Sentence
 from arcvae.model.network import LabelScorer
 from arcvae.parsing.decoding import Decoding
-from arcvae.parsing.model import Model
 
 
 @dataclass(eq=False, repr=False)
 class Encoding:
     """Tables are [dependent, head] with the root at 0, on the host and not calibrated."""
 
-    model: Model
+    method: Method
+    indexer: Indexer
     decoding: Decoding
     sentence: Sentence  # with the tags that the network read, and the tree as decoded, before any pin or rule
     given_tags: list[str | None]
@@ -46,23 +47,27 @@ class Encoding:
 
     @cached_property
     def label_names(self) -> list[str]:
-        return self.model.vocabulary.labels
+        return self.method.vocabulary.labels
 
     @cached_property
     def tag_names(self) -> list[str]:
-        return self.model.vocabulary.tags
+        return self.method.vocabulary.tags
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.method.parameters()).device
 
     @cached_property
     def batch(self) -> Batch:
-        return self.model.batch([self.sentence])
+        return Corpus([self.sentence], self.indexer).batch([0], self.device)
 
     @cached_property
     @torch.no_grad()
     def states(self) -> Tensor:
         """[1, position, feature]. They are encoded again only if there were too many to keep."""
         if self.kept_states is None:
-            return self.model.method.network(self.batch)[0]
-        return torch.from_numpy(self.kept_states[None]).to(self.model.device)
+            return self.method.network(self.batch)[0]
+        return torch.from_numpy(self.kept_states[None]).to(self.device)
 
     def label_scores(self, word: int) -> np.ndarray:
         """[head, label]: the log-probability of each of a word's relations, under each head."""
@@ -94,14 +99,13 @@ class Encoding:
     @cached_property
     @torch.no_grad()
     def z(self) -> np.ndarray | None:
-        method = self.model.method
-        return _first(method.latent_means(method.latent_context(self.batch, self.states)))
+        return _first(self.method.latent_means(self.method.latent_context(self.batch, self.states)))
 
     @cached_property
     @torch.no_grad()
     def evidence(self) -> np.ndarray | None:
         """r: the log-probability that each head gives each word. None without such a decoder."""
-        return _first(self.model.method.evidence(self.batch, self.states))
+        return _first(self.method.evidence(self.batch, self.states))
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the model's answers for this sentence, in place of the model."""
@@ -126,7 +130,7 @@ def score_labels(wanted: Mapping[Encoding, Iterable[int]]) -> None:
         return
     states = pad_sequence([encoding.states[0] for encoding in encodings], batch_first=True)
     rows, words = torch.tensor(missing, device=states.device).T
-    scores = _under_each_head(encodings[0].model.method.network.labels, states, rows, words)
+    scores = _under_each_head(encodings[0].method.network.labels, states, rows, words)
     for (row, word), own in zip(missing, scores.half().cpu().numpy(), strict=True):
         encoding = encodings[row]
         encoding.known_label_scores[word] = own[: len(encoding.scores)].copy()

@@ -1,24 +1,28 @@
-"""A VAE as a model of sentences: how likely it finds them, and what its heads generate. docs/methods.md explains."""
+"""A VAE as a model of sentences: its latent space, how likely it finds them, and what its heads generate."""
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
-from torch import Tensor
 
-from arcvae.data.batches import MISSING, Batch, Corpus
-from arcvae.data.sentence import Sentence
-from arcvae.data.vocabulary import UNKNOWN
-from arcvae.methods import VAE
-from arcvae.model.decoder import gaussian_kl
-from arcvae.parsing.latents import target_names
-from arcvae.parsing.model import Model
+from arcvae.core.batch import MISSING, UNKNOWN, Batch
+from arcvae.core.decoder import gaussian_kl
+from arcvae.core.trees import FORBIDDEN
+from arcvae.methods import VAE, Method
+from arcvae.parsing.parse import Parse
 from arcvae.runtime.errors import ArcvaeError
-from arcvae.trees.chart import FORBIDDEN
 
-BATCH_SIZE = 600
+RARE_WORD = "(a rare word)"
+
+
+class Latents(NamedTuple):
+    """Each is [words, size], for the words of all sentences in order."""
+
+    vectors: np.ndarray  # the means of z or, if the method has no z for each word, the encoder's states
+    kl: np.ndarray | None  # of each dimension from its prior, if z is random
 
 
 class Likelihood(NamedTuple):
@@ -34,53 +38,88 @@ class Likelihood(NamedTuple):
 
 
 @torch.no_grad()
-def likelihood(model: Model, sentences: Sequence[Sentence], samples: int, seed: int) -> Likelihood:
-    vae, generator, sums = _with_gaussian_z(model), _generator(samples, seed), dict.fromkeys(Likelihood._fields, 0.0)
-    for batch in _batches(model, sentences):
-        states, scores = vae.network(batch)
-        log_q, log_prior = scores.log_softmax(-1), vae.log_head_prior(batch)
-        log_prior = log_prior.masked_fill(~vae.network.may_be_head(batch), FORBIDDEN)
-        q, has_z = log_q.exp() * batch.is_word[..., None], _has_z(vae, batch)
-        mean, log_variance = vae.posterior(vae.latent_context(batch, states))
-        log_weights, reconstruction = [], q.new_zeros(())
-        for _ in range(samples):
-            noise = torch.randn(mean.shape, generator=generator).to(mean) * has_z
-            z = (mean + (log_variance / 2).exp() * noise) * has_z
-            r = vae.log_p_word(batch, z)
-            log_p_x = ((log_prior + r).logsumexp(-1) * batch.is_word).sum(1)
-            log_p_z_over_q_z = ((noise.square() + log_variance - z.square()) * has_z).sum((1, 2)) / 2
-            log_weights.append(log_p_x + log_p_z_over_q_z)
-            reconstruction += (q * r).sum() / samples
-        kl_z, kl_y = (gaussian_kl(mean, log_variance) * has_z).sum(), (q * (log_q - log_prior)).sum()
-        bound = (torch.stack(log_weights).logsumexp(0) - math.log(samples)).sum()
-        targets = batch.targets[batch.is_word]
-        by_frequency = vae.decoder.unigram[targets].sum(), (targets == UNKNOWN).sum()
-        found = reconstruction - kl_z - kl_y, bound, reconstruction, kl_z, kl_y, *by_frequency
-        sums = {name: total + float(value) for (name, total), value in zip(sums.items(), found, strict=True)}
-    return Likelihood(*(total / sum(map(len, sentences)) for total in sums.values()))
+def word_latents(method: Method, parses: Sequence[Parse]) -> Latents:
+    encodings = [parse.encoding for parse in parses]
+    context = torch.cat([method.latent_context(own.batch, own.states)[:, 1:] for own in encodings], 1)
+    means = method.latent_means(context)
+    vectors = (context if means is None else means)[0].numpy(force=True)
+    if not has_gaussian_z(method):
+        return Latents(vectors, None)
+    return Latents(vectors, gaussian_kl(*_as_vae(method).posterior(context))[0].numpy(force=True))
 
 
 @torch.no_grad()
-def sample_dependents(model: Model, sentence: Sentence, head: int, count: int, seed: int | None) -> list[str]:
+def likelihood(method: Method, batches: Iterable[Batch], samples: int, seed: int) -> Likelihood:
+    vae = _as_vae(method)
+    generator = _generator(samples, seed)
+    sums = np.zeros(len(Likelihood._fields))
+    words = 0
+    for batch in batches:
+        sums += [float(value) for value in _bounds(vae, batch, samples, generator)]
+        words += batch.word_count
+    if not words:
+        raise ArcvaeError("there are no sentences to measure")
+    return Likelihood(*(sums / words).tolist())
+
+
+def _bounds(vae: Any, batch: Batch, samples: int, generator: torch.Generator) -> tuple[torch.Tensor, ...]:
+    """The fields of `Likelihood`, as sums over the batch."""
+    states, scores = vae.network(batch)
+    log_q = scores.log_softmax(-1)
+    q = log_q.exp() * batch.is_word[..., None]
+    log_prior = torch.where(batch.may_be_head, vae.log_head_prior(batch), FORBIDDEN)
+    mean, log_variance = vae.posterior(vae.latent_context(batch, states))
+    has_z = batch.is_position[..., None]
+
+    log_weights = []
+    reconstruction = q.new_zeros(())
+    for _ in range(samples):
+        noise = torch.randn(mean.shape, generator=generator).to(mean)
+        z = mean + (log_variance / 2).exp() * noise
+        r = vae.log_p_word(batch, z)
+        log_p_x = ((log_prior + r).logsumexp(-1) * batch.is_word).sum(1)
+        log_p_z_over_q_z = ((noise.square() + log_variance - z.square()) * has_z).sum((1, 2)) / 2
+        log_weights.append(log_p_x + log_p_z_over_q_z)
+        reconstruction += (q * r).sum() / samples
+
+    kl_z = (gaussian_kl(mean, log_variance) * has_z).sum()
+    kl_y = (q * (log_q - log_prior)).sum()
+    bound = (torch.stack(log_weights).logsumexp(0) - math.log(samples)).sum()
+    unknown = (batch.targets[batch.is_word] == UNKNOWN).sum()
+    return reconstruction - kl_z - kl_y, bound, reconstruction, kl_z, kl_y, vae.decoder.by_frequency(batch), unknown
+
+
+@torch.no_grad()
+def sample_dependents(parse: Parse, head: int, count: int, seed: int | None) -> list[str]:
     """Each word comes from a z of its own, drawn from the head's posterior."""
-    vae, generator, batch = _with_gaussian_z(model), _generator(count, seed), model.batch([sentence])
-    if not isinstance(head, int) or not 0 <= head <= len(sentence):
-        raise ArcvaeError(f"the head must be from 0, the root, to {len(sentence)}, not {head!r}")
-    mean, log_variance = (part[0, head] for part in vae.posterior(vae.latent_context(batch, vae.network(batch)[0])))
-    z = mean + (log_variance / 2).exp() * torch.randn(count, len(mean), generator=generator).to(mean)
-    chances = vae.decoder.log_probabilities(z * _has_z(vae, batch)[0, head]).exp().cpu()
-    names = target_names(model)
+    encoding = parse.encoding
+    vae = _as_vae(encoding.method)
+    generator = _generator(count, seed)
+    if not isinstance(head, int) or not 0 <= head <= len(parse):
+        raise ArcvaeError(f"the head must be from 0, the root, to {len(parse)}, not {head!r}")
+    mean, log_variance = vae.posterior(vae.latent_context(encoding.batch, encoding.states)[:, [head]])
+    noise = torch.randn(count, mean.shape[-1], generator=generator).to(mean)
+    chances = vae.decoder.log_probabilities(mean + (log_variance / 2).exp() * noise)[0].exp().cpu()
+    names = _target_names(vae)
     return [names[row] for row in torch.multinomial(chances, 1, generator=generator).flatten().tolist()]
 
 
 @torch.no_grad()
-def best_predictors(model: Model, trees: Sequence[Sentence]) -> dict[str, float]:
+def generated_dependents(vae: VAE, z: np.ndarray, count: int) -> list[tuple[str, float]]:
+    """The words that the decoder finds likeliest under a head with this z, and their probabilities."""
+    log_p = vae.decoder.log_probabilities(torch.from_numpy(z).to(vae.decoder.unigram))
+    chances, rows = log_p.exp().topk(min(count, len(log_p)))
+    names = _target_names(vae)
+    return [(names[row], chance) for row, chance in zip(rows.tolist(), chances.tolist(), strict=True)]
+
+
+@torch.no_grad()
+def best_predictors(method: Method, trees: Iterable[Batch]) -> dict[str, float]:
     """Of the words, in percent: is the head whose z best predicts a word its true head, or merely its neighbour?"""
-    method, counts = model.method, Counter[str]()
-    for batch in _batches(model, trees, with_trees=True):
+    counts = Counter[str]()
+    for batch in trees:
         states, scores = method.network(batch)
-        evidence: Any = method.evidence(batch, states)
-        best = evidence.masked_fill(~method.network.may_be_head(batch), FORBIDDEN).argmax(-1)
+        best = torch.where(batch.may_be_head, _as_vae(method).evidence(batch, states), FORBIDDEN).argmax(-1)
         has_head = batch.heads != MISSING
         found = {
             "words": has_head,
@@ -95,30 +134,26 @@ def best_predictors(model: Model, trees: Sequence[Sentence]) -> dict[str, float]
     return {name: 100 * count / words for name, count in counts.items()}
 
 
-def has_gaussian_z(model: Model) -> bool:
-    return isinstance(model.method, VAE) and bool(model.method.posterior)
+def has_gaussian_z(method: Method) -> bool:
+    return isinstance(method, VAE) and bool(method.posterior)
 
 
-def _with_gaussian_z(model: Model) -> Any:
-    if not has_gaussian_z(model):
+def _as_vae(method: Method) -> Any:
+    if not has_gaussian_z(method):
         raise ArcvaeError("this model has no Gaussian z for each word; train one with method vae or teacher-vae")
-    return model.method
+    return method
 
 
-def _has_z(vae: VAE, batch: Batch) -> Tensor:
-    return (batch.is_position if vae.settings.root_latent else batch.is_word)[..., None]
+def _target_names(method: Method) -> list[str]:
+    return [RARE_WORD, "(the root)", *method.vocabulary.targets]
 
 
 def _generator(draws: int, seed: int | None) -> torch.Generator:
     if not isinstance(draws, int) or draws < 1:
         raise ArcvaeError(f"the number of samples must be a whole number from 1 up, not {draws!r}")
     generator = torch.Generator()
-    generator.seed() if seed is None else generator.manual_seed(seed)
+    if seed is None:
+        generator.seed()
+    else:
+        generator.manual_seed(seed)
     return generator
-
-
-def _batches(model: Model, sentences: Sequence[Sentence], with_trees: bool = False) -> Iterator[Batch]:
-    if not sentences:
-        raise ArcvaeError("there are no sentences to measure")
-    corpus = Corpus(sentences, model.indexer, with_trees)
-    return (corpus.batch(indices, model.device) for indices in corpus.group(BATCH_SIZE))

@@ -52,7 +52,7 @@ def keeping(parse: Parse, kept: Sentence) -> Parse:
         if any(columns):
             fit = np.logaddexp.reduce(encoding.label_scores(word)[:, columns].astype(float), axis=1)
             scores[word] += np.nan_to_num(fit, neginf=-100)
-        if not _may_be_root(label, encoding.model.vocabulary):
+        if not _may_be_root(label, encoding.method.vocabulary):
             scores[word, 0] = FORBIDDEN
     encoding = encoding.changed(decoding_scores=scores)
     return best_parse(replace(parse, pinned=pinned, kept_labels=labels, encoding=encoding))

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import safetensors.torch
 import torch
@@ -26,9 +26,6 @@ from arcvae.runtime.errors import ArcvaeError, error_at, warn
 from arcvae.runtime.files import MODEL_FORMAT, SCRATCH_PREFIX, PathLike, atomically, parse_json, read_json, write_json
 from arcvae.text.morphology import Morphology
 from arcvae.text.tokeniser import Tokeniser
-
-if TYPE_CHECKING:
-    from arcvae.parsing.parser import Parser
 
 ENGLISH = Path(__file__).parents[1] / "bundled" / "english"
 MODEL = "model.json"
@@ -67,8 +64,8 @@ def remove_scraps(folder: PathLike) -> None:
             file.unlink()
 
 
-def describe(parser: "Parser") -> Parts:
-    """All of a parser but its weights."""
+def describe(parser: Any) -> Parts:
+    """All of a `Parser` but its weights."""
     kind = type(parser.method)
     has_own_modules = not all(is_built_in(type(module)) for module in parser.method.network.modules())
     model = {
@@ -89,7 +86,7 @@ def describe(parser: "Parser") -> Parts:
     return {"model": model, "vocabulary": asdict(parser.vocabulary), "text": text, "seen": seen, "record": parser.record}
 
 
-def save(folder: PathLike, parser: "Parser", half: bool = False) -> None:
+def save(folder: PathLike, parser: Any, half: bool = False) -> None:
     """`half` rounds the weights to float16, which halves the file. They load as float32 all the same."""
     require_free_folder(folder)
     remove_scraps(folder)
@@ -97,7 +94,7 @@ def save(folder: PathLike, parser: "Parser", half: bool = False) -> None:
         write(scratch, parser, half)
 
 
-def write(folder: Path, parser: "Parser", half: bool = False) -> None:
+def write(folder: Path, parser: Any, half: bool = False) -> None:
     weights = parser.method.state_dict()
     write_tensors(folder / WEIGHTS, _halved(weights) if half else weights)
     if parser.morphology:

@@ -21,9 +21,8 @@ from arcvae.runtime.errors import error_at
 
 PathLike = str | os.PathLike[str]
 
-MODEL_FORMAT = 1
-RECORD_FORMAT = 1
-CHECKPOINT_FORMAT = 1
+MODEL_FORMAT = 2  # of checkpoints too
+RECORD_FORMAT = 2
 SCRATCH_PREFIX = ".part-"
 MAX_LINE_CHARACTERS = 1_000_000
 _UNDECODABLE = re.compile("[\udc80-\udcff]")

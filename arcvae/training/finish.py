@@ -6,9 +6,10 @@ import regex
 
 from arcvae.core.fit import History
 from arcvae.data.sentence import Sentence
+from arcvae.data.splits import evenly_spaced
 from arcvae.data.surface import shows_spacing, text_of, tokens_of
 from arcvae.evaluation.attachment import Scores, evaluate
-from arcvae.parsing.confidence import calibrate
+from arcvae.parsing.confidence import TAIL, best_temperature
 from arcvae.parsing.parser import Parser
 from arcvae.parsing.ud_rules import rules_followed
 from arcvae.text.morphology import train_morphology
@@ -16,6 +17,8 @@ from arcvae.text.spelling import is_invisible
 from arcvae.training.prepare import Data
 from arcvae.training.running import Outputs
 
+MIN_CALIBRATION_WORDS = 100  # fewer tell too little
+MAX_CALIBRATION_SENTENCES = 500  # more add only time
 _OTHER_SPACE = regex.compile(r"[\p{Cc}\p{Zl}\p{Zp}]")
 
 
@@ -32,15 +35,28 @@ def finish(parser: Parser, data: Data, history: History, init: Parser | None, ou
     if settings.valid_trees:
         parser.rules = rules_followed(data.trees)
     if settings.morphology:
-        report.say("learning lemmas and features")
+        seed = parser.record["seed"]
         earlier = init.morphology if init else None
-        parser.morphology = train_morphology(data.trees, parser.indexer.as_read, parser.record["seed"], earlier=earlier)
+        parser.morphology = train_morphology(data.trees, parser.indexer.as_read, seed, earlier=earlier, bar=report.bar)
     if data.dev:
         report.say("calibrating confidence, and scoring")
         calibrate(parser, data.dev)
         _score(parser, data.dev, outputs)
     outputs.folder.finish(parser)
     return parser
+
+
+def calibrate(parser: Parser, dev: Sequence[Sentence]) -> None:
+    """Find a temperature for the arc scores, and another for sentences whose tags the parser predicts."""
+    sample = evenly_spaced(dev, MAX_CALIBRATION_SENTENCES)
+    found = {}
+    if sum(len(tree) - tree.heads.count(None) for tree in sample) >= MIN_CALIBRATION_WORDS:
+        found["given"] = best_temperature(sample, parser.parse(sample))
+        if parser.settings.tags and parser.settings.tagger:
+            found["predicted"] = best_temperature(sample, parser.parse(sample, retag=True))
+    parser.temperatures = found
+    parser.tail = TAIL if found else None
+    parser.record.update(temperatures=found, tail=parser.tail)
 
 
 def _score(parser: Parser, dev: Sequence[Sentence], outputs: Outputs) -> None:
