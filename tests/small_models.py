@@ -4,13 +4,13 @@ import numpy as np
 import torch
 
 from arcvae import Sentence
-from arcvae.data.batches import Corpus
+from arcvae.core.batch import Corpus
 from arcvae.methods import VAE
 from arcvae.methods.identity import is_built_in
-from arcvae.methods.presets import preset_settings
-from arcvae.methods.schedule import TrainingData
-from arcvae.training.building import build
-from arcvae.training.choosing import resolve
+from arcvae.training.presets import preset_settings
+from arcvae.core.schedule import TrainingData
+from arcvae.training.build import build
+from arcvae.training.presets import resolve
 
 SENTENCES = [
     Sentence(["owls", "see", "small", "voles"], ["N", "V", "A", "N"], [2, 0, 4, 2], ["s", "root", "m", "o"]),
@@ -33,7 +33,7 @@ def small_method(kind, sentences=SENTENCES, **changes):
 
 
 def same_weights(a, b):
-    a, b = a.model.method.state_dict(), b.model.method.state_dict()
+    a, b = a.method.state_dict(), b.method.state_dict()
     return a.keys() == b.keys() and all(torch.equal(a[name], b[name]) for name in a)
 
 

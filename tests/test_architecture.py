@@ -9,7 +9,7 @@ from pathlib import Path
 from small_models import prepare
 
 import arcvae
-from arcvae.training.step import Optimiser
+from arcvae.core.fit import Optimiser
 
 PACKAGE = Path(arcvae.__file__).parent
 # A module may import from its own layer and those before it.

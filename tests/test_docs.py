@@ -11,7 +11,7 @@ from small_models import small_method
 import arcvae
 from arcvae.experiments.profiles import PROFILES
 from arcvae.experiments.variants import VARIANTS
-from arcvae.methods.presets import Settings
+from arcvae.methods.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 pytestmark = pytest.mark.slow

@@ -93,7 +93,7 @@ class HubWithPickles(BaseHTTPRequestHandler):
 
 FETCH = """
 from transformers import modeling_utils
-from arcvae.model.hugging_face import fetch
+from arcvae.parts.hugging_face import fetch
 modeling_utils.auto_conversion = lambda *_, **__: print("asked for a conversion")  # which would leave our hub
 fetch("someone/pickled")
 """

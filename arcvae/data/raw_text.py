@@ -1,6 +1,6 @@
 """The raw sentences that training reads, split once, by the tokeniser that it learns."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 

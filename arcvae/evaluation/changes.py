@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from arcvae.data.sentence import Sentence, universal
-from arcvae.data.vocabulary import normalise
 from arcvae.evaluation.lengths import BUCKETS, bucket
 
 FREQUENCIES = {"unknown": 0, "1 to 2": 2, "3 to 9": 9, "10 to 99": 99, "100 or more": np.inf}  # at most so often
@@ -30,7 +29,7 @@ def changes(
     for index, (truth, first, second) in enumerate(zip(gold, before, after, strict=True)):
         for word, (head, old, new) in enumerate(zip(truth.heads, first.heads, second.heads, strict=True), 1):
             if head is not None and (old == head) != (new == head):
-                count = counts.get(normalise(truth.words[word - 1]), 0)
+                count = counts.get(truth.words[word - 1].lower(), 0)
                 groups = (
                     universal(truth.labels[word - 1]),
                     BUCKETS[bucket(word, head)],

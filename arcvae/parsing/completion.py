@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeGuard
 
+from arcvae.core.batch import Indexer
 from arcvae.data.plain_text import from_tokens
 from arcvae.data.reading import in_chunks
 from arcvae.data.sentence import Sentence, source_of, universal
 from arcvae.data.source import IN_MEMORY, Source
 from arcvae.data.surface import tokens_of
-from arcvae.core.batch import Indexer
-from arcvae.text.morphology import Morphology
 from arcvae.parsing.ud_rules import fitting_features
 from arcvae.runtime.errors import ArcvaeError
+from arcvae.text.morphology import Morphology
 
 CHUNK_WORDS = 2000  # their scores stay in the processor's cache
 # What `with_confidence` writes: items of MISC, and comments.

@@ -3,13 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 
 from arcvae.data.sentence import Sentence
-from arcvae.data.splits import evenly_spaced
 from arcvae.evaluation.changes import Calibration, calibration
 from arcvae.parsing.completion import tree_mark, with_notes
 from arcvae.parsing.parse import Parse

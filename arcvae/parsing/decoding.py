@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from arcvae.trees.chart import FORBIDDEN, tempered
+from arcvae.core.trees import FORBIDDEN, tempered
 from arcvae.trees.distribution import TreeDistribution
 
 

@@ -13,8 +13,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from arcvae.core.batch import Batch, Corpus, Indexer
 from arcvae.core.method import Method
+from arcvae.core.network import LabelScorer
 from arcvae.data.sentence import Sentence
-from arcvae.model.network import LabelScorer
 from arcvae.parsing.decoding import Decoding
 
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from arcvae.core.batch import Vocabulary
+from arcvae.core.trees import FORBIDDEN
 from arcvae.data.checks import tree_fault
 from arcvae.data.sentence import Sentence, universal
-from arcvae.data.vocabulary import Vocabulary
 from arcvae.parsing.parse import Parse, best_parse
-from arcvae.trees.chart import FORBIDDEN
 
 
 def kept_arcs(sentence: Sentence, vocabulary: Vocabulary) -> Sentence | None:

@@ -10,13 +10,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from arcvae.core.trees import FORBIDDEN
 from arcvae.data.sentence import Sentence
 from arcvae.parsing.completion import Columns, completed
 from arcvae.parsing.encoding import Encoding, score_labels
 from arcvae.parsing.repair import Repair
 from arcvae.parsing.ud_rules import Tree
 from arcvae.runtime.errors import ArcvaeError
-from arcvae.trees.chart import FORBIDDEN
 from arcvae.trees.distribution import TreeDistribution
 
 

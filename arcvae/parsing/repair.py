@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from arcvae.core.trees import FORBIDDEN
 from arcvae.data.sentence import universal
 from arcvae.parsing.encoding import Encoding
 from arcvae.parsing.ud_rules import Fault, Tree, tag_rule
-from arcvae.trees.chart import FORBIDDEN
 
 LABELS_TRIED = 3  # under each other head; under its own head, a word tries them all
 MAX_TAG_LOSS = 6.0  # in nats: a full stop does not become a noun so that its arc may cross another

@@ -71,7 +71,8 @@ def describe(parser: Any) -> Parts:
     model = {
         "method": method_name(kind),
         "class": None if is_built_in(kind) else parser.record.get("class"),
-        "needs_class": not is_built_in(kind) and (has_own_modules or kind.decoding_scores is not Method.decoding_scores),
+        "needs_class": not is_built_in(kind)
+        and (has_own_modules or kind.decoding_scores is not Method.decoding_scores),
         "settings": parser.settings.model_dump(mode="json"),
         "temperatures": parser.temperatures,
         "tail": parser.tail,
@@ -83,7 +84,13 @@ def describe(parser: Any) -> Parts:
         "morphology": parser.morphology and parser.morphology.describe(),
     }
     seen = parser.seen.to_json()
-    return {"model": model, "vocabulary": asdict(parser.vocabulary), "text": text, "seen": seen, "record": parser.record}
+    return {
+        "model": model,
+        "vocabulary": asdict(parser.vocabulary),
+        "text": text,
+        "seen": seen,
+        "record": parser.record,
+    }
 
 
 def save(folder: PathLike, parser: Any, half: bool = False) -> None:
@@ -121,7 +128,9 @@ def read_tensors(file: Path) -> tuple[Tensors, str]:
     try:
         with safetensors.safe_open(file, "pt") as stored:
             names = stored.keys()
-            return {name: stored.get_tensor(name).clone() for name in names}, (stored.metadata() or {}).get("arcvae", "")
+            return {name: stored.get_tensor(name).clone() for name in names}, (stored.metadata() or {}).get(
+                "arcvae", ""
+            )
     except (OSError, safetensors.SafetensorError) as error:
         raise error_at(file, None, f"missing, damaged or cut short ({error}); copy it again") from None
 

@@ -16,8 +16,9 @@ from arcvae.core.schedule import Stream, TrainingData
 from arcvae.methods import METHODS
 from arcvae.methods.settings import Settings
 from arcvae.parsing import storage
+from arcvae.parsing.migration import Tensors
 from arcvae.parsing.parser import Parser
-from arcvae.parsing.storage import CHECKPOINT, Stored, Tensors, under
+from arcvae.parsing.storage import CHECKPOINT, Stored, under
 from arcvae.runtime.errors import error_at, warn
 from arcvae.runtime.files import MODEL_FORMAT, PathLike
 from arcvae.text.tokeniser import Tokeniser
@@ -105,7 +106,9 @@ class RunFolder:
             for name in ("device", "threads", "precision", "torch"):
                 then = record["machine"].get(name)
                 if then != machine[name]:
-                    warn(f"the run began with {name} {then}, not {machine[name]}: an unbroken one would end a bit apart")
+                    warn(
+                        f"the run began with {name} {then}, not {machine[name]}: an unbroken one would end a bit apart"
+                    )
             return History(record["curve"], record["best"], best)
 
     def finish(self, parser: Parser) -> None:

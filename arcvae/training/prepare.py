@@ -43,7 +43,9 @@ class Data:
     tokeniser: Tokeniser | None = None
 
 
-def prepare(given: Given, settings: TextSettings, init: Parser | None, known: Tokeniser | None, report: Progress) -> Data:
+def prepare(
+    given: Given, settings: TextSettings, init: Parser | None, known: Tokeniser | None, report: Progress
+) -> Data:
     """`init` is a model to continue from, and `known` the tokeniser of a run that is resumed."""
     strings = [given.labelled, given.dev, given.unlabelled if given.format == "auto" else None]
     if any(isinstance(part, str) for part in strings):
@@ -90,7 +92,9 @@ def _kept_apart(
     if dev:
         fresh = [tree for tree in dev if not earlier.was_trained_on(tree)]
         if len(fresh) < len(dev):
-            report.say(f"an earlier round trained on {len(dev) - len(fresh):,} development trees, so they are not scored")
+            report.say(
+                f"an earlier round trained on {len(dev) - len(fresh):,} development trees, so they are not scored"
+            )
         dev = fresh
         if not dev or (trees and not _without_twins(trees, dev)):
             report.warn("the model trains or has trained on all the development trees, so they cannot score it")

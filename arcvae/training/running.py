@@ -99,7 +99,9 @@ class _Watcher(Watcher):
         point = {"dev_uas": scores.uas, "dev_las": scores.las, "dev_words": scores.words, "tags": scores.tags}
         self.is_diagnosed = any(unlabelled for _, unlabelled in phase.steps)
         if self.is_diagnosed:
-            point |= self.parser.method.diagnose(self.sample.batches(self.parser.settings.batch_size, self.parser.device))
+            point |= self.parser.method.diagnose(
+                self.sample.batches(self.parser.settings.batch_size, self.parser.device)
+            )
         return point
 
     def steps(self, phase: Phase, epoch: int) -> Iterable[Step]:

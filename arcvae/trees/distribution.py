@@ -7,8 +7,8 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from arcvae.trees import inference
 from arcvae.core.trees import FORBIDDEN
+from arcvae.trees import inference
 
 
 @dataclass(frozen=True, eq=False)

@@ -60,7 +60,9 @@ def matrix_tree(scores: Tensor, lengths: Tensor, single_root: bool, pool: Callab
     return total + scores[:, 1, 0]
 
 
-def _totals_and_marginals(scores: Tensor, lengths: Tensor, projective: bool, single_root: bool) -> tuple[Tensor, Tensor]:
+def _totals_and_marginals(
+    scores: Tensor, lengths: Tensor, projective: bool, single_root: bool
+) -> tuple[Tensor, Tensor]:
     """log Z and the marginals from one pass, without gradients."""
     table, sizes = as_arrays(scores, lengths)
     if projective:

@@ -9,7 +9,7 @@ import arcvae
 from arcvae.cli import demo
 from arcvae.data import treebanks
 from arcvae.experiments.profiles import PROFILES
-from arcvae.methods.presets import preset_settings
+from arcvae.training.presets import preset_settings
 
 ROOT = Path(__file__).parents[2]
 

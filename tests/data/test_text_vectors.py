@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from arcvae import ArcvaeError
-from arcvae.data.text_vectors import learn_vectors
+from arcvae.data.vectors import learn_vectors
 
 
 def test_a_words_nearest_neighbour_has_its_tag(bank):
@@ -16,7 +16,7 @@ def test_a_words_nearest_neighbour_has_its_tag(bank):
 
 
 def test_the_supervised_control_knows_words_that_only_the_raw_text_has(bank, train):
-    vocabulary = train(bank.train[:5], bank.train[5:], {"text_vectors": 8}, method="supervised").model.vocabulary
+    vocabulary = train(bank.train[:5], bank.train[5:], {"text_vectors": 8}, method="supervised").vocabulary
     assert len(vocabulary.pretrained) > 2 * len(vocabulary.words)
 
 

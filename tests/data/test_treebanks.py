@@ -14,10 +14,10 @@ from samples import PLAIN
 import arcvae
 from arcvae import ArcvaeError, Sentence
 from arcvae.data import download, treebanks
-from arcvae.data.batches import Corpus, Indexer
+from arcvae.core.batch import Corpus, Indexer
 from arcvae.data.registry import RELEASES
 from arcvae.data.splits import fingerprint, labelled_split
-from arcvae.data.vocabulary import Vocabulary
+from arcvae.core.batch import Vocabulary
 
 NUMBERED = [Sentence([str(i)], ["NUM"], [0], ["root"]) for i in range(100)]
 

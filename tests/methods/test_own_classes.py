@@ -16,7 +16,7 @@ from arcvae import ArcvaeError, ArcvaeWarning
 from arcvae.experiments import Variant, run_grid
 from arcvae.methods import VAE, HeadPrior, Supervised, TeacherPrior, TeacherVAE
 from arcvae.methods.identity import class_key
-from arcvae.methods.presets import preset_settings
+from arcvae.training.presets import preset_settings
 from arcvae.training.progress import Progress
 
 pytestmark = pytest.mark.filterwarnings("ignore:the best epoch came before")
@@ -191,7 +191,7 @@ def test_a_parser_with_own_settings_pickles_and_goes_on_with_its_own_weights(ban
     assert pickle.loads(pickle.dumps(parser)).settings == parser.settings
     frozen = {"epochs": 1, "learning_rate": 1e-12}
     again = train(unlabelled=bank.dev, method=Mine, init=tmp_path, settings=frozen)
-    torch.testing.assert_close(*(one.model.method.posterior.mean[0].weight for one in (parser, again)))
+    torch.testing.assert_close(*(one.method.posterior.mean[0].weight for one in (parser, again)))
 
 
 def test_a_class_may_swap_parts_of_the_network_and_reuse_a_settings_name(train, tmp_path):

@@ -4,13 +4,13 @@ import torch
 from enumeration import all_trees, tree_scores
 
 from arcvae import ArcvaeWarning, Sentence
-from arcvae.data.batches import Corpus, Indexer
-from arcvae.data.vocabulary import RESERVED
+from arcvae.core.batch import Corpus, Indexer
+from arcvae.core.batch import RESERVED
 from arcvae.methods import TeacherVAE
-from arcvae.methods.presets import preset_settings
-from arcvae.training.building import build
-from arcvae.training.choosing import resolve
-from arcvae.training.step import Optimiser
+from arcvae.training.presets import preset_settings
+from arcvae.training.build import build
+from arcvae.training.presets import resolve
+from arcvae.core.fit import Optimiser
 
 TEXT = [Sentence(["The", "cook", "sees", "boxes"], ["DET", "NOUN", "VERB", "NOUN"]), Sentence(["Go", "!"])]
 HEADS_ALONE = {"reconstruction": 0, "teach_relations": 0, "teach_tagger": 0, "guess_tags": 0}
@@ -110,7 +110,7 @@ def test_it_is_the_default_and_learns_vectors_from_enough_text_unless_given_some
         train(unlabelled=raw, settings=once, vectors=vectors)
         for raw, vectors in ((text, None), (text[:1], None), (text, file("the 1 2\nw1 3 1\n")))
     ]
-    assert [parser.model.vocabulary.pretrained_size for parser in parsers] == [50, 0, 2]
+    assert [parser.vocabulary.pretrained_size for parser in parsers] == [50, 0, 2]
     assert all(parser.record["method"] == "teacher-vae" and parser.settings.characters for parser in parsers)
 
 

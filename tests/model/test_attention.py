@@ -5,7 +5,7 @@ import torch
 import arcvae
 from arcvae import ArcvaeError
 from arcvae.methods import METHODS
-from arcvae.model.attention import MAX_OFFSET, AttentionLayer, SelfAttention
+from arcvae.parts.attention import MAX_OFFSET, AttentionLayer, SelfAttention
 
 pytestmark = pytest.mark.filterwarnings("ignore:the best epoch came before")
 
@@ -37,7 +37,7 @@ def test_it_learns_to_parse_and_is_saved(bank, train, tmp_path):
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_takes_it(bank, train, method):
     parser = train(unlabelled=bank.dev, method=method, settings={"encoder": "attention", "epoch_steps": 2})
-    assert isinstance(parser.model.method.network.encoder, SelfAttention) and len(parser.parse([["a"] * 70])[0]) == 70
+    assert isinstance(parser.method.network.encoder, SelfAttention) and len(parser.parse([["a"] * 70])[0]) == 70
 
 
 def test_heads_must_divide_the_width(train):

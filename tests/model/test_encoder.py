@@ -1,7 +1,7 @@
 import torch
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from arcvae.model.encoder import BiLSTM
+from arcvae.core.network import BiLSTM
 
 
 def test_the_unpacked_bilstm_equals_torchs_packed_one():

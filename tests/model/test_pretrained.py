@@ -8,9 +8,9 @@ import torch
 
 import arcvae
 from arcvae import ArcvaeError, Sentence
-from arcvae.data.batches import Corpus
+from arcvae.core.batch import Corpus
 from arcvae.methods import METHODS
-from arcvae.model.pretrained import PretrainedEncoder
+from arcvae.parts.pretrained import PretrainedEncoder
 from arcvae.training.progress import Progress
 
 transformers = pytest.importorskip("transformers")
@@ -47,7 +47,7 @@ def encoder(tmp_path_factory):
 
 
 def part(parser):
-    return parser.model.method.network.inputs.pretrained
+    return parser.method.network.inputs.pretrained
 
 
 @pytest.mark.parametrize("kind", ["bert", "roberta"])
@@ -114,7 +114,7 @@ def test_long_sentences_and_words_without_pieces_are_parsed(train, encoder):
 
 def test_a_hidden_word_loses_its_vector(train, encoder):
     parser = train(settings={"pretrained_encoder": encoder, "epochs": 1})
-    batch = Corpus([Sentence(["a", "cat"])], parser.model.indexer).batch(np.array([0]), torch.device("cpu"))
+    batch = Corpus([Sentence(["a", "cat"])], parser.indexer).batch(np.array([0]), torch.device("cpu"))
     hidden = torch.tensor([[False, True, False]])
     clean, corrupted = part(parser)(batch)[0], part(parser)(batch.hiding(hidden, hidden))[0]
     assert torch.equal(corrupted[1], clean[0]) and not torch.equal(corrupted[1], clean[1])
@@ -142,7 +142,7 @@ def test_fine_tuning_resumes(train, encoder, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         train(out=tmp_path, progress=Interrupting(False), **options)
     resumed, unbroken = (
-        p.model.method.state_dict() for p in (train(out=tmp_path, resume=True, **options), train(**options))
+        p.method.state_dict() for p in (train(out=tmp_path, resume=True, **options), train(**options))
     )
     assert all(torch.equal(resumed[name], unbroken[name]) for name in unbroken)
 

@@ -5,11 +5,12 @@ from small_models import small_method
 
 import arcvae
 from arcvae import ArcvaeError, Sentence
-from arcvae.data.batches import Corpus, Indexer
-from arcvae.data.vocabulary import build_vocabulary
+from arcvae.core.batch import Corpus, Indexer
+from arcvae.core.batch import build_vocabulary
 from arcvae.experiments import run_grid
 from arcvae.methods import VAE
-from arcvae.model.rules import ORDER_WEIGHT, SHARPNESS, TAGS, UNSEEN_ARCS, Rules
+from arcvae.parts.rules import ORDER_WEIGHT, SHARPNESS, UNSEEN_ARCS
+from arcvae.model.rules import TAGS, Rules
 from arcvae.trees.distribution import TreeDistribution
 
 HEAD_FIRST = ("sleeps in the barn .", "VERB ADP DET NOUN PUNCT", [0, 4, 4, 1, 1])
@@ -89,7 +90,7 @@ def test_beside_trees_the_rules_read_predicted_tags(bank, train, method):
     parser = train(unlabelled=[s.words for s in bank.dev], method=method, settings={"prior": "rules"})
     tagged = [Sentence(p.words, p.tags) for p in parser.parse([s.words for s in bank.test[:20]])]
     assert [p.heads for p in parser.parse(tagged)] == [p.heads for p in parser.parse([s.words for s in tagged])]
-    assert parser.model.method.network.rules.order.any()
+    assert parser.method.network.rules.order.any()
 
 
 @pytest.mark.slow

@@ -11,10 +11,10 @@ import arcvae
 from arcvae import ArcvaeError, Sentence
 from arcvae.data.conllu import format_conllu
 from arcvae.parsing.completion import tree_mark
-from arcvae.parsing.confidence import calibrate
+from arcvae.training.finish import calibrate
 from arcvae.parsing.decoding import Decoding
 from arcvae.parsing.picking import least_confident
-from arcvae.trees.chart import FORBIDDEN
+from arcvae.core.trees import FORBIDDEN
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +32,7 @@ def test_batch_mates_do_not_change_a_parses_probabilities(train, bank):
 @pytest.mark.parametrize("truth", [0.7, 2.5])
 def test_calibration_finds_the_temperature_that_the_trees_were_drawn_at(unsure, bank, truth):
     parser = copy.deepcopy(unsure)
-    parser.model.temperatures = {"given": truth}
+    parser.temperatures = {"given": truth}
     drawn = [parse.sample(1, seed)[0] for seed, parse in enumerate(parser.parse(bank.test))]
     calibrate(parser, drawn)
     assert parser.record["temperatures"]["given"] == pytest.approx(truth, rel=0.15)
@@ -41,9 +41,9 @@ def test_calibration_finds_the_temperature_that_the_trees_were_drawn_at(unsure, 
 def test_temperatures_are_saved_and_change_no_tree(unsure, bank, tmp_path):
     unsure.save(tmp_path)
     loaded, raw = arcvae.load(tmp_path, "cpu"), arcvae.load(tmp_path, "cpu")
-    raw.model.temperatures, raw.model.tail = {}, None
+    raw.temperatures, raw.tail = {}, None
     ours, again, plain = (parser.parse(bank.test[:20]) for parser in (unsure, loaded, raw))
-    assert set(loaded.model.temperatures) == {"given", "predicted"} and ours == again == plain
+    assert set(loaded.temperatures) == {"given", "predicted"} and ours == again == plain
     assert ours[0].confidence == again[0].confidence != plain[0].confidence
     assert [parse.pin({1: 0}) for parse in ours] == [parse.pin({1: 0}) for parse in plain]
 
@@ -59,7 +59,7 @@ def test_the_tail_shrinks_gaps_from_the_best_other_word():
 
 def test_a_few_development_words_leave_a_parser_uncalibrated(unsure, bank):
     calibrate(parser := copy.deepcopy(unsure), bank.dev[:2])
-    assert parser.model.temperatures == {} and parser.model.tail is None
+    assert parser.temperatures == {} and parser.tail is None
     assert unsure.is_calibrated and not parser.is_calibrated
     marked = unsure.with_confidence(unsure.parse(bank.test[:5]))
     text = "".join(format_conllu(parser.with_confidence(parser.parse(marked))))

@@ -18,7 +18,7 @@ from arcvae.data.conllu import format_conllu
 from arcvae.data.surface import text_of
 from arcvae.text.lemmas import edit_between, edited
 from arcvae.text.spelling import composed
-from arcvae.training.history import History
+from arcvae.core.fit import History
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("from_text")]
 TEXT = "L'été du maire coûte 30 000 francs. Où va-t-il ?"
@@ -145,7 +145,7 @@ def test_a_model_of_the_first_release_keeps_the_rules_and_spellings():
     parser = arcvae.load(Path(__file__).parents[1] / "stored/format-1", "cpu")
     plain, soft = parser.parse(["The cook—a boy sees.", "The co\u00adok—a boy sees."])
     assert plain.words == ["The", "cook—a", "boy", "sees", "."] and soft.lemmas == [None] * 5
-    assert parser.model.indexer.as_read(soft.words) == soft.words
+    assert parser.indexer.as_read(soft.words) == soft.words
 
 
 def test_the_command_trains_from_paragraphs_and_scores_from_text(cli, file, tmp_path):
@@ -167,7 +167,7 @@ def test_a_later_epoch_is_kept_unless_it_is_clearly_worse(french):
     def kept(margin):
         history = History()
         for epoch, uas in enumerate([70, 72, 71, 70.5, 60], 1):
-            history.add({"epoch": epoch, "dev_uas": uas, "dev_las": 50}, french.model.method, margin=margin)
+            history.add({"epoch": epoch, "dev_uas": uas, "dev_las": 50}, french.method, margin=margin)
         return history.best["epoch"]
 
     assert (kept(0), kept(1.2), kept(2)) == (2, 3, 4)

@@ -7,11 +7,11 @@ from small_models import SENTENCES, small_method
 from torch.distributions import Normal
 
 from arcvae import ArcvaeError
-from arcvae.data.vocabulary import build_vocabulary
+from arcvae.core.batch import build_vocabulary
 from arcvae.methods import VAE, Supervised
 from arcvae.parsing.generative import best_predictors, likelihood, sample_dependents
 from arcvae.parsing.latents import target_names
-from arcvae.parsing.model import Model
+from arcvae.views.widgets.view import Model
 
 GRID = torch.linspace(-6, 6, 41, dtype=torch.float64)
 

@@ -87,7 +87,7 @@ def every_answer(parse):
 
 def test_every_question_is_answered_from_one_encoding(parser, bank):
     calls = []
-    with parser.model.method.network.encoder.register_forward_hook(lambda *_: calls.append(1)):
+    with parser.method.network.encoder.register_forward_hook(lambda *_: calls.append(1)):
         parser.parse(bank.test)
         plain = len(calls)
         parses = parser.parse(bank.test, keep_heads=True)
@@ -113,7 +113,7 @@ def test_a_pickled_parse_answers_as_before_without_its_model():
 
 def test_the_relations_of_all_arcs_are_the_label_scorers(parse):
     encoding = parse.encoding
-    scorer = encoding.model.method.network.labels
+    scorer = encoding.method.network.labels
     for head in range(6):
         scores = scorer(encoding.states, torch.full((1, 6), head))[0].detach()
         expected = scores.masked_fill(~scorer.allowed[min(head, 1)], -torch.inf).log_softmax(-1)

@@ -93,7 +93,7 @@ def test_minimum_risk_decoding_has_the_most_expected_right_arcs(bank, train):
 
 
 def with_little_memory(parser, monkeypatch, positions):
-    network = parser.model.method.network
+    network = parser.method.network
     forward = network.forward
 
     def limited(batch):

@@ -120,7 +120,7 @@ def test_the_english_model_gives_valid_trees_and_every_view_agrees(english, erro
 def test_even_an_untrained_model_is_valid_and_keeps_given_tags(train, bank, kind, tmp_path):
     train(settings={"tree": kind, "epochs": 1, "epoch_steps": 1}).save(tmp_path)
     parser = arcvae.load(tmp_path, "cpu")
-    assert parser.model.rules == RULES
+    assert parser.rules == RULES
     tagged = parser.parse(bank.test[:40])
     assert [parse.tags for parse in tagged] == [sentence.tags for sentence in bank.test[:40]]
     for parse in tagged + parser.parse(bank.test[:40], retag=True):

@@ -13,7 +13,7 @@ from arcvae.data.surface import tokens_of
 from arcvae.text.spelling import is_invisible, plain
 from arcvae.text.tokeniser import Tokeniser
 from arcvae.text.tokens import text_from, words_from
-from arcvae.training.text import learn_tokeniser
+from arcvae.training.prepare import learn_tokeniser
 
 TOKENISERS = {
     "French": Tokeniser.learn([list(map(tokens, FRENCH))]),

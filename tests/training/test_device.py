@@ -8,7 +8,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from arcvae.methods import METHODS
 from arcvae.runtime.devices import choose_device
 from arcvae.training.sharing import take_step
-from arcvae.training.step import Optimiser
+from arcvae.core.fit import Optimiser
 
 CASES = [
     *((name, {}) for name in METHODS),

@@ -5,7 +5,8 @@ import pytest
 import arcvae
 from arcvae import ArcvaeError, ArcvaeWarning, Sentence
 from arcvae.experiments.scoring import train_on_treebank
-from arcvae.training.material import Material, leaks, tag_concerns
+from arcvae.training.material import Material, tag_concerns
+from arcvae.training.advice import leaks
 
 ONE_STEP = {"epochs": 1, "epoch_steps": 1}
 

@@ -8,9 +8,9 @@ from small_models import prepare, same_weights
 from torch.nn.functional import dropout
 
 from arcvae.methods import VAE
-from arcvae.runtime.cores import own_generator
+from arcvae.runtime.devices import own_generator
 from arcvae.training.sharing import backward_on_cores, split
-from arcvae.training.step import Optimiser
+from arcvae.core.fit import Optimiser
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:the best epoch came before")]
 LARGE = {"batch_size": 1000, "unlabelled_batch_size": 1000}

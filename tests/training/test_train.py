@@ -8,14 +8,14 @@ from small_models import prepare, same_weights
 
 import arcvae
 from arcvae import ArcvaeError, ArcvaeWarning, Sentence
-from arcvae.data.vocabulary import RESERVED
+from arcvae.core.batch import RESERVED
 from arcvae.experiments.variants import VARIANTS
 from arcvae.methods import METHODS, VAE
-from arcvae.methods.presets import preset_settings
-from arcvae.training.building import build
-from arcvae.training.choosing import resolve
+from arcvae.training.presets import preset_settings
+from arcvae.training.build import build
+from arcvae.training.presets import resolve
 from arcvae.training.sharing import take_step
-from arcvae.training.step import Optimiser
+from arcvae.core.fit import Optimiser
 
 pytestmark = pytest.mark.filterwarnings("ignore:the best epoch came before")
 
@@ -153,7 +153,7 @@ def test_vectors_reach_encoder_and_decoder_and_are_saved(bank, train, file, tmp_
 def test_training_continues_from_a_model_with_new_words_tags_and_labels(bank, parser, train):
     new = Sentence(["Yaks", "graze"], ["BEAST", "VERB"], [2, 0], ["actor", "root"])
     continued = train([new, *bank.train[:9]], init=parser, preset=None, settings={"epochs": 1, "epoch_steps": 1})
-    assert continued.record["dev"]["uas"] > 80 and "actor" in continued.model.vocabulary.labels
+    assert continued.record["dev"]["uas"] > 80 and "actor" in continued.vocabulary.labels
     with pytest.raises(ArcvaeError, match="other sizes"):
         train(init=parser, settings={"lstm_size": 8})
 
@@ -171,7 +171,7 @@ def test_a_model_hands_on_its_architecture_but_not_its_schedule(bank, train, met
 
 def test_a_relation_without_a_head_does_not_teach_where_it_may_stand(bank, train):
     headless = [replace(s, heads=[head or None for head in s.heads]) for s in bank.train[:5]]
-    vocabulary = train([*headless, *bank.train[5:30]], method="supervised").model.vocabulary
+    vocabulary = train([*headless, *bank.train[5:30]], method="supervised").vocabulary
     assert vocabulary.root_labels == ["root"] and "root" not in vocabulary.word_labels
 
 
@@ -247,6 +247,6 @@ def test_a_rival_goes_on_from_a_vae_with_its_own_weights(bank, parser, train, me
 def test_the_baseline_keeps_the_same_vectors_as_its_rivals(bank, train, file):
     options = {"settings": {"max_vectors": 1}, "vectors": file("the 1 2\nyak 3 1\ngnu 2 2\n")}
     kept = [
-        train(None, [["yak"]], method=name, **options).model.vocabulary.pretrained for name in ("supervised", "vae")
+        train(None, [["yak"]], method=name, **options).vocabulary.pretrained for name in ("supervised", "vae")
     ]
     assert kept == [["the", "yak"]] * 2

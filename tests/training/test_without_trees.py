@@ -31,13 +31,13 @@ def test_no_tree_reaches_the_weights_not_even_by_choosing_an_epoch(bank):
     junk = [replace(s, heads=[0] * len(s), labels=["x"] * len(s)) for s in raw]
     blind = arcvae.train([], junk, dev=branching_trees(bank.dev[:30])["left-branching"], **BRIEF)
     assert scored.record["best"]["epoch"] == 3 and scored.record["method"] == "vae"
-    weights = scored.model.method.state_dict(), blind.model.method.state_dict()
+    weights = scored.method.state_dict(), blind.method.state_dict()
     assert all(torch.equal(weights[0][name], weights[1][name]) for name in weights[0])
 
 
 def test_a_model_goes_on_from_raw_text_alone(bank, parser):
     continued = arcvae.train([], [s.words for s in bank.dev], init=parser, **BRIEF | {"preset": None})
-    assert continued.model.vocabulary == parser.model.vocabulary
+    assert continued.vocabulary == parser.vocabulary
     assert arcvae.evaluate(bank.test, continued.parse(bank.test)).las > 70
 
 

@@ -3,7 +3,8 @@ import torch
 from enumeration import all_trees, tree_scores
 
 from arcvae.trees import marginals, soft_tree
-from arcvae.trees.chart import arc_masses, forbid_impossible, inside
+from arcvae.trees.chart import arc_masses
+from arcvae.core.trees import forbid_impossible, inside
 from arcvae.trees.relaxed import traced_soft_tree
 
 LENGTHS = torch.tensor([5, 1, 3, 4, 2])
