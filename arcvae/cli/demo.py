@@ -20,15 +20,17 @@ from arcvae.data.splits import evenly_spaced
 from arcvae.evaluation.attachment import evaluate
 from arcvae.evaluation.paired import gain
 from arcvae.experiments.profiles import PROFILES
-from arcvae.experiments.scoring import train_on_treebank
-from arcvae.methods.presets import preset_settings
+from arcvae.experiments.scoring import train_and_test
+from arcvae.experiments.variants import Variant
 from arcvae.parsing.parser import Parser
 from arcvae.runtime.errors import ArcvaeError
 from arcvae.runtime.files import write_json, write_text
 from arcvae.views.draw.markup import tag
 
 METHODS = {"without raw text": "supervised", "with raw text": "teacher-vae"}
-TREES, DRAWN, MOST_WORDS_DRAWN = 100, 4, 14
+TREES = 100
+DRAWN = 4
+MOST_WORDS_DRAWN = 14
 DEV_TREES = 110  # at most; a tenth of the training trees would choose the epoch by chance
 TITLE = f"What raw text adds to {TREES} trees"
 LEGEND = (
@@ -55,8 +57,9 @@ def main(
     before, after = (parser.parse(bank.test, retag=True) for parser in parsers)
 
     sizes = {part: parsers[1].record["data"][part]["sentences"] for part in ("dev", "unlabelled", "test")}
+    data = f"{bank.name} ({bank.note})" if bank.note else bank.name
     setting = (
-        f"{bank.name}{f' ({bank.note})' * bool(bank.note)}, seed {seed}. Both parsers have the same encoder, inputs "
+        f"{data}, seed {seed}. Both parsers have the same encoder, inputs "
         f"and weight averaging, and the same {TREES} trees; {sizes['dev']} more only choose the epoch. The second "
         f"also reads {sizes['unlabelled']:,} sentences of bare words, and learns its word vectors from them. "
         f"Both are tested on {sizes['test']:,} other sentences of bare words."
@@ -70,7 +73,8 @@ def main(
     table = Markup(views.table(scores).to_html())
     summary = [tag("h1", TITLE), tag("p", setting), table, tag("p", tag("strong", result)), tag("p", LEGEND)]
     page = [tag("head", _HEAD, tag("title", TITLE)), tag("body", summary, list(_fixed(bank.test, before, after)))]
-    write_text(report := out / "report.html", f"<!doctype html>{tag('html', page, lang='en')}")
+    report = out / "report.html"
+    write_text(report, f"<!doctype html>{tag('html', page, lang='en')}")
     print("", setting, scores.to_string(index=False, float_format="{:.2f}".format), result, sep="\n\n")
     print(f"Report, with sentences that the raw text fixed: {report}")
 
@@ -86,10 +90,11 @@ def _real_or_generated() -> treebanks.Treebank:
 
 def _train(bank: treebanks.Treebank, method: str, seed: int, runs: Path) -> Parser:
     """Unlike a grid, this keeps the parser, whose trees the report draws."""
-    profile, started = PROFILES["demo"], time.process_time()
-    settings = preset_settings(profile.preset, profile.settings, method).model_dump()
+    profile = PROFILES["demo"]
+    started = time.process_time()
+    settings = Variant(method, method, profile.settings).resolve(profile.preset).model_dump()
     share = math.nextafter(TREES / len(bank.train), 0)  # rounded up, it would label one more
-    parser = train_on_treebank(bank, share, "none", seed=seed, method=method, preset=profile.preset, settings=settings)
+    parser, _ = train_and_test(bank, share, "none", seed=seed, method=method, preset=profile.preset, settings=settings)
     record = parser.record | {"core_seconds": time.process_time() - started}
     write_json(runs / f"{bank.name}-{method}-seed-{seed}.json", record)
     return parser

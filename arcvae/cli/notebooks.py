@@ -1,12 +1,12 @@
 """Finding, running and exporting notebooks."""
 
 import ast
+import logging
 import os
 import shutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
-from importlib import import_module
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +17,16 @@ from jupyter_client.manager import KernelManager
 from traitlets.config import Config
 
 from arcvae.cli.export import to_html
-from arcvae.experiments.profiles import as_flag, as_list, as_number, choose_profile
+from arcvae.experiments.profiles import as_flag, as_list, as_number, as_numbers, choose_profile
 from arcvae.runtime.errors import ArcvaeError, error_at, unknown
 from arcvae.runtime.files import atomically, shipped, write_text
 
 GROUPS = {"all": "experiments", "learn": "learn", "explore": "explore"}  # each is a folder
 START_PAGE = "--LabApp.default_url=/lab/tree/start.ipynb"
+KERNEL_DIED = "Kernel died"  # how Jupyter's errors and its log begin to say so
+
+# Our own message tells of it.
+logging.getLogger("papermill").addFilter(lambda entry: not entry.getMessage().startswith(KERNEL_DIED))
 
 
 def shipped_notebooks() -> list[Path]:
@@ -49,10 +53,8 @@ def declared_parameters(notebook: Path) -> dict[str, Any]:
         raise error_at(notebook, None, f"not a notebook that papermill can run ({error})") from None
     defaults = dict.fromkeys(found)
     for name, parameter in found.items():
-        try:
+        with suppress(ValueError, SyntaxError):
             defaults[name] = ast.literal_eval(parameter["default"])
-        except (ValueError, SyntaxError):
-            continue
     return defaults
 
 
@@ -76,8 +78,6 @@ def run_notebooks(name: str, parameters: Mapping[str, str], out: Path) -> Iterat
                 yield _execute(notebook, values, out / notebook.name, kernel)
             except ArcvaeError as error:  # a night's other notebooks should not wait for this one
                 failures.append(str(error))
-            if kernel:
-                _forget(kernel)
     if failures:
         raise ArcvaeError("\n       ".join(failures))
 
@@ -95,7 +95,9 @@ def _one_kernel() -> Iterator[KernelManager]:
 
 
 def _forget(kernel: KernelManager) -> None:
-    """So that no notebook leans on another's variables."""
+    """So that no notebook leans on another's variables, or is lost because another killed the kernel."""
+    if not kernel.is_alive():
+        kernel.restart_kernel(now=True)
     client = kernel.blocking_client()
     client.start_channels()
     client.wait_for_ready()
@@ -114,12 +116,12 @@ def _typed(name: str, text: str, default: Any) -> Any:
 def _check_experiment(values: Mapping[str, Any]) -> None:
     """Lists are strings, so their types say nothing of them."""
     choose_profile(values.get("profile", "laptop"))
-    for seed in as_list(values.get("seeds")):
-        as_number("each of seeds", seed, int)
-    for share in as_list(values.get("labelled")):
-        as_number("labelled", share, float)
+    as_numbers("each of seeds", values.get("seeds"), int)
+    as_numbers("labelled", values.get("labelled"), float)
     for method in as_list(values.get("methods")):
-        import_module("arcvae.experiments.variants").as_variant(method)  # loads torch
+        from arcvae.experiments.variants import as_variant  # loads torch
+
+        as_variant(method)
 
 
 def _execute(notebook: Path, parameters: dict[str, Any], executed: Path, kernel: KernelManager | None) -> Path:
@@ -128,6 +130,8 @@ def _execute(notebook: Path, parameters: dict[str, Any], executed: Path, kernel:
     failure = None
     with atomically(executed) as scratch:
         try:
+            if kernel:
+                _forget(kernel)
             papermill.execute_notebook(
                 notebook,
                 scratch,
@@ -141,6 +145,11 @@ def _execute(notebook: Path, parameters: dict[str, Any], executed: Path, kernel:
             )
         except papermill.PapermillExecutionError as error:
             failure = error
+        except RuntimeError as error:  # a kernel that dies as it starts has no error class of its own
+            if not str(error).startswith(KERNEL_DIED):
+                raise
+            cause = "its kernel died or was killed, perhaps for lack of memory; finished runs are kept, so run it again"
+            raise error_at(notebook, None, cause) from None
     report = executed.with_suffix(".html")
     write_text(report, to_html(executed))
     _show_progress_as_text(executed)

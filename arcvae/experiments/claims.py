@@ -1,9 +1,9 @@
 """From a claim that one method beats another to its interval and verdict."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,14 +15,60 @@ from arcvae.experiments.records import Record, system_of
 from arcvae.runtime.errors import unknown, warn
 
 Place = tuple[str, float | str]  # a treebank, and the share of it that is labelled or, say, "200 trees"
+BySeed = dict[int, np.ndarray]  # a value for each test sentence
 CLAIM_COLUMNS = ["claim", "data", "source", "published", "ours", "low", "high", "verdict"]
 IDENTICAL = "identical"
 _BY_LENGTH = {
     f"{arcs} {measure}{suffix}": (decoding, arcs, row)
     for arcs in TESTED_BUCKETS
-    for measure, row in (("recall", 0), ("precision", 1))
+    for row, measure in enumerate(["recall", "precision"])
     for suffix, decoding in (("", "single_root"), (", multi-root", "multi_root"))
 }
+
+
+class Systems:
+    """Records by place, system and seed. Two systems are compared on the seeds that both have."""
+
+    def __init__(self, records: Sequence[Record]) -> None:
+        self.places: dict[Place, dict[str, dict[int, Record]]] = defaultdict(dict)
+        for record in records:
+            self.places[place_of(record)].setdefault(system_of(record), {})[record["seed"]] = record
+        self.shares_vary = len({share for _, share in self.places}) > 1
+
+    def name(self, place: Place) -> str:
+        return f"{place[0]} {amount(place[1])}" if self.shares_vary else place[0]
+
+    def scores(self, place: Place, system: str, metric: str) -> BySeed:
+        runs = self.places.get(place, {}).get(system, {})
+        return {seed: _sentence_scores(runs[seed], metric) for seed in sorted(runs)}
+
+    def gain(self, place: Place, better: str, worse: str, metric: str) -> BySeed:
+        return minus(self.scores(place, better, metric), self.scores(place, worse, metric))
+
+    def intervals(self, values: Mapping[Place, BySeed], one_seed: bool) -> dict[str, Interval]:
+        """For each place, and then for their mean. Shares of one treebank have the same sentences, and so no mean."""
+        found = {self.name(place): interval(own, one_seed) for place, own in values.items()}
+        if len({treebank for treebank, _ in values}) == len(values) > 1:
+            found[f"mean of {len(values)}"] = _pooled(list(values.values()))
+        return found
+
+    def are_twins(self, place: Place, one: str, other: str) -> bool:
+        """Whether two systems score alike on every sentence with every seed. It warns if they do."""
+        first = self.places[place][one]
+        second = self.places[place][other]
+        seeds = first.keys() & second.keys()
+        if not seeds or any(first[seed]["test"]["counts"] != second[seed]["test"]["counts"] for seed in seeds):
+            return False
+        warn(
+            f"{one} and {other} have identical results on {place[0]}: what sets them apart has no effect there, "
+            "or both kept an epoch of the warm-up"
+        )
+        return True
+
+    def warn_of_twins(self) -> None:
+        for place, systems in self.places.items():
+            for one, other in combinations(systems, 2):
+                self.are_twins(place, one, other)
 
 
 def place_of(record: Record) -> Place:
@@ -30,97 +76,49 @@ def place_of(record: Record) -> Place:
     return bank["name"], f"{bank['trees']} trees" if "trees" in bank else bank["labelled"]
 
 
-def place_name(records: Sequence[Record], treebank: str, share: float | str) -> str:
-    return f"{treebank} {amount(share)}" if len({place_of(record)[1] for record in records}) > 1 else treebank
+def amount(share: float | str) -> str:
+    return share if isinstance(share, str) else f"{100 * share:g}%"
 
 
-def gains(records: Sequence[Record], baseline: str, metric: str) -> pd.DataFrame:
-    rows = []
-    for place, method in dict.fromkeys((place_of(record), system_of(record)) for record in records):
-        table = _paired(records, {(place, method): 1, (place, baseline): -1}, metric) if method != baseline else None
-        if table is not None:
-            interval, by_seed = crossed_interval([table]), ", ".join(f"{gain:+.2f}" for gain in table.mean(1))
-            verdict = IDENTICAL if _are_twins(records, place, method, baseline) else interval.verdict()
-            rows.append((*place, method, by_seed, *interval, verdict))
-    return pd.DataFrame(rows, columns=["treebank", "labelled", "method", "by seed", "gain", "low", "high", "verdict"])
+def minus(one: BySeed, other: BySeed) -> BySeed:
+    return {seed: one[seed] - other[seed] for seed in one if seed in other}
 
 
-def beats(
-    records: Sequence[Record], better: str, worse: str, published: pd.DataFrame | None, metric: str, one_seed: bool
-) -> pd.DataFrame:
-    claim = f"{better} beats {worse}" + ("" if metric == "UAS" else f" in {metric}")
-    rows, tables = [], {}
-    for place in dict.fromkeys(map(place_of, records)):
-        if (table := _paired(records, {(place, better): 1, (place, worse): -1}, metric)) is not None:
-            tables[place], theirs = table, _published_gain(published, better, worse, place)
-            rows.append(claim_row(claim, place_name(records, *place), published, theirs, _interval(table, one_seed)))
-            rows[-1] |= {"verdict": IDENTICAL} if _are_twins(records, place, better, worse) else {}
-    # Shares of one treebank have the same test sentences, so they do not pool.
-    if len({treebank for treebank, _ in tables}) == len(tables) > 1:
-        theirs = float(np.mean([row["published"] for row in rows]))
-        are_all_twins = all(row["verdict"] == IDENTICAL for row in rows)
-        rows.append(claim_row(claim, f"mean of {len(rows)}", published, theirs, _pooled([*tables.values()])))
-        rows[-1] |= {"verdict": IDENTICAL} if are_all_twins else {}
-    return pd.DataFrame(rows, columns=CLAIM_COLUMNS)
-
-
-def shrinks(
-    records: Sequence[Record],
-    better: str,
-    worse: str,
-    shares: tuple[float, float],
-    published: pd.DataFrame | None,
-    one_seed: bool,
-) -> pd.DataFrame:
-    claim, rows = f"{better} gains more with {amount(shares[0])} labelled than with {amount(shares[1])}", []
-    for treebank in dict.fromkeys(place_of(record)[0] for record in records if shares[0] != shares[1]):
-        few, many = ((treebank, share) for share in shares)
-        weights: dict[tuple[Place, str], int] = {
-            (few, better): 1,
-            (few, worse): -1,
-            (many, better): -1,
-            (many, worse): 1,
-        }
-        if (table := _paired(records, weights, "UAS")) is not None:
-            theirs = _published_gain(published, better, worse, few) - _published_gain(published, better, worse, many)
-            rows.append(claim_row(claim, treebank, published, theirs, _interval(table, one_seed)))
-    return pd.DataFrame(rows, columns=CLAIM_COLUMNS)
-
-
-def levels(records: Sequence[Record], method: str, metric: str, mean: bool) -> pd.DataFrame:
-    rows, tables = [], {}
-    for place in dict.fromkeys(map(place_of, records)):
-        if (table := _paired(records, {(place, method): 1}, metric)) is not None:
-            tables[place] = table
-            rows.append((place_name(records, *place), *_interval(table, one_seed=True)))
-    if mean and len({treebank for treebank, _ in tables}) == len(tables) > 1:
-        rows.append((f"mean of {len(rows)}", *_pooled([*tables.values()])))
-    return pd.DataFrame(rows, columns=["data", "ours", "low", "high"])
-
-
-def warn_of_twins(records: Sequence[Record]) -> None:
-    systems = dict.fromkeys((place_of(record), system_of(record)) for record in records)
-    for (place, one), (others_place, other) in combinations(systems, 2):
-        if place == others_place:
-            _are_twins(records, place, one, other)
-
-
-def claim_row(
-    claim: str, data: str, published: pd.DataFrame | None, theirs: float, ours: Interval, null: float = 0.0
-) -> dict[str, Any]:
-    source = "" if published is None or math.isnan(theirs) else published.attrs.get("source", "published")
-    return dict(zip(CLAIM_COLUMNS, (claim, data, source, theirs, *ours, ours.verdict(null)), strict=True))
-
-
-def _interval(table: np.ndarray, one_seed: bool) -> Interval:
+def interval(values: BySeed, one_seed: bool = False) -> Interval:
+    """A single seed gives no interval, unless `one_seed` accepts one that covers only the sentences."""
+    table = np.array(list(values.values()))
     return mean_interval(table[0].tolist()) if one_seed and len(table) == 1 else crossed_interval([table])
 
 
-def _pooled(tables: Sequence[np.ndarray]) -> Interval:
+def claim_row(
+    claim: str, data: str, published: pd.DataFrame | None, theirs: float, ours: Interval, verdict: str
+) -> tuple[object, ...]:
+    source = "" if published is None or math.isnan(theirs) else published.attrs.get("source", "published")
+    return claim, data, source, theirs, *ours, verdict
+
+
+def published_gain(published: pd.DataFrame | None, better: str, worse: str, place: Place) -> float:
+    """A published table's columns are languages with 10% labelled, or shares of English."""
+    if published is None:
+        return math.nan
+    scores = published.set_index("published").reindex([better, worse])
+    language = language_of(place[0])
+    share = amount(place[1])
+    if language == "English" and share in scores:
+        column = scores[share]
+    elif share == "10%" and language in scores:
+        column = scores[language]
+    else:
+        return math.nan
+    return round(column.iloc[0] - column.iloc[1], 2)
+
+
+def _pooled(values: Sequence[BySeed]) -> Interval:
     """Where a treebank has one seed, the treebanks' own spread stands for all the luck.
 
     A few treebanks may agree by chance, so that interval is never narrower than the one over sentences alone.
     """
+    tables = [np.array(list(own.values())) for own in values]
     if all(len(table) > 1 for table in tables):
         return crossed_interval(tables)
     spread = mean_interval([table.mean() for table in tables])
@@ -129,49 +127,13 @@ def _pooled(tables: Sequence[np.ndarray]) -> Interval:
     return Interval(spread.mean, spread.mean - margin, spread.mean + margin)
 
 
-def _are_twins(records: Sequence[Record], place: Place, *names: str) -> bool:
-    """Whether two systems score alike on every sentence with every seed. It warns if they do."""
-    one, other = ({r["seed"]: r["test"] for r in records if (place_of(r), system_of(r)) == (place, n)} for n in names)
-    seeds = one.keys() & other.keys()
-    if are_twins := bool(seeds) and all(one[seed]["counts"] == other[seed]["counts"] for seed in seeds):
-        warn(
-            f"{' and '.join(names)} have identical results on {place[0]}: what sets them apart has no effect there, "
-            "or both kept an epoch of the warm-up"
-        )
-    return are_twins
-
-
-def _paired(records: Sequence[Record], weights: Mapping[tuple[Place, str], int], metric: str) -> np.ndarray | None:
-    """A weighted sum of systems' scores as [seed, sentence], over the seeds that they all have."""
-    runs = [{r["seed"]: r for r in records if (place_of(r), system_of(r)) == system} for system in weights]
-    seeds = sorted(set.intersection(*map(set, runs)))
-    terms = [
-        weight * np.array([_sentence_scores(own[seed], metric) for seed in seeds])
-        for own, weight in zip(runs, weights.values(), strict=True)
-    ]
-    return np.sum(terms, 0) if seeds else None
-
-
 def _sentence_scores(record: Record, metric: str) -> np.ndarray:
     if metric in ("UAS", "LAS"):
         words, heads, arcs = np.array(record["test"]["counts"]).T
         return sentence_values(heads if metric == "UAS" else arcs, words)
-    if metric not in _BY_LENGTH or "test_by_length" not in record:
-        raise unknown("metric", metric, ["UAS", "LAS", *(_BY_LENGTH if "test_by_length" in record else [])])
-    decoding, bucket, row = _BY_LENGTH[metric]
+    known = _BY_LENGTH if "test_by_length" in record else {}
+    if metric not in known:
+        raise unknown("metric", metric, ["UAS", "LAS", *known])
+    decoding, bucket, row = known[metric]
     counts = np.array(record["test_by_length"][decoding][bucket])
     return sentence_values(counts[2], counts[row])
-
-
-def _published_gain(published: pd.DataFrame | None, better: str, worse: str, place: Place) -> float:
-    """A published table's columns are languages with 10% labelled, or shares of English."""
-    if published is None:
-        return math.nan
-    table, language, share = published.set_index("published"), language_of(place[0]), amount(place[1])
-    column = share if language == "English" and share in table else language if share == "10%" else ""
-    known = column in table and {better, worse} <= set(table.index)
-    return round(table.at[better, column] - table.at[worse, column], 2) if known else math.nan
-
-
-def amount(share: float | str) -> str:
-    return share if isinstance(share, str) else f"{100 * share:g}%"

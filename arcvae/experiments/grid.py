@@ -1,23 +1,21 @@
 """Every method on every treebank with every seed. Each run's record is saved as it ends, and reused."""
 
-from collections import defaultdict
-from collections.abc import Mapping
-from functools import cache, partial
+from collections.abc import Container, Mapping
+from dataclasses import replace
+from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 from arcvae.data.splits import labelled_split
-from arcvae.data.treebanks import Treebank, treebank
 from arcvae.experiments.execution.dispatch import dispatch
 from arcvae.experiments.execution.jobs import Job, without_sources
-from arcvae.experiments.profiles import Profile, as_flag, as_list, as_number, choose_profile, language_of
-from arcvae.experiments.records import Records
+from arcvae.experiments.profiles import Profile, as_flag, as_list, as_number, as_numbers, choose_profile, language_of
+from arcvae.experiments.records import Records, counted
 from arcvae.experiments.results import Results
 from arcvae.experiments.runs import DataKey, Run
-from arcvae.experiments.variants import Variant, as_variant
-from arcvae.methods import NEED_NO_TREES, family, method_class
-from arcvae.methods.presets import ignored, preset_settings, settings_class
+from arcvae.experiments.variants import Variant, as_variants, with_shared_settings
+from arcvae.methods import NEED_NO_TREES, family
 from arcvae.runtime.errors import ArcvaeError, error_at, say, warn
 from arcvae.runtime.files import PathLike
 
@@ -54,127 +52,103 @@ def run_grid(
     With `keep`, each run's model and test parses are saved beside its record, and a run that lacks them is trained.
     `english_vectors` says where the file is that profile "converged" reads for English; "" learns them from the text.
     """
-    size, records = choose_profile(profile), Records(runs_dir)
-    size = Profile(preset, size.treebanks, size.seeds) if preset else size
-    if (trees := as_number("trees", trees, int)) < 0 or trees == 1:
-        raise ArcvaeError(f"trees must be 2 or more, or 0 to use the share labelled, not {trees}")
-    retrain, train, keep = as_flag("retrain", retrain), as_flag("train", train), as_flag("keep", keep)
-    if retrain and not train:
-        raise ArcvaeError("retrain=true and train=false contradict each other")
-    variants = _variants(methods)
-    asked = _settings_asked(variants, settings or {}, size.preset)
-    numbers = dict.fromkeys(as_number("a seed", seed, int) for seed in as_list(seeds) or size.seeds)
-    shares = dict.fromkeys(as_number("labelled", share, float) for share in as_list(labelled) or [labelled])
-    shares = {1.0: None} if trees else shares
-    for share in shares:
-        labelled_split([], share, raw_tags=raw_tags)  # refuses bad values before any work
-    if min(numbers) < 0:
-        raise ArcvaeError(f"a seed must be a whole number from 0 up, not {min(numbers)}")
-    for_english = size.english_vectors and (size.english_vectors if english_vectors is None else english_vectors)
-    hash_of: Any = cache(partial(records.vectors_hash, required=train))
-    hash_of(vectors)
+    size = choose_profile(profile)
+    if preset:
+        size = Profile(preset, size.treebanks, size.seeds)
+    if english_vectors is None or not size.english_vectors:
+        english_vectors = size.english_vectors
+    store = Records(runs_dir, retrain, train)
+    keep = as_flag("keep", keep)
+    trees = as_number("trees", trees, int)
+    shares = _shares(labelled, trees, raw_tags)
+    variants = with_shared_settings(as_variants(methods), settings or {}, size.preset)
+    cells = _cells(shares, as_numbers("a seed", seeds, int) or list(size.seeds), variants)
+    hash_of: Any = cache(store.vectors_hash)
 
-    def vectors_of(data: DataKey) -> PathLike | None:
-        return vectors or (for_english if language_of(data.name) == "English" else None) or None
-
-    def is_done(run: Run) -> bool:
-        return bool(records.kept(run.file_name) if keep else records.find(run.file_name))
-
-    def plan(data: DataKey) -> dict[str, tuple[Variant, Run]]:
-        """Each run by its title."""
-        runs = {}
-        for share, seed, variant in product(shares, numbers, variants):
-            if not share and method_class(variant.method).needs_trees:
-                continue
-            words, kind = 0 if trees else share * data.training_words, method_class(variant.method)
-            changes = size.changes(family(kind), language_of(data.name), words)
-            changes |= {"tagger": True} if raw_tags == "none" else {}
-            chosen = preset_settings(size.preset, asked[variant.name], kind, changes, has_trees=share > 0)
-            inputs = hash_of(vectors_of(data))
-            run = Run(data, share, raw_tags, variant.method, size.preset, chosen, inputs, seed, by_length, trees)
-            title = f"{data.name}{f' {100 * share:g}%' * (len(shares) > 1)} {variant.name} seed {seed}"
-            runs[title] = variant, run
+    def plan(data: DataKey) -> list[Run]:
+        language = language_of(data.name)
+        file = vectors or (english_vectors if language == "English" else None)
+        runs = []
+        for share, seed, variant in cells:
+            changes = size.changes(family(variant.kind), language, 0 if trees else share * data.training_words)
+            if raw_tags == "none":
+                changes["tagger"] = True
+            chosen = variant.resolve(size.preset, changes, has_trees=share > 0)
+            place = f"{data.name} {100 * share:g}%" if len(shares) > 1 else data.name
+            run = Run(data, share, raw_tags, variant.method, size.preset, chosen, hash_of(file), seed, by_length, trees)
+            runs.append(replace(run, variant=variant.name, title=f"{place} {variant.name} seed {seed}", vectors=file))
         return runs
 
-    planned: dict[str, tuple[Variant, Run]] = {}
-    banks: dict[DataKey, Treebank] = {}
+    def is_done(run: Run) -> bool:
+        return store.has(run.file_name) and not (keep and store.kept(run.file_name) is None)
+
+    runs: list[Run] = []
+    jobs: dict[str, Job] = {}  # by file name, since two variants may be one run
     for name in dict.fromkeys(map(str, as_list(treebanks) or size.treebanks)):
-        data = records.known_key(name, retrain, train)
-        if not data or (train and not all(is_done(run) for _, run in plan(data).values())):
-            bank = treebank(name)
-            banks[data := DataKey.of(bank)] = bank
-        if any(run.data.name == data.name for _, run in planned.values()):
+        data = store.data_key(name, lambda key: all(map(is_done, plan(key))))
+        if any(run.data.name == data.name for run in runs):
             raise ArcvaeError(f"two treebanks are called {data.name!r}; rename one folder")
-        planned |= plan(data)
+        planned = plan(data)
+        runs += planned
+        missing = [run for run in planned if not is_done(run)]
+        if missing and store.train:
+            bank = without_sources(store.treebank(name))
+            jobs |= {run.file_name: Job(run, bank, _vectors_file(run), device, keep) for run in missing}
 
-    if not planned:
+    if not store.train:
+        untrained = {run.file_name: run.title for run in runs if not is_done(run)}
+        return _collect(runs, store, untrained, untrained=list(untrained.values()))
+    return _train(runs, list(jobs.values()), store, scheduler or "")
+
+
+def _shares(labelled: Any, trees: int, raw_tags: str) -> list[float]:
+    if trees < 0 or trees == 1:
+        raise ArcvaeError(f"trees must be 2 or more, or 0 to use the share labelled, not {trees}")
+    shares = [1.0] if trees else as_numbers("labelled", as_list(labelled) or [labelled], float)
+    for share in shares:
+        labelled_split([], share, raw_tags=raw_tags)  # refuses bad values before any work
+    return shares
+
+
+def _cells(shares: list[float], seeds: list[int], variants: list[Variant]) -> list[tuple[float, int, Variant]]:
+    """The runs that each treebank gets."""
+    if min(seeds) < 0:
+        raise ArcvaeError(f"a seed must be a whole number from 0 up, not {min(seeds)}")
+    every = product(shares, seeds, variants)
+    cells = [(share, seed, variant) for share, seed, variant in every if share or not variant.kind.needs_trees]
+    if not cells:
         raise ArcvaeError(f"with labelled=0, choose a method that needs no trees: {NEED_NO_TREES}")
-
-    # Two variants may be one run.
-    distinct = {run.file_name: (title, run) for title, (_, run) in planned.items()}
-    missing = dict(entry for entry in distinct.values() if retrain or not is_done(entry[1]))
-    if train:
-        total = len(distinct)
-        say(f"{total} run{'s' * (total > 1)}: {total - len(missing)} on record, {len(missing)} to train")
-    failures: dict[str, str] = {}
-    if missing and train:
-        light = {data: without_sources(banks[data]) for data in {run.data for run in missing.values()}}
-        queues: dict[Path | None, dict[str, Job]] = defaultdict(dict)  # a cluster is sent one file at a time
-        for title, run in missing.items():
-            if (given := vectors_of(run.data)) and not Path(given).is_file():  # a manifest cannot stand in for it now
-                remedy = '; name a file of English vectors as english_vectors, or "" for none' * (not vectors)
-                raise error_at(given, None, f"no such file, and runs that need it are not on record{remedy}")
-            file = Path(given).resolve() if given else None
-            queues[file if scheduler else None][title] = Job(run, light[run.data], file, device, keep=keep)
-        for jobs in queues.values():
-            failures |= dispatch(jobs, scheduler or "", records)
-    return _collect(planned, records, missing, failures, train)
+    return cells
 
 
-def _variants(methods: Any) -> list[Variant]:
-    variants: dict[str, Variant] = {}
-    for variant in map(as_variant, as_list(methods)):
-        if variants.setdefault(variant.name, variant) != variant:
-            raise ArcvaeError(f"two different methods are called {variant.name!r}")
-    if not variants:
-        raise ArcvaeError("a grid needs at least one method")
-    return list(variants.values())
+def _vectors_file(run: Run) -> Path | None:
+    """A manifest's hash is enough to find a record, but training needs the file."""
+    if not run.vectors:
+        return None
+    if not Path(run.vectors).is_file():
+        remedy = 'name a file as vectors or english_vectors, or "" for none'
+        raise error_at(run.vectors, None, f"no such file, and runs that need it are not on record; {remedy}")
+    return Path(run.vectors).resolve()
 
 
-def _settings_asked(variants: list[Variant], shared: Mapping[str, Any], preset: str) -> dict[str, dict[str, Any]]:
-    """By variant. A value that one method reads may go to its baselines too, without a warning."""
-    kinds = {variant.name: method_class(variant.method) for variant in variants}
-    declared = {name for kind in kinds.values() for name in settings_class(kind).model_fields}
-    asked, is_read = {}, defaultdict[str, bool](bool)
-    for variant in variants:
-        of_others = declared - settings_class(kind := kinds[variant.name]).model_fields.keys()
-        own = asked[variant.name] = {name: shared[name] for name in shared.keys() - of_others} | dict(variant.settings)
-        idle = ignored(kind, preset_settings(preset, own, kind), own)
-        for name, value in own.items():
-            is_read[f"{name}={value}"] |= name not in idle
-    if unread := [change for change in is_read if not is_read[change]]:
-        warn(f"each method that is given these settings ignores them: {', '.join(unread)}")
-    return asked
-
-
-def _collect(
-    planned: Mapping[str, tuple[Variant, Run]],
-    records: Records,
-    missing: Mapping[str, Run],
-    failures: Mapping[str, str],
-    train: bool,
-) -> Results:
-    absent = {missing[title].file_name for title in (failures if train else missing)}
-    found = [(variant, records.find(run.file_name)) for variant, run in planned.values() if run.file_name not in absent]
+def _train(runs: list[Run], jobs: list[Job], store: Records, scheduler: str) -> Results:
+    total = len({run.file_name for run in runs})
+    say(f"{counted(total, 'run')}: {total - len(jobs)} on record, {len(jobs)} to train")
+    failures = dispatch(jobs, scheduler, store) if jobs else {}
     if failures:
         title, cause = next(iter(failures.items()))
-        if not found:
+        if len(failures) == total:
             raise ArcvaeError(f"every run failed. {title}: {cause}")
         warn(f"{len(failures)} of the runs failed, and the tables leave them out. {title}: {cause}")
-    return Results(
-        [record | {"variant": variant.name} for variant, record in found if record],
-        kept={run.file_name: folder for _, run in planned.values() if (folder := records.kept(run.file_name))},
-        trained=len(missing) - len(absent),
-        failures=failures,
-        untrained=[] if train else list(missing),
-    )
+    failed = {run.file_name for run in runs if run.title in failures}
+    return _collect(runs, store, failed, trained=len(jobs) - len(failed), failures=failures)
+
+
+def _collect(runs: list[Run], store: Records, left_out: Container[str], **status: Any) -> Results:
+    results = Results(**status)
+    for run in runs:
+        record = store.find(run.file_name)
+        if record and run.file_name not in left_out:
+            results.records.append(record | {"variant": run.variant})
+            results.folders[run.file_name] = store.kept(run.file_name)
+    return results

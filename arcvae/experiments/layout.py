@@ -19,8 +19,9 @@ def with_deviations(runs: pd.DataFrame, metric: str, lower_is_better: bool = Fal
     means = groups.mean().dropna(axis="columns", how="all")
     spread = groups.std()[means.columns].map(lambda value: "" if pd.isna(value) else f" ± {value:.2f}")
     table = (means.map("{:.2f}".format) + spread).where(means.notna(), "–").rename_axis(columns=None).reset_index()
-    shown = means.round(2) * (-1 if lower_is_better else 1)
-    is_best = (shown == shown.max()).reset_index(drop=True).stack()
+    shown = means.round(2)
+    best = shown.min() if lower_is_better else shown.max()
+    is_best = (shown == best).reset_index(drop=True).stack()
     table.attrs["bold"] = list(is_best[is_best].index) if len(table) > 1 else []
     return table
 
@@ -28,7 +29,8 @@ def with_deviations(runs: pd.DataFrame, metric: str, lower_is_better: bool = Fal
 def with_gains(scores: pd.DataFrame, baseline: str) -> pd.DataFrame:
     """A table of methods by treebanks, ours or published, with a column of means and a row for each method's gain."""
     table = scores.set_index(scores.columns[0])
-    table = table.assign(mean=table.mean(axis="columns", skipna=False)) if table.shape[1] > 1 else table
+    if table.shape[1] > 1:
+        table["mean"] = table.mean(axis="columns", skipna=False)
     if baseline in table.index:
         table = pd.concat([table, (table.drop(baseline) - table.loc[baseline]).rename(index="gain of {}".format)])
     return table.reset_index()
@@ -36,7 +38,7 @@ def with_gains(scores: pd.DataFrame, baseline: str) -> pd.DataFrame:
 
 def languages(places: Iterable[object]) -> dict[str, str]:
     """The language of each treebank that we know, unless two of them share it. A place may go on, as "en_ewt 10%"."""
-    known = {name for place in places if (name := str(place).partition(" ")[0]) in RELEASES}
+    known = {str(place).partition(" ")[0] for place in places} & RELEASES.keys()
     found = {name: RELEASES[name].repository.removeprefix("UD_").partition("-")[0].replace("_", " ") for name in known}
     counts = Counter(found.values())
     return {name: language for name, language in found.items() if counts[language] == 1}

@@ -23,9 +23,12 @@ class Profile:
     def changes(self, method: str, language: str, labelled_words: float) -> dict[str, Any]:
         changes = dict(self.settings)
         if labelled_words < LARGE_LABELLED_WORDS:
-            changes |= self.few_trees | (self.few_trees_vae if method == "vae" else {})
-        tuned = language in self.alphas and method != "perturb-parse"
-        return changes | ({"alpha": self.alphas[language]} if tuned else {})
+            changes |= self.few_trees
+            if method == "vae":
+                changes |= self.few_trees_vae
+        if language in self.alphas and method != "perturb-parse":
+            changes["alpha"] = self.alphas[language]
+        return changes
 
 
 PROFILES = {
@@ -74,8 +77,10 @@ _LANGUAGES = {
 def language_of(treebank: str) -> str:
     """Which of the papers' languages a treebank's or folder's name suggests, or "" for none."""
     words = re.findall("[a-z]+", treebank.lower()) or [""]
-    named = (language for language in _LANGUAGES if language.lower() in words)
-    return next(named, "") or next((language for language, codes in _LANGUAGES.items() if words[0] in codes), "")
+    for language in _LANGUAGES:
+        if language.lower() in words:
+            return language
+    return next((language for language, codes in _LANGUAGES.items() if words[0] in codes), "")
 
 
 def choose_profile(name: str) -> Profile:
@@ -111,7 +116,13 @@ def as_number(name: str, value: Any, kind: type[int] | type[float]) -> Any:
     try:
         return kind(str(value))
     except ValueError:
-        raise ArcvaeError(f"{name} must be a {'whole ' * (kind is int)}number, not {value!r}") from None
+        wanted = "a whole number" if kind is int else "a number"
+        raise ArcvaeError(f"{name} must be {wanted}, not {value!r}") from None
+
+
+def as_numbers(name: str, values: Any, kind: type[int] | type[float]) -> list[Any]:
+    """Each of them once."""
+    return list(dict.fromkeys(as_number(name, value, kind) for value in as_list(values)))
 
 
 def as_flag(name: str, value: Any) -> bool:

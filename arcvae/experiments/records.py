@@ -1,79 +1,93 @@
 """Where run records are kept: the user's folder, and the reports that ship with arcvae."""
 
-from collections.abc import Callable, Sequence
+import shutil
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from arcvae.data.registry import RELEASES
-from arcvae.data.treebanks import find_local, part_files, treebank
+from arcvae.data.treebanks import Treebank, find_local, part_files, treebank
 from arcvae.experiments.profiles import as_flag
-from arcvae.experiments.runs import DataKey, record_name
-from arcvae.runtime.errors import error_at
-from arcvae.runtime.files import RECORD_FORMAT, PathLike, file_hash, read_json, shipped, write_json
+from arcvae.experiments.runs import DataKey
+from arcvae.runtime.errors import ArcvaeError, error_at
+from arcvae.runtime.files import RECORD_FORMAT, PathLike, atomically, file_hash, read_json, shipped, write_json
 
-MANIFEST, MANIFEST_FORMAT = "manifest.json", 1
+MANIFEST = "manifest.json"
+MANIFEST_FORMAT = 1
+UNKNOWN = "unknown"  # in place of a hash, so that it matches no record
 Record = dict[str, Any]
 
 
 class Records:
-    """Reads from `folder` and then from the shipped records. Writes to `folder` alone."""
+    """Reads from `folder` and then from the shipped records. Writes to `folder` alone.
 
-    def __init__(self, folder: PathLike) -> None:
+    With `retrain` every run is made again, and without `train` none is made.
+    """
+
+    def __init__(self, folder: PathLike, retrain: Any = False, train: Any = True) -> None:
         self.folder = Path(folder)
+        self.retrain = as_flag("retrain", retrain)
+        self.train = as_flag("train", train)
+        if self.retrain and not self.train:
+            raise ArcvaeError("retrain=true and train=false contradict each other")
+        self.treebank = cache(treebank)
         self._folders = (self.folder, shipped("reports") / "runs")
-        self._found: dict[str, Record] = {}
 
     def find(self, name: str) -> Record | None:
-        file = next((folder / name for folder in self._folders if (folder / name).exists()), None)
-        if file and name not in self._found:
-            self._found[name] = read_json(file, RECORD_FORMAT)
-        return self._found.get(name)
+        for folder in self._folders:
+            if (folder / name).exists():
+                return read_json(folder / name, RECORD_FORMAT)
+        return None
 
-    def save(self, name: str, record: Record) -> None:
-        write_json(self.folder / name, record)
-        self._found.pop(name, None)
+    def has(self, name: str) -> bool:
+        return not self.retrain and any((folder / name).exists() for folder in self._folders)
 
-    def find_or_make(self, name: str, make: Callable[[], Record], again: Any) -> tuple[Record, bool]:
-        """The record, and whether it is new."""
-        if not as_flag("retrain", again) and (found := self.find(name)):
-            return found, False
-        self.save(name, record := make() | {"file": name})
-        return record, True
+    def save(self, record: Record, files: Mapping[str, bytes]) -> None:
+        """Any `files` go into a folder beside the record, in place of those from an earlier try."""
+        path = self.folder / record["file"]
+        if files:
+            with atomically(path.with_suffix("")) as scratch:
+                scratch.mkdir()
+                for name, content in files.items():
+                    (scratch / name).write_bytes(content)
+                shutil.rmtree(path.with_suffix(""), ignore_errors=True)
+        write_json(path, record)
 
     def kept(self, name: str) -> Path | None:
         """The folder with the model and the predictions of the run that is on record."""
         folder = (self.folder / name).with_suffix("")
-        return folder if (self.find(name) or {}).get("kept") and folder.is_dir() else None
+        return folder if folder.is_dir() and (self.find(name) or {}).get("kept") else None
 
-    def known_key(self, name: str, retrain: bool, train: bool = True) -> DataKey | None:
-        """Without reading the treebank, if that can be avoided. A manifest stands in for one that is not on disk."""
-        if name not in RELEASES or retrain:
-            return None
-        if folder := find_local(name):
-            files = [file for part in part_files(folder).values() for file in part]
-            return _local_key(name, *((file, file.stat().st_mtime_ns, file.stat().st_size) for file in files))
-        return self.data_key(name) or (None if train else DataKey(name, "unknown", 0))  # which no run has
+    def data_key(self, name: str, is_enough: Callable[[DataKey], bool]) -> DataKey:
+        """For a known treebank that is not on disk, the manifest's key saves a download if it finds enough runs."""
+        if name in RELEASES:
+            folder = find_local(name)
+            if folder:
+                states = [file.stat() for part in part_files(folder).values() for file in part]
+                return _local_key(name, folder, *((state.st_mtime_ns, state.st_size) for state in states))
+            entry = self._listed("treebanks", name)
+            try:
+                key = DataKey(**entry) if entry else DataKey(name, UNKNOWN, 0)
+            except TypeError:
+                raise error_at(MANIFEST, None, f"damaged: the entry of {name}") from None
+            if not self.train or is_enough(key):
+                return key
+        return DataKey.of(self.treebank(name))
 
-    def data_key(self, name: str) -> DataKey | None:
-        """From a manifest beside either folder."""
-        for folder in self._folders:
-            if entry := read_manifest(folder.parent)["treebanks"].get(name):
-                try:
-                    return DataKey(**entry)
-                except TypeError:
-                    raise error_at(folder.parent / MANIFEST, None, f"damaged: the entry of {name}") from None
-        return None
-
-    def vectors_hash(self, file: PathLike | None, required: bool) -> str | None:
+    def vectors_hash(self, file: PathLike | None) -> str | None:
         """If there is no such file, a manifest may know the hash of one of that name."""
-        if not file or Path(file).exists():
-            return file_hash(file)
-        for folder in self._folders:
-            if known := read_manifest(folder.parent)["vectors"].get(str(file)):
-                return str(known)
-        return file_hash(file) if required else "unknown"  # the former refuses the missing file
+        if file and not Path(file).exists():
+            known = self._listed("vectors", str(file))
+            if known or not self.train:
+                return known or UNKNOWN
+        return file_hash(file)
+
+    def _listed(self, section: str, name: str) -> Any:
+        """From a manifest beside either folder."""
+        own, ours = (read_manifest(folder.parent)[section] for folder in self._folders)
+        return own.get(name) or ours.get(name)
 
 
 @cache
@@ -81,40 +95,66 @@ def _local_key(name: str, *state_of_its_files: object) -> DataKey:
     return DataKey.of(treebank(name))
 
 
-def shipped_runs_of_class(name: str) -> list[Record]:
-    """By the class's name, since the key of a class that is not built in differs from one Python to the next."""
-    files = (shipped("reports") / "runs").glob(f"*-class-{name}-seed-*.json")
-    return [read_json(file, RECORD_FORMAT) for file in sorted(files)]
+class Measurements:
+    """The records behind a report, of which `trained` are new.
+
+    `failures` says why each failed run failed. `untrained` names the runs that were left out with `train=False`.
+    """
+
+    def __init__(
+        self,
+        records: Sequence[Record] = (),
+        *,
+        trained: int = 0,
+        failures: Mapping[str, str] | None = None,
+        untrained: Sequence[str] = (),
+    ) -> None:
+        self.records = list(records)
+        self.trained = trained
+        self.failures = dict(failures or {})
+        self.untrained = list(untrained)
+
+    def find_or_make(
+        self, store: Records, name: str, file_name: Callable[[DataKey], str], make: Callable[[Treebank], Record]
+    ) -> None:
+        """Add one measurement on the treebank `name`. Unless it is on record, it is made in this process."""
+        key = store.data_key(name, lambda key: store.has(file_name(key)))
+        file = file_name(key)
+        if store.train and not store.has(file):
+            store.save(make(store.treebank(name)) | {"format": RECORD_FORMAT, "file": file, "key": asdict(key)}, {})
+            self.trained += 1
+        record = store.find(file)
+        if record:
+            self.records.append(record)
+        else:
+            self.untrained.append(file)
+
+    def notes(self) -> list[str]:
+        """What a reader of the tables must know: where they come from, and what is missing."""
+        notes = [self._provenance()] if self.records else []
+        notes += [f"Failed, and left out: {title}: {cause}" for title, cause in self.failures.items()]
+        if self.untrained:
+            total = len(self.untrained) + len(self.records)
+            notes.append(f"INCOMPLETE: {len(self.untrained)} of the {total} runs have not been trained.")
+        return notes
+
+    def _provenance(self) -> str:
+        def listed(template: str) -> list[str]:
+            return sorted({template.format(**record["machine"]) for record in self.records})
+
+        total = len({record.get("file") for record in self.records})
+        if self.trained:
+            origin = f"New runs: {self.trained} of {total}."
+        else:
+            origin = f"Redrawn from {counted(total, 'record')}, without training; retrain=true forces new runs."
+        dates = listed("{date}")
+        period = dates[0] if len(dates) == 1 else f"{dates[0]} to {dates[-1]}"
+        hardware = "; ".join(listed("{processor}, {precision}, torch {torch}"))
+        return f"{origin} Made by arcvae {', '.join(listed('{arcvae}'))} on {period}: {hardware}."
 
 
-def read_manifest(folder: Path) -> dict[str, Any]:
-    empty = {"format": MANIFEST_FORMAT, "treebanks": {}, "vectors": {}, "pages": {}}
-    return empty | read_json(folder / MANIFEST, MANIFEST_FORMAT) if (folder / MANIFEST).exists() else empty
-
-
-def enter_in_manifest(page: Path, records: Sequence[Record], **entry: Any) -> None:
-    """Name the records behind a page of tables, and the data behind those."""
-    manifest = read_manifest(page.parent)
-    runs = [record for record in records if "training_version" in record]
-    keys = [run["treebank"]["key"] for run in runs] + [record["key"] for record in records if "key" in record]
-    manifest["treebanks"] |= {key["name"]: key for key in keys}
-    manifest["vectors"] |= {r["treebank"]["vectors"]: r["data"]["vectors"] for r in runs if "vectors" in r["treebank"]}
-    files = list(dict.fromkeys(record["file"] for record in records if "file" in record))
-    manifest["pages"][page.name] = entry | {"records": files}
-    write_json(page.parent / MANIFEST, manifest)
-
-
-def find_or_measure(
-    runs_dir: PathLike, title: str, name: str, identity: list[Any], measure: Callable[[], Record], again: Any
-) -> tuple[Record, bool]:
-    """A benchmark on the treebank `name`, and whether it is new. Other data of that name are measured apart."""
-    records, again = Records(runs_dir), as_flag("retrain", again)
-    key = records.known_key(name, again)
-    if not (key and records.find(record_name(title, [*identity, key.hash]))):
-        key = DataKey.of(treebank(name))
-    return records.find_or_make(
-        record_name(title, [*identity, key.hash]), lambda: measure() | {"key": asdict(key)}, again
-    )
+def counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def system_of(record: Record) -> str:
@@ -122,18 +162,24 @@ def system_of(record: Record) -> str:
     return record.get("variant") or record["method"]
 
 
-def provenance(records: Sequence[Record], fresh: int) -> str:
-    """Whether the records are new, and what made them."""
-    machines, total = [record["machine"] for record in records], len({record.get("file") for record in records})
-    versions = ", ".join(sorted({machine["arcvae"] for machine in machines}))
-    training = ", ".join(sorted({str(r["training_version"]) for r in records if "training_version" in r}))
-    hardware = "; ".join(dict.fromkeys(f"{m['processor']}, {m['precision']}, torch {m['torch']}" for m in machines))
-    dates = sorted({machine["date"] for machine in machines})
-    if not fresh:
-        origin = f"Redrawn from {total} record{'s' * (total > 1)}, without training; retrain=true forces new runs."
-    else:
-        origin = f"{fresh} of {total} runs are new, and the others on record." if fresh < total else "All runs are new."
-    return (
-        f"{origin} Made by arcvae {versions}{f' (training code {training})' * bool(training)} "
-        f"on {' to '.join(dict.fromkeys([dates[0], dates[-1]]))}: {hardware}."
-    )
+def read_manifest(folder: Path) -> dict[str, Any]:
+    manifest = {"format": MANIFEST_FORMAT, "treebanks": {}, "vectors": {}, "pages": {}}
+    if (folder / MANIFEST).exists():
+        manifest |= read_json(folder / MANIFEST, MANIFEST_FORMAT)
+    return manifest
+
+
+def enter_in_manifest(page: Path, records: Sequence[Record], **entry: Any) -> None:
+    """Name the records behind a page of tables, and the data behind those."""
+    manifest = read_manifest(page.parent)
+    for record in records:
+        if "key" in record:
+            manifest["treebanks"][record["key"]["name"]] = record["key"]
+        elif "key" in record["treebank"]:
+            bank = record["treebank"]
+            manifest["treebanks"][bank["key"]["name"]] = bank["key"]
+            if "vectors" in bank:
+                manifest["vectors"][bank["vectors"]] = record["data"]["vectors"]
+    files = dict.fromkeys(record["file"] for record in records if "file" in record)
+    manifest["pages"][page.name] = entry | {"records": list(files)}
+    write_json(page.parent / MANIFEST, manifest)

@@ -1,9 +1,11 @@
 """Tables from run records."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from difflib import get_close_matches
+from itertools import zip_longest
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import pandas as pd
@@ -11,50 +13,52 @@ import pandas as pd
 from arcvae.data.reading import read
 from arcvae.data.sentence import Sentence
 from arcvae.experiments import claims
-from arcvae.experiments.kept import PREDICTIONS
+from arcvae.experiments.claims import CLAIM_COLUMNS, IDENTICAL, Systems, claim_row, place_of, published_gain
+from arcvae.experiments.execution.jobs import PREDICTIONS
 from arcvae.experiments.layout import languages, with_deviations
-from arcvae.experiments.records import Record, provenance, system_of
+from arcvae.experiments.records import Measurements, Record, counted, system_of
 from arcvae.experiments.variants import VARIANTS
 from arcvae.parsing.parser import Parser, load
 from arcvae.runtime.errors import ArcvaeError, unknown, warn
 
 KEYS = ["treebank", "labelled", "method"]
 _HEALTH = ["reconstruction", "unigram", "kl_z", "kl_y", "head_entropy", "active_units"]
-_UNTRAINED = {"curve": [], "seconds": 0.0}
+_PARTS = {"labelled": "labelled", "unlabelled": "unlabelled", "development": "dev", "test": "test"}
+_SCORES = {
+    "tags": ("test", "tags"),
+    "UAS": ("test", "uas"),
+    "LAS": ("test", "las"),
+    "UAS, other punctuation rule": ("test_other_punctuation", "uas"),
+    "UAS, predicted tags": ("test_untagged", "uas"),
+    "UAS, encoder alone": ("test_encoder_alone", "uas"),
+    "calibration error": ("test_calibration", "error"),
+    "dev UAS": ("dev", "uas"),
+    "best epoch": ("best", "epoch"),
+}
+_MEASURES = [*_SCORES, "best in warm-up", "seconds"]
 
 
-class Results:
-    """The records of a grid. Every table is a pandas DataFrame.
+class Results(Measurements):
+    """The records of a grid. Every table is a pandas DataFrame."""
 
-    `failures` says why each failed run failed. `untrained` names the runs that were left out with `train=False`.
-    """
-
-    def __init__(
-        self,
-        records: Sequence[Record],
-        *,
-        trained: int = 0,
-        failures: Mapping[str, str] | None = None,
-        untrained: Sequence[str] = (),
-        kept: Mapping[str, Path] | None = None,
-    ) -> None:
-        self.records, self._trained = list(records), trained
-        self._kept = dict(kept or {})  # folders, by the names of their records
-        self.failures, self.untrained = dict(failures or {}), list(untrained)
+    def __init__(self, records: Sequence[Record] = (), **status: Any) -> None:
+        super().__init__(records, **status)
+        self.folders: dict[str, Path | None] = {}  # with what each run kept, by the name of its record
 
     def __repr__(self) -> str:
         return f"<Results of {len(self.records)} runs>"
 
     def __add__(self, other: "Results") -> "Results":
         """Two grids, as for one report. A name must mean one system in both; a run that they share counts once."""
-        records = {(system_of(record), record.get("file")): record for record in [*self.records, *other.records]}
-        return Results(
+        records = {(system_of(record), record.get("file")): record for record in self.records + other.records}
+        both = Results(
             list(records.values()),
-            trained=self._trained + other._trained,
+            trained=self.trained + other.trained,
             failures=self.failures | other.failures,
-            untrained=list(dict.fromkeys(self.untrained + other.untrained)),
-            kept=self._kept | other._kept,
+            untrained=dict.fromkeys(self.untrained + other.untrained),
         )
+        both.folders = self.folders | other.folders
+        return both
 
     def runs(self) -> pd.DataFrame:
         """One row per run. Scores are on test data unless their name says otherwise."""
@@ -83,8 +87,17 @@ class Results:
 
         The 95% interval covers both the seeds and the test sentences.
         """
-        self._check_names(baseline)
-        return self._tidy(claims.gains(self.records, baseline, metric))
+        systems = self._systems(baseline)
+        rows = []
+        for place, methods in systems.places.items():
+            for method in methods:
+                gain = systems.gain(place, method, baseline, metric)
+                if gain and method != baseline:
+                    ours = claims.interval(gain)
+                    by_seed = ", ".join(f"{values.mean():+.2f}" for values in gain.values())
+                    verdict = IDENTICAL if systems.are_twins(place, method, baseline) else ours.verdict()
+                    rows.append((*place, method, by_seed, *ours, verdict))
+        return self._tidy(pd.DataFrame(rows, columns=[*KEYS, "by seed", "gain", "low", "high", "verdict"]))
 
     def claim(
         self,
@@ -100,8 +113,17 @@ class Results:
         with ", multi-root" after it for that decoding.
         A treebank with one seed has no interval, unless `one_seed` accepts one that covers only the sentences.
         """
-        self._check_names(better, worse)
-        return claims.beats(self.records, better, worse, published, metric, one_seed)
+        systems = self._systems(better, worse)
+        claim = f"{better} beats {worse}" if metric == "UAS" else f"{better} beats {worse} in {metric}"
+        gains = {place: systems.gain(place, better, worse, metric) for place in systems.places}
+        gains = {place: gain for place, gain in gains.items() if gain}
+        rows = []
+        for (data, ours), place in zip_longest(systems.intervals(gains, one_seed).items(), gains):
+            places = [place] if place else list(gains)  # the last row is the mean of them all
+            theirs = fmean(published_gain(published, better, worse, own) for own in places)
+            are_twins = all(systems.are_twins(own, better, worse) for own in places)
+            rows.append(claim_row(claim, data, published, theirs, ours, IDENTICAL if are_twins else ours.verdict()))
+        return pd.DataFrame(rows, columns=CLAIM_COLUMNS)
 
     def claim_shrinks(
         self,
@@ -112,16 +134,29 @@ class Results:
         one_seed: bool = False,
     ) -> pd.DataFrame:
         """Is the gain in UAS larger with the first share labelled than with the second?"""
-        self._check_names(better, worse)
-        return claims.shrinks(self.records, better, worse, shares, published, one_seed)
+        systems = self._systems(better, worse)
+        claim = f"{better} gains more with {claims.amount(shares[0])} labelled than with {claims.amount(shares[1])}"
+        rows = []
+        for treebank in dict.fromkeys(treebank for treebank, _ in systems.places):
+            few, many = ((treebank, share) for share in shares)
+            difference = claims.minus(systems.gain(few, better, worse, "UAS"), systems.gain(many, better, worse, "UAS"))
+            if difference and few != many:
+                ours = claims.interval(difference, one_seed)
+                theirs = published_gain(published, better, worse, few) - published_gain(published, better, worse, many)
+                rows.append(claim_row(claim, treebank, published, theirs, ours, ours.verdict()))
+        return pd.DataFrame(rows, columns=CLAIM_COLUMNS)
 
     def level(self, method: str, metric: str = "UAS", mean: bool = False) -> pd.DataFrame:
         """A method's own test score with its 95% interval, which with one seed covers only the sentences.
 
         `mean` adds a row for the mean of the treebanks.
         """
-        self._check_names(method)
-        return claims.levels(self.records, method, metric, mean)
+        systems = self._systems(method)
+        scores = {
+            place: systems.scores(place, method, metric) for place, own in systems.places.items() if method in own
+        }
+        rows = [(data, *ours) for data, ours in systems.intervals(scores, one_seed=True).items()]
+        return pd.DataFrame(rows if mean else rows[: len(scores)], columns=["data", "ours", "low", "high"])
 
     def by_length(self, multi_root: bool = False) -> pd.DataFrame:
         """Test precision and recall by the length of an arc, over all seeds. The grid needs `by_length=True`."""
@@ -147,12 +182,13 @@ class Results:
 
     def with_rules(self) -> "Results":
         """With the rules as systems of their own, beside each run that had prior=rules and no trees."""
-        ruled = [(record, *row) for record in self.records for row in record.get("test_rules", {}).items()]
-        shared = ("treebank", "seed", "file", "machine")
-        rows = [
-            {key: own[key] for key in shared} | _UNTRAINED | {"method": name, "test": test} for own, name, test in ruled
+        rules = [
+            {key: record[key] for key in ("treebank", "seed", "file", "machine")}
+            | {"method": name, "test": test, "curve": [], "seconds": 0.0}
+            for record in self.records
+            for name, test in record.get("test_rules", {}).items()
         ]
-        return self + Results(rows)
+        return self + Results(rules)
 
     def parser(self, method: str, treebank: str | None = None, seed: int | None = None) -> Parser:
         """One run's model, after `keep=True`. The treebank and the seed may be left out where there is only one."""
@@ -172,22 +208,22 @@ class Results:
 
     def sizes(self) -> pd.DataFrame:
         """Sentences in each part, with the first seed's labelled share."""
+        systems = Systems(self.records)
         sizes: dict[str, dict[str, int]] = {}
-        for record in reversed(self.records):
-            data, place = record["data"], claims.place_name(self.records, *claims.place_of(record))
-            parts = {"labelled": "labelled", "unlabelled": "unlabelled", "development": "dev", "test": "test"}
-            found = {name: data[part]["sentences"] for name, part in parts.items()}
-            if claims.place_of(record)[1] == 1:  # a method that needs raw text then rereads the labelled sentences
+        for record in self.records:
+            place = place_of(record)
+            found = sizes.setdefault(systems.name(place), {})
+            for name, part in _PARTS.items():  # a supervised run has read no raw text, so a later one may know more
+                found[name] = found.get(name) or record["data"][part]["sentences"]
+            if place[1] == 1:  # a method that needs raw text then rereads the labelled sentences
                 found["unlabelled"] = 0
-            sizes[place] = {name: count or sizes.get(place, {}).get(name, 0) for name, count in found.items()}
-        return pd.DataFrame(dict(reversed(sizes.items()))).reset_index(names="ours")
+        return pd.DataFrame(sizes).reset_index(names="ours")
 
     def curves(self) -> pd.DataFrame:
         """One row per evaluation during training."""
         points = [_identity(record) | point for record in self.records for point in record["curve"]]
-        return self._tidy(
-            pd.DataFrame(points, columns=None if points else [*KEYS, "seed", "epoch", "phase", "dev_uas"])
-        )
+        columns = None if points else [*KEYS, "seed", "epoch", "phase", "dev_uas"]
+        return self._tidy(pd.DataFrame(points, columns=columns))
 
     def health(self) -> pd.DataFrame:
         """Signs of posterior collapse in each VAE's last epoch, in nats per development word: means over seeds."""
@@ -199,56 +235,63 @@ class Results:
         """In a few words, for a scoreboard: how the runs were trained, on what, and with how many seeds."""
         if not self.records:
             return ""
-        names = list(dict.fromkeys(record["treebank"]["name"] for record in self.records))
-        data = f"{len(names)} languages" if len(names) > 1 else languages(names).get(names[0], names[0])
-        seeds = len({record["seed"] for record in self.records})
-        stopped = [r["curve"][-1]["epoch"] - r["best"]["epoch"] >= r["settings"]["patience"] for r in self.records]
-        has_vectors = all(r["data"]["vectors"] or r["settings"]["text_vectors"] for r in self.records)
-        how = ["to convergence" if all(stopped) else "a fixed schedule", "vectors" if has_vectors else "no vectors"]
-        return ", ".join([*how * schedule, data, f"{seeds} seed{'s' * (seeds > 1)}"])
+        words = []
+        if schedule:
+            stopped = all(
+                r["curve"][-1]["epoch"] - r["best"]["epoch"] >= r["settings"]["patience"] for r in self.records
+            )
+            has_vectors = all(r["data"]["vectors"] or r["settings"]["text_vectors"] for r in self.records)
+            words.append("to convergence" if stopped else "a fixed schedule")
+            words.append("vectors" if has_vectors else "no vectors")
+        names = list({record["treebank"]["name"] for record in self.records})
+        words.append(f"{len(names)} languages" if len(names) > 1 else languages(names).get(names[0], names[0]))
+        words.append(counted(len({record["seed"] for record in self.records}), "seed"))
+        return ", ".join(words)
 
     def notes(self) -> list[str]:
-        """What a reader of the tables must know: where they come from, how the data was split, and what is missing."""
-        notes = [provenance(self.records, self._trained)] if self.records else []
+        """What a reader of the tables must know: where they come from, what is missing, and how the data was split."""
+        notes = super().notes()
         for record in self.records:
-            bank, punctuation = record["treebank"], "" if record["test"]["punctuation"] else "punctuation not scored"
-            if remarks := "; ".join(filter(None, [bank["note"], punctuation])):
-                notes.append(f"{bank['name']}: {remarks}.")
-        runs = self._runs()
-        if unhelped := ", ".join(
-            f"{m} ({n})" for m, n in runs.groupby("method")["best in warm-up"].sum().convert_dtypes().items() if n
-        ):
+            bank = record["treebank"]
+            if bank["note"]:
+                notes.append(f"{bank['name']}: {bank['note']}.")
+            if not record["test"]["punctuation"]:
+                notes.append(f"{bank['name']}: punctuation not scored.")
+        counts = self._runs().groupby("method")["best in warm-up"].sum()
+        unhelped = ", ".join(f"{method} ({count:.0f})" for method, count in counts.items() if count)
+        if unhelped:
             notes.append(f"Runs that kept their supervised warm-up, since raw text did harm: {unhelped}.")
-        notes += [f"Failed, and left out: {title}: {cause}" for title, cause in self.failures.items()]
-        if self.untrained:
-            total = len(self.untrained) + len(self.records)
-            notes.append(f"INCOMPLETE: {len(self.untrained)} of the {total} runs have not been trained.")
         return list(dict.fromkeys(notes))
 
-    def _check_names(self, *names: str) -> None:
-        """A slip of the pen is refused. Any other name may be a row that this grid was told to leave out."""
-        known, absent = list(dict.fromkeys(map(system_of, self.records))), [*self.untrained, *self.failures]
+    def _systems(self, *names: str) -> Systems:
+        """A misspelt name is refused. Any other name may be a row that this grid was told to leave out."""
+        known = list(dict.fromkeys(map(system_of, self.records)))
+        lacking = [*self.untrained, *self.failures]
         for name in names:
-            if known and name not in known and not any(f" {name} seed " in title for title in absent):
+            if known and name not in known and not any(f" {name} seed " in title for title in lacking):
                 alike = [other for other in known if abs(len(other) - len(name)) <= 1]
                 if name.partition(" ")[0] not in VARIANTS and get_close_matches(name, alike):
                     raise unknown("method", name, alike)
                 warn(f"this grid has no method {name!r}, so its table is empty; it has {', '.join(known)}")
+        return Systems(self.records)
 
     def _runs(self) -> pd.DataFrame:
         rows = [_identity(record) | _measures(record) for record in self.records]
         runs = pd.DataFrame(rows, columns=[*KEYS, "seed", *_MEASURES])
+
+        # Records without a tail were calibrated by a temperature alone. One column must not mix the two kinds.
         is_older = pd.Series(["tail" not in record for record in self.records], dtype=bool)
-        if (errors := runs["calibration error"]).notna().groupby(is_older).any().sum() > 1:  # two calibrators
+        errors = runs["calibration error"]
+        if is_older[errors.notna()].nunique() > 1:
             runs["calibration error"] = errors.mask(is_older)
             runs["calibration error, by temperature alone"] = errors.where(is_older)
         return runs
 
     def _placed(self, metric: str) -> pd.DataFrame:
-        if metric not in (runs := self._runs()):
+        runs = self._runs()
+        if metric not in runs:
             raise unknown("metric", metric, _MEASURES)
-        places = [claims.place_name(self.records, *place) for place in zip(runs.treebank, runs.labelled, strict=True)]
-        return runs.assign(place=places)
+        return runs.assign(place=list(map(Systems(self.records).name, map(place_of, self.records))))
 
     def _means(self, part: str) -> pd.DataFrame:
         rows = [_identity(record) | record[part] for record in self.records if part in record]
@@ -256,44 +299,30 @@ class Results:
         return self._tidy(table.groupby(KEYS, sort=False).mean().reset_index())
 
     def _folder(self, method: str, treebank: str | None, seed: int | None) -> Path:
-        if method not in (known := list(dict.fromkeys(map(system_of, self.records)))):
-            raise unknown("method", method, known)
         runs = [r for r in self.records if system_of(r) == method]
+        if not runs:
+            raise unknown("method", method, dict.fromkeys(map(system_of, self.records)))
         found = [r for r in runs if treebank in (None, r["treebank"]["name"]) and seed in (None, r["seed"])]
         if len(found) != 1:
             choices = ", ".join(f"{r['treebank']['name']} seed {r['seed']}" for r in runs)
             raise ArcvaeError(f"name the treebank and seed of one run of {method}: {choices}")
-        if found[0]["file"] not in self._kept:
+        folder = self.folders.get(found[0]["file"])
+        if not folder:
             raise ArcvaeError("this run's model and parses were not kept; give run_grid keep=True")
-        return self._kept[found[0]["file"]]
+        return folder
 
     def _tidy(self, table: pd.DataFrame) -> pd.DataFrame:
         """The labelled share gets a column only where it varies."""
-        varies = len({claims.place_of(record)[1] for record in self.records}) > 1
-        return table if varies else table.drop(columns="labelled")
+        return table if Systems(self.records).shares_vary else table.drop(columns="labelled")
 
 
 def _identity(record: Record) -> dict[str, Any]:
-    return dict(zip([*KEYS, "seed"], (*claims.place_of(record), system_of(record), record["seed"]), strict=True))
-
-
-_MEASURES = {
-    "tags": ("test", "tags"),
-    "UAS": ("test", "uas"),
-    "LAS": ("test", "las"),
-    "UAS, other punctuation rule": ("test_other_punctuation", "uas"),
-    "UAS, predicted tags": ("test_untagged", "uas"),
-    "UAS, encoder alone": ("test_encoder_alone", "uas"),
-    "calibration error": ("test_calibration", "error"),
-    "dev UAS": ("dev", "uas"),
-    "best epoch": ("best", "epoch"),
-    "best in warm-up": ("", ""),
-    "seconds": ("", ""),
-}
+    treebank, share = place_of(record)
+    return {"treebank": treebank, "labelled": share, "method": system_of(record), "seed": record["seed"]}
 
 
 def _measures(record: Record) -> dict[str, Any]:
-    measures = {name: record.get(part, {}).get(key, math.nan) for name, (part, key) in _MEASURES.items()}
+    measures = {name: record.get(part, {}).get(key, math.nan) for name, (part, key) in _SCORES.items()}
     if any(point["phase"] == "joint" for point in record["curve"]):
         measures["best in warm-up"] = int(record["best"]["epoch"] <= record["settings"]["warmup_epochs"])
     return measures | {"seconds": record["seconds"]}

@@ -10,6 +10,7 @@ from arcvae.data.treebanks import Treebank
 from arcvae.methods import method_class, method_name
 from arcvae.methods.identity import describe_class, digest
 from arcvae.methods.presets import Settings
+from arcvae.runtime.files import PathLike
 
 # Raise it when a change to the code, or to a default of Settings, alters what a run learns beyond rounding.
 TRAINING_VERSION = 2
@@ -42,6 +43,11 @@ class Run:
     by_length: bool = False  # whether the record also counts arcs by length
     trees: int = 0  # in all, in place of the labelled share and the development part
 
+    # These are no part of its key.
+    variant: str = ""  # its row in a table
+    title: str = ""  # its name in messages
+    vectors: PathLike | None = None
+
     @cached_property
     def file_name(self) -> str:
         identity = {
@@ -52,8 +58,9 @@ class Run:
             "data": [self.data.hash, self.labelled, self.raw_tags, self.vectors_hash],
             "seed": self.seed,
             "by_length": self.by_length,
-            **({"trees": self.trees} if self.trees else {}),
         }
+        if self.trees:
+            identity["trees"] = self.trees
         return record_name(f"{self.data.name} {method_name(method_class(self.method))} seed {self.seed}", identity)
 
 

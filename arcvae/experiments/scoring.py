@@ -26,12 +26,9 @@ from arcvae.training.record import describe_sentences
 from arcvae.training.text import score_from_text
 from arcvae.training.train import train
 
-GENERATIVE_SENTENCES, GENERATIVE_SAMPLES = 150, 20
+GENERATIVE_SENTENCES = 150
+GENERATIVE_SAMPLES = 20
 RULE_ROWS = {"rules alone": False, "rules and word order": True}
-
-
-def train_on_treebank(treebank: Treebank, labelled: float, raw_tags: str, **options: Any) -> Parser:
-    return train_and_test(treebank, labelled, raw_tags, **options)[0]
 
 
 def train_and_test(
@@ -55,46 +52,67 @@ def train_and_test(
     for concern in leaks("test", treebank.test, Material(given, raw, [])):
         warn(concern)
     parser = train(given, raw, dev=None if trees else treebank.dev, seed=seed, **options)
-    retag = bool(trees) and raw_tags == "none"  # whoever has no tags for their raw text has none for the next
-    record, test = parser.record, treebank.test
+
+    # Whoever has few trees, and no tags for their raw text, has none for the next text either.
+    parses = parser.parse(treebank.test, retag=bool(trees) and raw_tags == "none")
+    record = parser.record
+    record["data"]["test"] = describe_sentences(treebank.test)
     record["treebank"] = {"name": treebank.name, "note": treebank.note, "labelled": float(share), "raw_tags": raw_tags}
-    record["treebank"] |= {"trees": trees} if trees else {}
-    record["data"]["test"] = describe_sentences(test)
-
-    def score(parses: Sequence[Sentence], punctuation: bool = treebank.scores_punctuation) -> Scores:
-        scores = evaluate(test, parses, punctuation=punctuation)
-        if punctuation or not treebank.penn_tags:
-            return scores
-        gold = [replace(sentence, tags=tags) for sentence, tags in zip(test, treebank.penn_tags, strict=True)]
-        return replace(evaluate(gold, parses, punctuation=False), tags=scores.tags)
-
-    scores = score(parses := parser.parse(test, retag=retag))
-    record["test"] = scores.summary() | {"counts": scores.counts}
-    record["test_other_punctuation"] = score(parses, not treebank.scores_punctuation).summary()
-    record["test_calibration"] = measure_calibration(test, parses)
+    if trees:
+        record["treebank"]["trees"] = trees
+    _add_test_scores(parser, parses, treebank)
     if not given:
-        record["test_branching"] = {name: score(chains).uas for name, chains in branching_trees(test).items()}
-    if not given and parser.model.method.network.rules:
-        baselines = {name: score(parse_by_rules(parser.model, test, ordered)) for name, ordered in RULE_ROWS.items()}
-        record["test_rules"] = {name: own.summary() | {"counts": own.counts} for name, own in baselines.items()}
+        _add_baselines(parser, treebank)
     if has_gaussian_z(parser.model) and treebank.dev:
         sample = evenly_spaced(treebank.dev, GENERATIVE_SENTENCES)
         record["dev_likelihood"] = parser.likelihood(sample, GENERATIVE_SAMPLES)._asdict()
         record["dev_best_predictor"] = best_predictors(parser.model, sample)
-    if scores.tags == "gold" and parser.settings.tagger:
-        record["test_untagged"] = score(parser.parse(test, retag=True)).summary()
-    if from_text := record.get("reads_text") and score_from_text(parser, test, treebank.scores_punctuation):
-        record["test_from_text"] = from_text.summary()
-    if type(parser.model.method).decoding_scores is not Method.decoding_scores:
-        record["test_encoder_alone"] = score([_decoded_again(parse, encoder_alone=True) for parse in parses]).summary()
     if by_length:
         record["test_by_length"] = {
-            name: _by_length(test, [_decoded_again(parse, single_root=name == "single_root") for parse in parses])
-            for name in ("single_root", "multi_root")
+            "single_root": _by_length(treebank.test, parses, single_root=True),
+            "multi_root": _by_length(treebank.test, parses, single_root=False),
         }
     if options.get("out"):
         write_json(Path(options["out"], RECORD), record)
     return parser, parses
+
+
+def _add_test_scores(parser: Parser, parses: Sequence[Parse], bank: Treebank) -> None:
+    record = parser.record
+    scores = _score(bank, parses)
+    record["test"] = scores.summary() | {"counts": scores.counts}
+    record["test_other_punctuation"] = _score(bank, parses, other_rule=True).summary()
+    record["test_calibration"] = measure_calibration(bank.test, parses)
+    if scores.tags == "gold" and parser.settings.tagger:
+        record["test_untagged"] = _score(bank, parser.parse(bank.test, retag=True)).summary()
+    if record.get("reads_text"):
+        from_text = score_from_text(parser, bank.test, bank.scores_punctuation)
+        if from_text:
+            record["test_from_text"] = from_text.summary()
+    if type(parser.model.method).decoding_scores is not Method.decoding_scores:
+        alone = [_decoded_again(parse, decoding_scores=parse.encoding.scores) for parse in parses]
+        record["test_encoder_alone"] = _score(bank, alone).summary()
+
+
+def _add_baselines(parser: Parser, bank: Treebank) -> None:
+    """What a run without trees has to beat."""
+    record = parser.record
+    record["test_branching"] = {name: _score(bank, chains).uas for name, chains in branching_trees(bank.test).items()}
+    if parser.model.method.network.rules:
+        record["test_rules"] = {}
+        for name, with_order in RULE_ROWS.items():
+            scores = _score(bank, parse_by_rules(parser.model, bank.test, with_order))
+            record["test_rules"][name] = scores.summary() | {"counts": scores.counts}
+
+
+def _score(bank: Treebank, parses: Sequence[Sentence], other_rule: bool = False) -> Scores:
+    """On the test part, under the treebank's own rule for punctuation or under the other."""
+    punctuation = bank.scores_punctuation != other_rule
+    scores = evaluate(bank.test, parses, punctuation=punctuation)
+    if punctuation or not bank.penn_tags:
+        return scores
+    gold = [replace(sentence, tags=tags) for sentence, tags in zip(bank.test, bank.penn_tags, strict=True)]
+    return replace(evaluate(gold, parses, punctuation=False), tags=scores.tags)
 
 
 def measure_calibration(gold: Sequence[Sentence], parses: Sequence[Parse]) -> dict[str, Any]:
@@ -111,12 +129,12 @@ def parse_by_rules(model: Model, sentences: Sequence[Sentence], with_order: bool
     return [Sentence(s.words, s.tags, heads[0, 1:].tolist()) for s, heads in zip(sentences, trees, strict=True)]
 
 
-def _decoded_again(parse: Parse, encoder_alone: bool = False, **decoding: Any) -> Parse:
-    own = parse.encoding
-    own = replace(own, decoding_scores=own.scores) if encoder_alone else own
-    return replace(parse, encoding=replace(own, decoding=replace(own.decoding, **decoding))).pin()
+def _decoded_again(parse: Parse, **changes: Any) -> Parse:
+    return replace(parse, encoding=replace(parse.encoding, **changes)).pin()
 
 
-def _by_length(test: Sequence[Sentence], parses: Sequence[Parse]) -> dict[str, list[list[int]]]:
-    counts = zip(BUCKETS, count_by_length(test, parses), strict=True)
+def _by_length(test: Sequence[Sentence], parses: Sequence[Parse], single_root: bool) -> dict[str, list[list[int]]]:
+    decoding = replace(parses[0].encoding.decoding, single_root=single_root)
+    decoded = [_decoded_again(parse, decoding=decoding) for parse in parses]
+    counts = zip(BUCKETS, count_by_length(test, decoded), strict=True)
     return {name: (rows if name in TESTED_BUCKETS else rows.sum(1, keepdims=True)).tolist() for name, rows in counts}

@@ -1,11 +1,13 @@
 """A row of a table: a method, with the settings that set it apart."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from arcvae.methods import METHODS, method_class, method_name
-from arcvae.runtime.errors import unknown
+from arcvae.experiments.profiles import as_list
+from arcvae.methods import METHODS, Method, method_class, method_name
+from arcvae.methods.presets import Settings, ignored, preset_settings, settings_class
+from arcvae.runtime.errors import ArcvaeError, unknown, warn
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,25 @@ class Variant:
     name: str
     method: Any
     settings: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def kind(self) -> type[Method]:
+        return method_class(self.method)
+
+    def changed(self, name: str, settings: Mapping[str, Any]) -> "Variant":
+        return Variant(name, self.method, {**self.settings, **settings})
+
+    def resolve(self, preset: str, profile: Mapping[str, Any] | None = None, has_trees: bool = True) -> Settings:
+        """Every setting of its runs. `profile` has a profile's changes to the preset."""
+        return preset_settings(preset, self.settings, self.kind, profile, has_trees)
+
+    def declared(self) -> set[str]:
+        """The settings that it can be given."""
+        return set(settings_class(self.kind).model_fields)
+
+    def read(self, preset: str) -> set[str]:
+        """The settings that make a difference to it."""
+        return self.declared() - set(ignored(self.kind, self.resolve(preset), self.declared()))
 
 
 WEAKENED = {"scorer": "additive", "tags": False, "tagger": False, "characters": False}
@@ -40,13 +61,39 @@ VARIANTS = {
 def as_variant(given: Any) -> Variant:
     """From a variant, a class, or a name with any settings after it, as in "vae beta_z=1 alpha=0.2"."""
     if isinstance(given, Variant):
-        base = as_variant(given.method)
-        return Variant(given.name, base.method, {**base.settings, **given.settings})
+        return as_variant(given.method).changed(given.name, given.settings)
     if not isinstance(given, str):
         name = method_name(method_class(given))
         return Variant(name, name) if name in METHODS else Variant(given.__name__, given)
     name, *changes = given.split() or [given]
     if name not in VARIANTS or not all("=" in change for change in changes):
         raise unknown("method", given, VARIANTS)
-    base = VARIANTS[name]
-    return Variant(given, base.method, {**base.settings, **dict(change.split("=", 1) for change in changes)})
+    return VARIANTS[name].changed(given, dict(change.split("=", 1) for change in changes))
+
+
+def as_variants(methods: Any) -> list[Variant]:
+    variants: dict[str, Variant] = {}
+    for variant in map(as_variant, as_list(methods)):
+        if variants.setdefault(variant.name, variant) != variant:
+            raise ArcvaeError(f"two different methods are called {variant.name!r}")
+    if not variants:
+        raise ArcvaeError("name at least one method")
+    return list(variants.values())
+
+
+def with_shared_settings(variants: list[Variant], shared: Mapping[str, Any], preset: str) -> list[Variant]:
+    """A value that one method reads may go to its baselines too, without a warning."""
+    declared = {name for variant in variants for name in variant.declared()}
+    merged = []
+    given = set()
+    used = set()
+    for variant in variants:
+        of_others = declared - variant.declared()
+        settings = {name: value for name, value in shared.items() if name not in of_others} | dict(variant.settings)
+        merged.append(replace(variant, settings=settings))
+        read = merged[-1].read(preset)
+        given |= {f"{name}={value}" for name, value in settings.items()}
+        used |= {f"{name}={value}" for name, value in settings.items() if name in read}
+    if given != used:
+        warn(f"each method that is given these settings ignores them: {', '.join(sorted(given - used))}")
+    return merged

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,30 +15,33 @@ CONNECT_SECONDS = 15
 
 
 @contextmanager
-def remote_workers(address: str, vectors: Path | None) -> Iterator[Client]:
+def remote_workers(address: str, vectors: set[Path]) -> Iterator[Client]:
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ArcvaeError(f"no dask scheduler answers at {address!r} ({error})") from None
-    with client, ExitStack() as stack:
-        if vectors:
-            client.register_plugin(SharedFile(vectors.read_bytes()), name=client.id)
-            stack.callback(client.unregister_worker_plugin, client.id)
-        yield client
+    with client:
+        client.register_plugin(SharedFiles(vectors), name=client.id)
+        try:
+            yield client
+        finally:
+            client.unregister_worker_plugin(client.id)
 
 
-class SharedFile(WorkerPlugin):
-    """Gives every worker a copy of a file, those that join later too."""
+class SharedFiles(WorkerPlugin):
+    """Gives every worker a copy of some files, those that join later too."""
 
-    def __init__(self, content: bytes) -> None:
-        self.content = content
+    def __init__(self, files: set[Path]) -> None:
+        self.contents = {file: file.read_bytes() for file in files}
 
     def setup(self, worker: Any) -> None:
-        self.path = Path(tempfile.mkdtemp(dir=worker.local_directory), "vectors")
-        self.path.write_bytes(self.content)
+        self.copies = {file: Path(tempfile.mkdtemp(dir=worker.local_directory), file.name) for file in self.contents}
+        for file, copy in self.copies.items():
+            copy.write_bytes(self.contents[file])
 
     def teardown(self, worker: Any) -> None:
-        self.path.unlink(missing_ok=True)
+        for copy in self.copies.values():
+            copy.unlink(missing_ok=True)
 
 
 def outcomes(client: Client, packed: Sequence[Packed]) -> Iterator[tuple[int, Outcome]]:
@@ -67,5 +70,4 @@ def _attempt(client: Client, jobs: Mapping[int, Packed]) -> Iterator[tuple[int, 
 
 
 def _execute(packed_job: bytes, packed_treebank: bytes, owner: str) -> Outcome:
-    copy: Any = get_worker().plugins.get(owner)
-    return execute_packed(packed_job, packed_treebank, copy and copy.path)
+    return execute_packed(packed_job, packed_treebank, get_worker().plugins[owner].copies)

@@ -8,22 +8,24 @@ import time
 import traceback
 import warnings
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import cloudpickle
 
+from arcvae.data.reading import write
 from arcvae.data.treebanks import Treebank
-from arcvae.experiments.kept import kept_files
 from arcvae.experiments.runs import TRAINING_VERSION, Run
 from arcvae.experiments.scoring import train_and_test
 from arcvae.methods.identity import is_built_in, users_members
 from arcvae.runtime.cores import one_thread
 from arcvae.runtime.errors import ArcvaeError, ArcvaeWarning
 
+PREDICTIONS = "test.conllu"  # among the files that a run keeps
 _ONE_AT_A_TIME = threading.Lock()  # runs in one process would share its random numbers and its GPU
 
 
@@ -31,9 +33,9 @@ _ONE_AT_A_TIME = threading.Lock()  # runs in one process would share its random 
 class Outcome:
     """A record, or why there is none."""
 
-    record: dict[str, Any] | None = None
+    record: dict[str, Any] = field(default_factory=dict)
     failure: str = ""
-    files: dict[str, bytes] = field(default_factory=dict, repr=False)  # to keep
+    files: dict[str, bytes] = field(default_factory=dict, repr=False)  # to keep; a worker may not share our disk
 
 
 KILLED = Outcome(failure="each worker that tried it died; did it run out of memory?")
@@ -46,35 +48,54 @@ class Job:
     treebank: Treebank = field(repr=False)
     vectors: Path | None
     device: str
+    keep: bool
     training_version: int = TRAINING_VERSION  # of the process that made the job
-    keep: bool = False
 
     def execute(self, progress: bool = False) -> Outcome:
         """On one thread, so that a run's key decides its result however many cores there are."""
         with _ONE_AT_A_TIME, one_thread(), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", ArcvaeWarning)
             try:
-                record, files = self._train(progress)
-                record = json.loads(json.dumps(record, default=float))  # it may log numpy's numbers
+                outcome = self._train(progress)
             except Exception as error:  # a user's method may raise anything
                 return Outcome(failure=_describe(error))
-        warned = [str(w.message) for w in caught if w.category is ArcvaeWarning]
-        return Outcome(record | {"warnings": warned}, files=files)
+        outcome.record["warnings"] = [str(warning.message) for warning in caught if warning.category is ArcvaeWarning]
+        return outcome
 
-    def _train(self, progress: bool) -> tuple[dict[str, Any], dict[str, bytes]]:
+    def _train(self, progress: bool) -> Outcome:
         if self.training_version != TRAINING_VERSION:
             raise ArcvaeError("the worker has another version of arcvae's training code; install the same on both")
-        run, started = self.run, time.process_time()
-        options = {name: getattr(run, name) for name in ("seed", "by_length", "trees", "method", "preset")}
-        options |= {"settings": run.settings.model_dump(), "vectors": self.vectors, "device": self.device}
-        options["words_only"] = True
-        parser, parses = train_and_test(self.treebank, run.labelled, run.raw_tags, progress=progress, **options)
-        record = parser.record
-        record["treebank"]["key"] = asdict(run.data)
-        record["treebank"] |= {"vectors": self.vectors.name} if self.vectors else {}
+        run = self.run
+        started = time.process_time()
+        parser, parses = train_and_test(
+            self.treebank,
+            run.labelled,
+            run.raw_tags,
+            seed=run.seed,
+            by_length=run.by_length,
+            trees=run.trees,
+            method=run.method,
+            preset=run.preset,
+            settings=run.settings.model_dump(),
+            vectors=self.vectors,
+            device=self.device,
+            progress=progress,
+            words_only=True,
+        )
+        record = parser.record | {"file": run.file_name, "training_version": TRAINING_VERSION}
         record["core_seconds"] = time.process_time() - started  # unlike "seconds", whatever else the machine did
-        record |= {"file": run.file_name, "training_version": TRAINING_VERSION}
-        return (record | {"kept": True}, kept_files(parser, parses)) if self.keep else (record, {})
+        record["treebank"]["key"] = asdict(run.data)
+        if self.vectors:
+            record["treebank"]["vectors"] = self.vectors.name
+        files = {}
+        if self.keep:
+            record["kept"] = True
+            with TemporaryDirectory() as folder:
+                parser.save(folder)
+                write(parses, Path(folder, PREDICTIONS))
+                files = {file.name: file.read_bytes() for file in Path(folder).iterdir()}
+        # A method may have logged numpy's numbers, which a record cannot hold.
+        return Outcome(json.loads(json.dumps(record, default=float)), files=files)
 
 
 def pack(jobs: Sequence[Job]) -> list[Packed]:
@@ -92,12 +113,13 @@ def pack(jobs: Sequence[Job]) -> list[Packed]:
         return [(cloudpickle.dumps(replace(job, treebank=empty)), packed[job.run.data]) for job in jobs]
 
 
-def execute_packed(packed_job: bytes, packed_treebank: bytes, vectors: Path | None = None) -> Outcome:
+def execute_packed(packed_job: bytes, packed_treebank: bytes, copies: Mapping[Any, Path]) -> Outcome:
+    """`copies` says where this worker has its own copy of a vector file."""
     try:
         job = replace(cloudpickle.loads(packed_job), treebank=cloudpickle.loads(zlib.decompress(packed_treebank)))
     except Exception as error:  # such as a module that a user's class needs, and the worker lacks
         return Outcome(failure=f"the worker could not read it ({_describe(error)})")
-    return replace(job, vectors=vectors or job.vectors).execute()
+    return replace(job, vectors=copies.get(job.vectors, job.vectors)).execute()
 
 
 def without_sources(bank: Treebank) -> Treebank:

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import torch
@@ -15,8 +16,11 @@ from loky import BrokenProcessPool, ProcessPoolExecutor
 from arcvae.experiments.execution.jobs import KILLED, Outcome, Packed, execute_packed
 from arcvae.runtime.devices import choose_device
 
-MEMORY_PER_RUN, GPU_MEMORY_PER_RUN = 1.5 * 2**30, 3 * 2**30
-MAX_RUNS_PER_GPU = 8
+MEMORY_PER_RUN = 1.5 * 2**30
+GPU_MEMORY_PER_RUN = 3 * 2**30
+# Without NVIDIA MPS, the processes on a card only take turns. A second one uses it while the first runs Python.
+RUNS_PER_GPU = 2
+RUNS_PER_GPU_UNDER_MPS = 8
 WORKER_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     # Or glibc hands freed memory back at once, and each training step faults it in again.
@@ -26,21 +30,33 @@ WORKER_ENVIRONMENT = {
 
 
 def local_places(device: str, share_gpus: bool = True) -> list[dict[str, str]]:
-    """The environment of each worker that this machine has room for.
-
-    A run needs a core even on a GPU, and is too small to fill one. So each GPU takes several, in turns.
-    """
+    """The environment of each worker that this machine has room for. A run needs a core even on a GPU."""
     chosen = choose_device(device)
     room = max(1, min(torch.get_num_threads(), int(psutil.virtual_memory().available / MEMORY_PER_RUN)))
+    if chosen.type == "cpu":
+        return [{}] * room
     if chosen.type != "cuda":
-        return [{}] * (room if chosen.type == "cpu" else 1)
+        return [{}]
     gpus = range(torch.cuda.device_count()) if chosen.index is None else [chosen.index]
-    memory = min(torch.cuda.get_device_properties(gpu).total_memory for gpu in gpus)
-    each = max(1, min(MAX_RUNS_PER_GPU * share_gpus, room // len(gpus), memory // GPU_MEMORY_PER_RUN))
+    each = 1
+    if share_gpus:
+        memory = min(torch.cuda.get_device_properties(gpu).total_memory for gpu in gpus)
+        most = RUNS_PER_GPU_UNDER_MPS if _nvidia_mps_is_running() else RUNS_PER_GPU
+        each = max(1, min(most, room // len(gpus), memory // GPU_MEMORY_PER_RUN))
     if chosen.index is not None:
         return [{}] * each
+    return [seeing_only(gpu) for gpu in gpus] * each
+
+
+def seeing_only(gpu: int) -> dict[str, str]:
+    """The environment in which a process sees that one of our GPUs, and no other."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    return [{"CUDA_VISIBLE_DEVICES": visible.split(",")[gpu] if visible else str(gpu)} for gpu in gpus] * each
+    return {"CUDA_VISIBLE_DEVICES": visible.split(",")[gpu] if visible else str(gpu)}
+
+
+def _nvidia_mps_is_running() -> bool:
+    """CUDA itself finds the daemon by this pipe, which also shows in a container that cannot see the process."""
+    return Path(os.environ.get("CUDA_MPS_PIPE_DIRECTORY", "/tmp/nvidia-mps"), "control").exists()
 
 
 def outcomes(places: Sequence[dict[str, str]], packed: Sequence[Packed]) -> Iterator[tuple[int, Outcome]]:
@@ -52,14 +68,17 @@ def outcomes(places: Sequence[dict[str, str]], packed: Sequence[Packed]) -> Iter
 
     # loky replaces a worker that has grown, and suspects a leak. Ours keep freed memory on purpose.
     warnings.filterwarnings("ignore", "A worker (was restarted|stopped) while some jobs", module="loky")
-    pools, idle = list(map(start, range(len(places)))), list(range(len(places)))
-    waiting, tried = list(range(len(packed))), set()
+    idle = list(range(len(places)))
+    pools = list(map(start, idle))
+    waiting = list(range(len(packed)))
+    tried = set()
     running: dict[Future, tuple[int, int]] = {}
     try:
         while waiting or running:
             while waiting and idle:
-                number, place = waiting.pop(0), idle.pop(0)
-                running[pools[place].submit(execute_packed, *packed[number])] = number, place
+                number = waiting.pop(0)
+                place = idle.pop(0)
+                running[pools[place].submit(execute_packed, *packed[number], {})] = number, place
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 number, place = running.pop(future)
                 idle.append(place)

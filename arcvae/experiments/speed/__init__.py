@@ -1,5 +1,5 @@
 """The speed benchmark: arcvae beside SuPar's biaffine parser."""
 
-from arcvae.experiments.speed.report import measure_speed
+from arcvae.experiments.speed.benchmark import measure_speed
 
 __all__ = ["measure_speed"]

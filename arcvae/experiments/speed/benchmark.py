@@ -1,152 +1,157 @@
-"""Times every system on the same files, in turns, so that a busy machine slows them all alike."""
+"""Times every system on the same files. A job is a dictionary that tells a worker what to build and to read."""
 
-import os
 import sys
 import tempfile
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
-from itertools import product
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from statistics import median
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import torch
 
 from arcvae.data.reading import read, write
-from arcvae.data.treebanks import treebank
+from arcvae.data.treebanks import Treebank
 from arcvae.evaluation.attachment import evaluate
-from arcvae.experiments.execution.local import WORKER_ENVIRONMENT, local_places
-from arcvae.experiments.profiles import choose_profile
-from arcvae.experiments.speed import processes
-from arcvae.methods import METHODS
-from arcvae.methods.presets import Settings, preset_settings
-from arcvae.runtime.devices import CPU, uses_bfloat16
+from arcvae.experiments.execution.local import seeing_only
+from arcvae.experiments.profiles import as_number, choose_profile, one_treebank
+from arcvae.experiments.records import Measurements, Record, Records
+from arcvae.experiments.runs import record_name
+from arcvae.experiments.speed.processes import install_supar, started
+from arcvae.experiments.stopwatch import in_turns
+from arcvae.experiments.variants import Variant
+from arcvae.runtime.devices import CPU, choose_device, uses_bfloat16
 from arcvae.runtime.errors import say
+from arcvae.runtime.files import PathLike
 from arcvae.training.record import describe_machine, describe_sentences
 
-SPEED_FORMAT = 1
-TASKS = ("train", "parse")
-CPU_BATCH_SIZES, GPU_BATCH_SIZES = (500, 1000, 2000, 4000), (2000, 5000, 10_000, 20_000)
-ROUNDS, STEPS = 5, 20
-TRAINING_SHARE = 0.2  # on a CPU
+Job = dict[str, Any]
+CPU_BATCH_SIZES = (500, 1000, 2000, 4000)
+GPU_BATCH_SIZES = (2000, 5000, 10_000, 20_000)
+CPU_TRAINING_SHARE = 0.2
+# SuPar has no tagger, and it parses faster with spanning trees than with Eisner.
+LIKE_SUPAR = Variant("", "vae", {"tagger": False, "characters": False, "tree": "mst", "precision": "float32"})
 
 
-@dataclass(frozen=True)
-class System:
-    job: dict[str, Any]
-    python: str = sys.executable
-    script: str = "arcvae_worker.py"
+def measure_speed(
+    profile: str = "laptop",
+    *,
+    treebanks: Any = None,
+    threads: int = 2,
+    device: str = "cpu",
+    supar_python: str = "",
+    runs_dir: PathLike = "runs",
+    retrain: bool = False,
+) -> "Speeds":
+    """Words per second and peak memory, unless on record. Profile "smoke" is brief, without SuPar."""
+    name = one_treebank(profile, treebanks)
+    threads = as_number("threads", threads, int)
+    chosen = choose_device(device)
+    identity = [name, threads] if chosen.type == "cpu" else [name, threads, str(chosen)]
+    measure = partial(_measure, profile, threads, chosen, supar_python)
+    speeds = Speeds()
+    store = Records(runs_dir, retrain)
+    speeds.find_or_make(store, name, lambda key: record_name(f"speed {profile}", [*identity, key.hash]), measure)
+    return speeds
 
-    def start(self) -> closing[processes.Worker]:
-        return closing(processes.Worker(self.python, self.script, self.job))
 
-    def but(self, **changes: Any) -> "System":
-        return replace(self, job=self.job | changes)
-
-    def training(self, models: dict[str, tuple[str, Settings]]) -> "System":
-        return self.but(models={name: (method, settings.model_dump()) for name, (method, settings) in models.items()})
-
-
-def benchmark(profile: str, name: str, threads: int, supar_python: str, device: torch.device) -> dict[str, Any]:
-    preset, brief, bank = choose_profile(profile).preset, profile == "smoke", treebank(name)
-    (trees, raw), batch_sizes, environment = bank.split(TRAINING_SHARE), CPU_BATCH_SIZES, {}
-    if device.type == "cuda":  # each worker sees the one card
-        cards = os.environ.get("CUDA_VISIBLE_DEVICES")
-        environment = {"CUDA_VISIBLE_DEVICES": cards.split(",")[device.index or 0] if cards else str(device.index or 0)}
-        trees, batch_sizes = bank.train, GPU_BATCH_SIZES
-    # SuPar has no tagger, and it parses faster with spanning trees than with Eisner.
-    equal = preset_settings(preset, {"tagger": False, "characters": False, "tree": "mst", "precision": "float32"})
-    rounds, few = (1, 1) if brief else (ROUNDS, 3)
+def _measure(profile: str, threads: int, device: torch.device, supar_python: str, bank: Treebank) -> Record:
+    preset = choose_profile(profile).preset
+    is_brief = profile == "smoke"
+    settings = LIKE_SUPAR.resolve(preset).model_dump()
+    job: Job = {"python": sys.executable, "script": "arcvae_worker.py", "settings": settings}
+    job |= {"threads": threads, "device": device.type, "environment": {"CUDA_VISIBLE_DEVICES": ""}}
+    trees, _ = bank.split(CPU_TRAINING_SHARE)
+    batch_sizes = CPU_BATCH_SIZES[:2] if is_brief else CPU_BATCH_SIZES
+    if device.type == "cuda":
+        job["environment"] = seeing_only(device.index or 0)
+        trees = bank.train
+        batch_sizes = GPU_BATCH_SIZES
 
     with tempfile.TemporaryDirectory() as scratch:
-        job: dict[str, Any] = {"threads": threads, "device": device.type, "environment": environment}
-        for part, sentences in {"train": trees, "raw": raw, "parse": bank.dev}.items():
-            job |= {part: str(Path(scratch, f"{part}.conllu")), f"{part}_words": sum(map(len, sentences))}
-            write(sentences, job[part])
-        ours = System(job | {"output": os.devnull})
-
-        systems = {}
-        for precision in ("float32", "bfloat16")[: 1 + (uses_bfloat16(device, "auto") and not brief)]:
-            parser = ours.training({"parser": ("supervised", equal.changed({"precision": precision}))})
-            systems[f"arcvae, {precision}"] = parser.but(output=str(Path(scratch, precision)))
-        if not brief:
-            rival = System(job, processes.supar_python(supar_python), "supar_worker.py")
-            systems["SuPar"] = rival.but(output=str(Path(scratch, "supar")), settings=equal.model_dump())
-        rows = _compare(systems, batch_sizes[: 2 if brief else None], rounds)
-        for row in rows:  # now, because the untrained workers that measure memory write over these files
-            row["dev_uas"] = evaluate(bank.dev, read(systems[row["system"]].job["output"], "conllu")).uas
-        for row in rows:
-            with systems[row["system"]].start() as worker:
-                worker.words_per_second(row["task"], row["batch_size"])
-                row["peak_megabytes"] = worker.peak_megabytes()
-
-        say("timing steps with the tagger, and with the ELBO")
-        whole = preset_settings(preset, {"labelled_elbo": 1})
-        models = {"parser alone": ("supervised", whole.changed({"tagger": False}))}
-        models |= {method: (method, whole) for method in ("supervised", "vae")}
-        with ours.training(models).start() as worker:
-            passes = [[worker.words_per_second("train", whole.batch_size, m) for m in models] for _ in range(few + 1)]
-
-        say("timing each method: on one core, alone, and as a grid")
-        short = {"epoch_steps": 2 if brief else STEPS, "warmup_epochs": 1, "schedule": "mixed"}
-        each = ours.training({method: (method, preset_settings(preset, short, method)) for method in METHODS})
-        places = len(local_places(f"cuda:{device.index or 0}" if device.type == "cuda" else device.type))
-        crews = {
-            "one core": [each.but(threads=1, device=CPU.type, environment=WORKER_ENVIRONMENT)],
-            "one run": [each],
-            "a grid": [each.but(threads=1, environment=WORKER_ENVIRONMENT | environment)] * places,
-        }
-        methods = _crews(crews, few)
-
-        say("measuring the memory of a VAE run")
-        command = ["train", "--treebank", name, "--method", "vae", "--preset", preset]
-        command += ["--set", "epochs=2", "--set", "warmup_epochs=0", "--out", str(Path(scratch, "model"))]
-        run_megabytes = processes.measure_command(command + ["--set", "epoch_steps=2"] * brief, threads).peak_megabytes
+        for task, sentences in {"train": trees, "parse": bank.dev}.items():
+            job[task] = str(Path(scratch, f"{task}.conllu"))
+            job[f"{task}_words"] = sum(map(len, sentences))
+            write(sentences, job[task])
+        systems = {"arcvae, float32": job}
+        if not is_brief:
+            if uses_bfloat16(device, "auto"):
+                systems["arcvae, bfloat16"] = job | {"settings": settings | {"precision": "bfloat16"}}
+            systems["SuPar"] = job | {"python": supar_python or install_supar(), "script": "supar_worker.py"}
+        for name, system in systems.items():
+            system["output"] = str(Path(scratch, name))
+        rows = _compare(systems, batch_sizes, bank, rounds=1 if is_brief else 5)
 
     return {
-        "format": SPEED_FORMAT,
         "machine": describe_machine(device, "auto") | {"threads": threads},
         "host": describe_machine(CPU, "auto")["processor"],
         "treebank": bank.name,
         "data": {"train": describe_sentences(trees), "parse": describe_sentences(bank.dev)},
         "preset": preset,
-        "settings": equal.model_dump(),
+        "settings": settings,
         "rows": rows,
-        "steps": {model: [speeds[number] for speeds in passes[1:]] for number, model in enumerate(models)},
-        "methods": methods,
-        "grid_workers": places,
-        "run_megabytes": run_megabytes,
     }
 
 
-def _compare(systems: dict[str, System], batch_sizes: tuple[int, ...], rounds: int) -> list[dict[str, Any]]:
+def _compare(systems: dict[str, Job], batch_sizes: tuple[int, ...], bank: Treebank, rounds: int) -> list[Record]:
     """Find each system's best batch size, then time it afresh. The training passes train the model that parses."""
-    rows: list[dict[str, Any]] = []
+    rows = []
     with ExitStack() as stack:
-        workers = {name: stack.enter_context(system.start()) for name, system in systems.items()}
-        for task in TASKS:
+        workers = {name: stack.enter_context(started(job)) for name, job in systems.items()}
+        for task in ("train", "parse"):
             say(f"timing: {task}")
-            found: dict[str, dict[str, Any]] = {}
+            best = {}
             for name, worker in workers.items():
-                worker.words_per_second(task, batch_sizes[0])  # a first pass compiles and allocates
-                search = {size: worker.words_per_second(task, size) for size in batch_sizes}
-                found[name] = {"system": name, "task": task, "parameters": worker.parameters, "search": search}
-                found[name] |= {"batch_size": max(search, key=search.__getitem__), "speeds": []}
-            for _ in range(rounds):
-                for name, row in found.items():
-                    row["speeds"].append(workers[name].words_per_second(task, row["batch_size"]))
-            rows += found.values()
+                one_pass = partial(worker.words_per_second, task)
+                one_pass(batch_sizes[0])  # a first pass compiles and allocates
+                best[name] = max(batch_sizes, key=one_pass)
+            contenders = {name: partial(workers[name].words_per_second, task, best[name]) for name in workers}
+            for name, speeds in in_turns(contenders, rounds).items():
+                row = {"system": name, "task": task, "batch_size": best[name], "speeds": speeds}
+                rows.append(row | {"parameters": workers[name].parameters})
+    scores = {name: evaluate(bank.dev, read(job["output"], "conllu")).uas for name, job in systems.items()}
+    for row in rows:
+        row["dev_uas"] = scores[row["system"]]
+        with started(systems[row["system"]]) as worker:
+            worker.words_per_second(row["task"], row["batch_size"])
+            row["peak_megabytes"] = worker.peak_megabytes()
     return rows
 
 
-def _crews(crews: dict[str, list[System]], rounds: int) -> dict[str, dict[str, list[float]]]:
-    """By task and crew, each round's words per second. A crew's workers run at once, and their speeds add up."""
-    tasks = {method: ("epoch", 0, method) for method in METHODS} | {"parsing": ("parse", 0, "supervised")}
-    speeds: dict[str, dict[str, list[float]]] = {name: {crew: [] for crew in crews} for name in tasks}
-    with ExitStack() as stack:
-        started = {crew: [stack.enter_context(system.start()) for system in own] for crew, own in crews.items()}
-        for name, number, (crew, workers) in product(tasks, range(rounds + 1), started.items()):
-            for worker in workers:
-                worker.ask(*tasks[name])
-            total = sum(worker.answer() for worker in workers)
-            speeds[name][crew] += [total] if number else []  # a first pass compiles and allocates
-    return speeds
+class Speeds(Measurements):
+    """Figures are medians over the rounds. A ratio is taken within each round, where both met the same load."""
+
+    def notes(self) -> list[str]:
+        conditions = (
+            "Device {machine[device]}, with {machine[threads]} threads of {host}. "
+            "Training on {data[train][words]:,} words of {treebank} and parsing its {data[parse][words]:,} "
+            "development words, at the sizes of preset {preset}: "
+            "a {settings[layers]}×{settings[lstm_size]} BiLSTM over words and gold tags."
+        )
+        return [*super().notes(), conditions.format(**self.records[0])]
+
+    def throughput(self) -> pd.DataFrame:
+        rows = self.records[0]["rows"]
+        rival = {row["task"]: row["speeds"] for row in rows if row["system"] == "SuPar"}
+        table = pd.DataFrame(
+            {
+                "task": row["task"],
+                "system": row["system"],
+                "words/s": round(median(row["speeds"])),
+                "× SuPar": _ratio(row["speeds"], rival[row["task"]]) if rival else None,
+                "best batch": row["batch_size"],
+                "peak MB": round(row["peak_megabytes"]),
+                "parameters": row["parameters"],
+                "dev UAS": round(row["dev_uas"], 2),
+            }
+            for row in rows
+        )
+        return table.dropna(axis="columns")
+
+
+def _ratio(numerators: list[float], denominators: list[float]) -> str:
+    """The median, with the range over rounds."""
+    ratios = np.divide(numerators, denominators)
+    return f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"

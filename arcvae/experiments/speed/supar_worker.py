@@ -41,24 +41,24 @@ def serve(job: dict[str, Any]) -> None:
     parser.args.update({"partial": False, "update_steps": 1, "clip": 5.0, "punct": True})
     parser.optimizer = torch.optim.Adam(parser.model.parameters(), sizes["learning_rate"], (0.9, 0.9))
     parser.scheduler = torch.optim.lr_scheduler.ExponentialLR(parser.optimizer, 1.0)
-    print(json.dumps(sum(parameter.numel() for parameter in parser.model.parameters())), flush=True)
+    print(sum(parameter.numel() for parameter in parser.model.parameters()), flush=True)
 
     for line in sys.stdin:
-        task, batch_size, _ = json.loads(line)
+        task, batch_size = json.loads(line)
+        words = job[f"{task}_words"]
+        # A batch stays within one length bucket, so too many buckets would cap its size.
+        buckets = max(4, min(32, words // (2 * batch_size)))
         if task == "train":
             parser.transform.train()
-            # A batch stays within one length bucket, so too many buckets would cap its size.
-            buckets = max(4, min(32, job["train_words"] // (2 * batch_size)))
             loader = Dataset(parser.transform, job["train"]).build(batch_size, buckets, True).loader
             started = time.perf_counter()
             parser._train(loader)
         else:
-            buckets = max(4, min(32, job["parse_words"] // (2 * batch_size)))
             started = time.perf_counter()
             parser.predict(job["parse"], job["output"], batch_size=batch_size, buckets=buckets, verbose=False)
         if torch.cuda.is_available():  # SuPar takes the GPU that it can see
             torch.cuda.synchronize()
-        print(json.dumps(job[f"{task}_words"] / (time.perf_counter() - started)), flush=True)
+        print(words / (time.perf_counter() - started), flush=True)
 
 
 if __name__ == "__main__":

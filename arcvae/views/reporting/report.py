@@ -1,37 +1,52 @@
-"""A notebook's tables and figures: shown as it runs, and saved for a paper."""
+"""A notebook's tables and figures: shown as it runs, and saved with a page in Markdown and a line on the scoreboard."""
 
 import html
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import pandas as pd
 from IPython.display import HTML, display
 from matplotlib.figure import Figure
 
 from arcvae.experiments.layout import in_languages
-from arcvae.experiments.records import Record, enter_in_manifest
-from arcvae.runtime.errors import ArcvaeError
-from arcvae.runtime.files import PathLike
+from arcvae.experiments.records import Measurements, counted, enter_in_manifest, read_manifest
+from arcvae.runtime.errors import ArcvaeError, warn
+from arcvae.runtime.files import PathLike, write_text
 from arcvae.views.export import save_figure
-from arcvae.views.reporting.overview import write_overview
-from arcvae.views.reporting.sentences import conclusion
-from arcvae.views.reporting.tables import save_table, table
+from arcvae.views.reporting.sentences import with_span
+from arcvae.views.reporting.tables import save_table, table, to_markdown
+from arcvae.views.reporting.text import in_markdown
 
-
-class Measurements(Protocol):
-    @property
-    def records(self) -> Sequence[Record]: ...
-
-    def notes(self) -> list[str]: ...
+MARK = "<!-- Written by arcvae's notebooks, which will overwrite any change. -->"
+PAGE_ORDER = [
+    "paper_as_printed",
+    "main_results",
+    "ct_comparison",
+    "ratio_sweep",
+    "context_ablation",
+    "encoder_timing",
+    "decoder",
+    "objective_ablation",
+    "no_trees",
+    "beyond_the_papers",
+    "raw_text",
+    "transformer_encoders",
+]
+SCOREBOARD_HEAD = "| The papers claim | Published | Ours | Verdict | Measured on |\n| - | -: | -: | - | - |\n"
+HOW_TO_READ = (
+    "Figures are gains in test UAS unless a row says otherwise, with 95% intervals. A claim *holds* if the whole "
+    "interval is on its side, is *contradicted* if the whole interval is on the other, and is otherwise "
+    "*inconclusive*. W&T is Wang & Tu (2020) and C&T is Corro & Titov (2019). The intervals are not corrected for "
+    "their number, and with one language and one seed they cover only the choice of test sentences."
+)
 
 
 class Report:
     """With a `folder`, each table and figure is also saved in `folder/name`, and `close` writes the page there.
 
     `others` are any further measurements behind the tables, such as timings beside a grid.
-    With `notes_last`, `close` shows where the records come from, so that the answer can come first.
     """
 
     def __init__(
@@ -41,76 +56,117 @@ class Report:
         results: Measurements,
         folder: PathLike | None = None,
         others: Sequence[Measurements] = (),
-        notes_last: bool = False,
     ) -> None:
-        self._results = results
-        self._notes = [note for part in (results, *others) for note in part.notes()]
-        self._records = [record for part in (results, *others) for record in part.records]
-        self._page = Path(folder, name) if folder else None
-        self._items: list[dict[str, str]] = []
-        missing = sum(len(getattr(part, name, ())) for part in (results, *others) for name in ("untrained", "failures"))
-        self._entry: dict[str, Any] = {"title": title, "missing": missing, "claims": [], "headlines": [], "verdict": []}
-        self._notes_last = notes_last and not missing
-        if not self._notes_last:
-            display(_paragraphs(self._notes))
+        parts = [results, *others]
+        self._failures = results.failures
+        self._notes = [note for part in parts for note in part.notes()]
+        self._records = [record for part in parts for record in part.records]
+        self._folder = Path(folder, name) if folder else None
+        self._body: list[str] = []  # the page's paragraphs, in Markdown
+        missing = sum(len(part.untrained) + len(part.failures) for part in parts)
+        self._entry: dict[str, Any] = {"title": title, "missing": missing, "answer": "", "headlines": []}
+        if missing:
+            _show(f"INCOMPLETE: this page lacks {counted(missing, 'run')}; see the notes at its end.")
 
     def answer(self, *sentences: str) -> None:
         """What the page comes to. It stands under the title, and in the README."""
-        self._entry["answer"] = text = " ".join(sentences)
-        display(HTML(f'<p class="tex2jax_ignore mathjax_ignore" style="font-size: 1.15em">{html.escape(text)}</p>'))
+        self._entry["answer"] = " ".join(sentences)
+        _show(self._entry["answer"], "font-size: 1.15em")
 
     def headline(self, statement: str, claims: pd.DataFrame, conditions: str) -> None:
         """Put the last row of a table from `Results.claim`, which is the mean if there is one, on the scoreboard."""
-        if not claims.empty:
-            row, theirs = _rows(claims)[-1], claims.dropna(subset="published")
-            if row["published"] is None and not theirs.empty:  # the paper has fewer languages
-                row |= {"published": theirs["published"].mean(), "source": theirs["source"].iloc[0]}
-            self._entry["headlines"].append(row | {"claim": statement, "conditions": conditions})
-
-    def targets(self, aims: pd.DataFrame) -> None:
-        """A table from `aims`, which the README repeats."""
-        self.table("targets", aims, "What we aimed at, and what we measured on test data, with its 95% interval.")
-        self._entry["targets"] = _rows(aims)
+        if claims.empty:
+            return
+        row = json.loads(claims.round(4).iloc[-1].to_json())
+        theirs = claims.dropna(subset="published")
+        if row["published"] is None and not theirs.empty:  # the paper has fewer languages
+            row |= {"published": theirs["published"].mean(), "source": theirs["source"].iloc[0]}
+        self._entry["headlines"].append(row | {"claim": statement, "conditions": conditions})
 
     def table(self, name: str, frame: pd.DataFrame, caption: str) -> None:
         """Saved as CSV, Markdown and LaTeX."""
-        if not frame.empty:
-            frame = in_languages(frame)
-            display(_paragraphs([caption]), table(frame))
-            self._items.append({"file": f"{name}.md", "caption": caption})
-            if self._page:
-                save_table(frame, self._page / name)
+        if frame.empty:
+            return
+        frame = in_languages(frame)
+        _show(caption)
+        display(table(frame))
+        if self._folder:
+            save_table(frame, self._folder / name)
+            self._body += [f"{in_markdown(caption)} ([csv](<{name}.csv>))", to_markdown(frame)]
 
     def figure(self, name: str, figure: Figure, caption: str) -> None:
-        """Saved as SVG."""
-        if any(axes.has_data() and (axes.patches or len(axes.lines) > 1) for axes in figure.axes):
-            display(figure, _paragraphs([caption]))
-            self._items.append({"file": f"{name}.svg", "caption": caption})
-            if self._page:
-                save_figure(figure, self._page / f"{name}.svg")
-
-    def verdicts(self, claims: pd.DataFrame, caption: str) -> None:
-        """A table from `Results.claim`, and what it comes to. Its published claims go on the scoreboard."""
-        self.table("verdicts", claims, caption)
-        self._entry |= {"claims": _rows(claims[claims["published"].notna()]), "verdict": conclusion(claims)}
-        display(_paragraphs(self._entry["verdict"]))
+        """Saved as SVG. A figure with nothing but a line at zero is left out."""
+        if not any(axes.patches or len(axes.lines) > 1 for axes in figure.axes):
+            return
+        display(figure)
+        _show(caption)
+        if self._folder:
+            save_figure(figure, self._folder / f"{name}.svg")
+            self._body += [f"![{in_markdown(caption)}](<{name}.svg>)", in_markdown(caption)]
 
     def close(self) -> None:
-        """Write the page, the README and the manifest. Then, if any run failed, say so with an error."""
-        if self._notes_last:
-            display(_paragraphs(self._notes))
-        if self._page:
-            enter_in_manifest(self._page, self._records, **self._entry, notes=self._notes, items=self._items)
-            write_overview(self._page.parent)
-        if failures := getattr(self._results, "failures", None):
-            causes = "; ".join(f"{title}: {cause}" for title, cause in list(failures.items())[:3])
-            raise ArcvaeError(f"the tables lack {len(failures)} failed run{'s' * (len(failures) > 1)}. {causes}")
+        """Show the notes, and write the page, the README and the manifest. Then, if any run failed, raise an error."""
+        _show("\n".join(self._notes))
+        if self._folder:
+            notes = [f"From the notebook {self._folder.name}, which gives the method and our departures.", *self._notes]
+            opening = [f"# {in_markdown(self._entry['title'])}", in_markdown(self._entry["answer"])]
+            listed = "\n".join(f"- {in_markdown(note)}" for note in notes)
+            _write_readme(self._folder, [*opening, *self._body, "## Notes", listed, "[All the reports](../README.md)"])
+            enter_in_manifest(self._folder, self._records, **self._entry)
+            _write_overview(self._folder.parent)
+        if self._failures:
+            causes = "; ".join(f"{title}: {cause}" for title, cause in list(self._failures.items())[:3])
+            raise ArcvaeError(f"the tables lack {counted(len(self._failures), 'failed run')}. {causes}")
 
 
-def _rows(table: pd.DataFrame) -> list[dict[str, Any]]:
-    return json.loads(table.round(4).to_json(orient="records"))
+def _show(text: str, style: str = "margin: 0.8em 0 0.3em") -> None:
+    lines = html.escape(text).replace("\n", "<br>")
+    display(HTML(f'<p class="tex2jax_ignore mathjax_ignore" style="{style}">{lines}</p>'))
 
 
-def _paragraphs(lines: Sequence[str]) -> HTML:
-    text = "<br>".join(map(html.escape, lines))
-    return HTML(f'<p class="tex2jax_ignore mathjax_ignore" style="margin: 0.8em 0 0.3em">{text}</p>')
+def _write_overview(folder: Path) -> None:
+    """The scoreboard of published claims, and the answer of every page that the manifest has."""
+    found = read_manifest(folder)["pages"]
+    pages = {name: found[name] for name in [*PAGE_ORDER, *found] if name in found}
+    parts = [_own_words(folder / "preface.md") or "# Reports"]
+    unfinished = ", ".join(name for name, page in pages.items() if page.get("missing"))
+    if unfinished:
+        parts.append(f"**Runs are still missing from {in_markdown(unfinished)}.** Rows without runs are left out.")
+    headlines = [_headline(name, row) for name, page in pages.items() for row in page.get("headlines", [])]
+    if headlines:
+        parts += [SCOREBOARD_HEAD + "\n".join(headlines), HOW_TO_READ]
+    answers = [
+        f"| {_link(page['title'], name)} | {in_markdown(page.get('answer', ''))} |" for name, page in pages.items()
+    ]
+    parts += ["## Every experiment", "\n".join(["| Question | Answer |", "| - | - |", *answers])]
+    _write_readme(folder, [*parts, _own_words(folder / "postscript.md")])
+
+
+def _headline(page: str, row: dict[str, Any]) -> str:
+    theirs, ours, low, high = pd.Series(row)[["published", "ours", "low", "high"]].astype(float)
+    claim = _link(row["claim"], page)
+    if row["source"]:
+        claim += f" ({in_markdown(row['source'])})"
+    verdict = row["verdict"]
+    if verdict == "holds" and high < theirs:
+        verdict += ", but smaller"
+    if verdict != "inconclusive":
+        verdict = f"**{verdict}**"
+    published = "–" if pd.isna(theirs) else f"{theirs:.2f}"
+    return f"| {claim} | {published} | {with_span(ours, low, high)} | {verdict} | {in_markdown(row['conditions'])} |"
+
+
+def _link(text: str, page: str) -> str:
+    return f"[{in_markdown(text)}](<{page}/README.md>)"
+
+
+def _own_words(file: Path) -> str:
+    return file.read_text(encoding="utf-8").strip() if file.exists() else ""
+
+
+def _write_readme(folder: Path, paragraphs: list[str]) -> None:
+    readme = folder / "README.md"
+    if readme.exists() and not readme.read_bytes().startswith(MARK.encode()):
+        warn(f"{readme} is not arcvae's, so it is left alone and the report lacks that page")
+    else:
+        write_text(readme, "\n\n".join([MARK, *filter(None, paragraphs)]) + "\n")

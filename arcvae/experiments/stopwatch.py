@@ -1,0 +1,65 @@
+"""What every benchmark uses: contenders that take turns, and a model that is ready for its steps to be timed."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import torch
+
+from arcvae.data.batches import Corpus
+from arcvae.data.splits import Split
+from arcvae.methods import Method
+from arcvae.methods.presets import Settings
+from arcvae.methods.schedule import Step, TrainingData
+from arcvae.runtime.devices import CPU
+from arcvae.runtime.files import PathLike
+from arcvae.training.building import build
+from arcvae.training.choosing import resolve
+from arcvae.training.sharing import take_step
+from arcvae.training.step import Optimiser
+
+
+def in_turns(contenders: Mapping[Any, Callable[[], float]], rounds: int) -> dict[Any, list[float]]:
+    """Each contender's figure in each round. They take turns, so that a busy machine slows them all alike."""
+    for measure in contenders.values():  # a first call compiles and allocates
+        measure()
+    figures: dict[Any, list[float]] = {name: [] for name in contenders}
+    for _ in range(rounds):
+        for name, measure in contenders.items():
+            figures[name].append(measure())
+    return figures
+
+
+def seconds_of(work: Callable[[], object], device: torch.device = CPU) -> float:
+    started = time.perf_counter()
+    work()
+    getattr(torch, device.type).synchronize()  # a GPU may still be at work
+    return time.perf_counter() - started
+
+
+class Trainee:
+    def __init__(
+        self,
+        kind: type[Method],
+        settings: Settings,
+        split: Split,
+        device: torch.device,
+        vectors: PathLike | None = None,
+    ) -> None:
+        trees, raw = split
+        settings = resolve(settings, trees, kind.projective)
+        self.model = build(kind, settings, trees, raw, vectors)
+        self.method = self.model.method
+        indexer = self.model.indexer
+        self.data = TrainingData(Corpus(trees, indexer, with_trees=True), Corpus(raw, indexer), settings, 1)
+        self.optimiser = Optimiser(self.method.to(device), self.data.words_per_batch)
+        self.method.before_epoch(settings.warmup_epochs + 1, self.data)
+
+    def steps(self) -> list[Step]:
+        """An epoch's, with raw text in each if the method uses any."""
+        return self.data.joint_steps() if self.method.uses_unlabelled else self.data.labelled_steps()
+
+    def take(self, steps: list[Step]) -> None:
+        loss = self.method.joint_loss if self.method.uses_unlabelled else self.method.supervised_loss
+        for step in steps:
+            take_step(self.optimiser, self.data, loss, step)
