@@ -49,8 +49,10 @@ smoke: .venv/installed
 	$(BIN)/arcvae run all --profile smoke -p runs_dir $(abspath build/smoke/runs) --out build/smoke
 
 # Trains whatever reports/runs lacks, which from nothing takes a night, and redraws reports/. TRAIN=false only redraws.
+# Of each table it keeps the CSV alone.
 reports: .venv/installed
 	$(BIN)/arcvae run all -p runs_dir reports/runs -p report_dir reports -p train $(TRAIN) -p english_vectors $(GLOVE)
+	find reports -mindepth 2 \( -name '*.tex' -o -name '*.md' \) ! -name README.md -delete
 
 # Runs the notebooks, and keeps their pictures and tables in them, so that they show before they are run.
 pictures: .venv/installed

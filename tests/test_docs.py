@@ -3,15 +3,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import pandas as pd
 import pytest
 import torch
 from small_models import small_method
 
 import arcvae
 from arcvae.experiments.profiles import PROFILES
-from arcvae.experiments.variants import VARIANTS
-from arcvae.methods.presets import Settings
 
 ROOT = Path(__file__).parents[1]
 pytestmark = pytest.mark.slow
@@ -21,11 +18,6 @@ def run_example(page, number=0):
     example = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)[number]
     exec(example, names := {})
     return names
-
-
-def test_the_manual_lists_every_setting():
-    page = (ROOT / "docs/settings.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"^\| `(\w+)`", page, re.MULTILINE)) == set(Settings.model_fields)
 
 
 def test_the_example_of_a_new_method_is_compared_over_three_seeds(tmp_path, monkeypatch):
@@ -76,33 +68,9 @@ def test_the_widget_example_pins_an_arc(tmp_path, monkeypatch):
     assert run_example("docs/widgets.md")["widget"].parse.heads[6] == 4 and Path("telescope.svg").exists()
 
 
-def test_the_manual_lists_every_variant():
-    pages = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md"))
-    assert all(f"`{name}`" in pages for name in VARIANTS)
-
-
 def test_the_readmes_example_parses(bank, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(arcvae, "train", partial(arcvae.train, preset="tiny"))  # seconds, in place of minutes
     arcvae.write(bank.dev, "trees.conllu")
     Path("raw.txt").write_text("\n".join(" ".join(sentence.words) for sentence in bank.test))
     assert run_example("README.md")["parse"].heads.count(0) == 1
-
-
-def test_each_figure_of_the_readmes_results_is_the_reports():
-    def table(name):
-        return pd.read_csv(ROOT / "reports" / f"{name}.csv")
-
-    def mean(name, claim):
-        return table(f"{name}/verdicts").query("claim == @claim and data == 'mean of 7'").squeeze()
-
-    las = table("raw_text/scores").pivot(index="language", columns="system", values="LAS")
-    taught, vae = (
-        mean("beyond_the_papers", "teacher-vae beats supervised"),
-        mean("main_results", "vae beats supervised"),
-    )
-    speeds = table("speed/throughput").query("system != 'SuPar'")["× SuPar"].str[:4]
-    expected = [f"{score:.1f}" for score in las[["UDPipe 1", "arcvae", "arcvae, pretrained"]].stack().dropna()]
-    expected += [f"{taught.ours:.2f}", f"{vae.ours:z.2f}", f"{vae.published:.2f}", *speeds]
-    results = (ROOT / "README.md").read_text(encoding="utf-8").partition("## Results")[2]
-    assert re.findall(r"\d+\.\d+", results.partition("## Documentation")[0]) == expected

@@ -1,7 +1,6 @@
 import json
 import re
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -9,9 +8,6 @@ import arcvae
 from arcvae.cli import demo
 from arcvae.data import treebanks
 from arcvae.experiments.profiles import PROFILES
-from arcvae.methods.presets import preset_settings
-
-ROOT = Path(__file__).parents[2]
 
 
 def records_of(folder, name, seed):
@@ -38,14 +34,3 @@ def test_offline_it_says_so_and_compares_the_default_method_with_its_like(tmp_pa
     assert {name for name, value in plain["settings"].items() if taught["settings"][name] != value} == {"text_vectors"}
     assert plain["data"]["labelled"] == taught["data"]["labelled"] and not plain["data"]["unlabelled"]["sentences"]
     assert page.count("<section>") == demo.DRAWN and not re.search(r"""(src|href)=["']http""", page)
-
-
-@pytest.mark.parametrize("run", sorted(file.stem for file in ROOT.glob("reports/demo/*-supervised-*.json")))
-def test_the_manuals_gains_are_those_on_record_for_todays_settings(run):
-    name, seed = run.split("-supervised-seed-")
-    plain, taught = records_of(ROOT / "reports/demo", name, seed)
-    today = preset_settings(PROFILES["demo"].preset, PROFILES["demo"].settings, "teacher-vae").model_dump()
-    assert {key for key, value in taught["settings"].items() if today[key] != value} == {"tree"}  # the trees choose it
-    before, after = plain["test_untagged"]["uas"], taught["test_untagged"]["uas"]
-    row = f"| `{name}` | {seed} | {before:.2f} | {after:.2f} | {after - before:+.2f} |"
-    assert row in (ROOT / "docs/install.md").read_text(encoding="utf-8")

@@ -3,6 +3,7 @@ import os
 import re
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from urllib.request import urlopen
 
@@ -14,6 +15,7 @@ from jupyter_lab import server
 from arcvae import ArcvaeError
 from arcvae.cli.export import to_html
 from arcvae.cli.notebooks import declared_parameters, find_notebooks, run_notebooks
+from arcvae.experiments import run_grid
 
 REPORTS = Path(__file__).parents[2] / "reports"
 SHARED = {
@@ -44,37 +46,65 @@ def redrawn(tmp_path_factory):
     return folder / "out"
 
 
-def test_the_reports_are_what_the_records_give(redrawn):
+@pytest.fixture
+def read_by_lessons(tmp_path, monkeypatch):
+    """The `laptop` runs, which the manual also promises."""
+    monkeypatch.setattr("arcvae.experiments.records.find_local", lambda name: None)
+    grid = partial(run_grid, "laptop", train=False, runs_dir=tmp_path)
+    results = grid(methods="supervised,self-training,vae") + grid(methods="crf-ae", treebanks="fr_sequoia")
+    assert not results.untrained
+    return {record["file"] for record in results.records}
+
+
+def test_the_reports_are_what_the_records_give(redrawn, read_by_lessons):
     ours, fresh = (json.loads((folder / "manifest.json").read_bytes()) for folder in (REPORTS, redrawn))
     assert {name: page["records"] for name, page in fresh["pages"].items()} == {
         name: page["records"] for name, page in ours["pages"].items()
     }
-    assert {name for page in ours["pages"].values() for name in page["records"]} == {
-        f.name for f in REPORTS.glob("runs/*")
-    }
+    drawn = {name for page in ours["pages"].values() for name in page["records"]}
+    assert drawn | read_by_lessons == {file.name for file in REPORTS.glob("runs/*")}
     for page in redrawn.glob("*/README.md"):
         assert page.read_bytes() == (REPORTS / page.parent.name / "README.md").read_bytes(), page.parent.name
     scoreboard = (redrawn / "README.md").read_text(encoding="utf-8").partition("# Reports")[2].strip()
-    assert scoreboard.count("\n") > 30 and scoreboard in (REPORTS / "README.md").read_text(encoding="utf-8")
+    assert "| The papers claim" in scoreboard and scoreboard in (REPORTS / "README.md").read_text(encoding="utf-8")
     assert not any(page["missing"] for page in fresh["pages"].values())
 
 
 def test_each_page_opens_with_its_answer_and_a_figure(redrawn):
-    for name, page in json.loads((redrawn / "manifest.json").read_bytes())["pages"].items():
-        assert re.search(r"\d", page["answer"]) and page["items"][0]["file"].endswith(".svg"), name
+    for page in redrawn.glob("*/README.md"):
+        _, _, answer, figure, *_ = page.read_text(encoding="utf-8").split("\n\n")
+        assert re.search(r"\d", answer) and figure.startswith("!["), page.parent.name
+
+
+def test_a_report_has_each_table_in_three_formats_and_ours_keep_one(redrawn):
+    assert {file.suffix for file in redrawn.glob("main_results/scores.*")} == {".csv", ".md", ".tex"}
+    assert not [*REPORTS.glob("*/*.tex"), *(file for file in REPORTS.glob("*/*.md") if file.name != "README.md")]
+
+
+KILL_ITSELF = "import psutil; psutil.Process().kill()"
+
+
+def write_notebook(path, source):
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python", "language": "python"}}
+    path.parent.mkdir(exist_ok=True)
+    nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source)], metadata=kernel), path)
 
 
 def test_notebooks_that_share_a_kernel_share_no_variables_and_outlive_a_failure(tmp_path, monkeypatch):
-    kernel = {"kernelspec": {"name": "python3", "display_name": "Python", "language": "python"}}
-    (folder := tmp_path / "experiments").mkdir()
-    for name, source in {"a": "x = 1", "b": "x", "c": "x = 2"}.items():
-        cells = [nbformat.v4.new_code_cell(source)]
-        nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), folder / f"{name}.ipynb")
+    for name, source in {"a": "x = 1", "b": "x", "c": KILL_ITSELF, "d": "x = 2"}.items():
+        write_notebook(tmp_path / "experiments" / f"{name}.ipynb", source)
     monkeypatch.setattr("arcvae.cli.notebooks.shipped", lambda name: tmp_path)
     done = []
-    with pytest.raises(ArcvaeError, match=r"b\.ipynb: cell 1 failed: NameError"):
+    with pytest.raises(ArcvaeError, match=r"(?s)b\.ipynb: cell 1 failed: NameError.*c\.ipynb: its kernel died"):
         done.extend(page.stem for page in run_notebooks("all", {}, tmp_path / "out"))
-    assert done == ["a", "c"]
+    assert done == ["a", "d"]
+
+
+def test_a_killed_kernel_gives_one_message(cli, tmp_path):
+    write_notebook(tmp_path / "mine.ipynb", KILL_ITSELF)
+    result = cli("run", tmp_path / "mine.ipynb", "--out", tmp_path / "out")
+    [message] = result.stderr.splitlines()
+    assert result.returncode == 1 and "mine.ipynb: its kernel died" in message
 
 
 def test_each_page_says_that_it_was_redrawn_and_needs_no_network(redrawn):

@@ -82,6 +82,7 @@ def test_a_cluster_finishes_a_grid_when_a_worker_is_killed_mid_run(scheduler, tm
 
     assert not results.failures and len(list((tmp_path / "there").iterdir())) == 4
     assert [(r["test"], r["data"]) for r in results.records] == [(r["test"], r["data"]) for r in expected.records]
+    assert {record["treebank"]["vectors"] for record in results.records} == {"vectors.txt"}
 
 
 SCRIPT = """
@@ -144,7 +145,8 @@ def test_an_absent_scheduler_is_named(tmp_path, monkeypatch):
         run_grid("smoke", scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}", runs_dir=tmp_path)
 
 
-def test_each_visible_gpu_takes_several_runs_as_cores_and_memory_allow(monkeypatch):
+def test_a_gpu_takes_two_runs_and_under_nvidia_mps_as_many_as_cores_and_memory_allow(monkeypatch, tmp_path):
+    monkeypatch.setenv("CUDA_MPS_PIPE_DIRECTORY", str(tmp_path))
     monkeypatch.setattr("torch.cuda.is_available", lambda: True)
     monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
     monkeypatch.setattr(
@@ -154,6 +156,9 @@ def test_each_visible_gpu_takes_several_runs_as_cores_and_memory_allow(monkeypat
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=128 << 30))
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
     both = [{"CUDA_VISIBLE_DEVICES": "3"}, {"CUDA_VISIBLE_DEVICES": "5"}]
+    assert local_places("auto") == both * 2 and local_places("cuda:0") == [{}] * 2
+
+    (tmp_path / "control").touch()  # as the daemon does
     assert local_places("auto") == both * 4 and local_places("auto", share_gpus=False) == both
     assert local_places("cuda:0") == [{}] * 8
     monkeypatch.setattr("torch.get_num_threads", lambda: 1)

@@ -2,19 +2,21 @@ import json
 from dataclasses import replace
 from itertools import product
 
+import numpy as np
 import pytest
 
 import arcvae
 from arcvae import ArcvaeError, ArcvaeWarning
-from arcvae.experiments import Variant, run_grid
+from arcvae.experiments import Results, Variant, run_grid
 from arcvae.experiments.profiles import PROFILES, language_of
 from arcvae.experiments.records import enter_in_manifest
 from arcvae.experiments.runs import TRAINING_VERSION, DataKey, Run
 from arcvae.methods import Supervised
 from arcvae.methods.identity import digest
-from arcvae.methods.presets import Settings
+from arcvae.methods.presets import Settings, preset_settings
 
 QUICK = {"epochs": 2, "epoch_steps": 5}
+BRIEF = {"seeds": 1, "methods": "supervised", "settings": {"epochs": 1, "epoch_steps": 3}}
 pytestmark = pytest.mark.slow
 
 
@@ -53,7 +55,7 @@ def test_a_failed_run_is_reported_and_the_rest_are_kept(tmp_path):
     with pytest.warns(ArcvaeWarning, match="ZeroDivisionError.*unlabelled_loss, test_grid.py"):
         results = run_grid("smoke", methods=[Broken, "supervised"], **options)
     assert list(results.failures) == ["synthetic Broken seed 1"] and len(results.records) == 1
-    assert "Failed, and left out" in results.notes()[-1]
+    assert "Failed, and left out" in "".join(results.notes())
     with pytest.raises(ArcvaeError, match="every run failed"):
         run_grid("smoke", methods=[Broken], **options)
 
@@ -83,7 +85,7 @@ def test_a_manifest_stands_in_for_the_treebank(tmp_path, bank, monkeypatch):
     arcvae.write(bank.test[:41], folder / "ta-ud-test.conllu")
     assert len(run_grid("smoke", train=False, **options).untrained) == 2  # other data on disk outranks the manifest
     monkeypatch.setattr("arcvae.experiments.records.find_local", lambda name: None)
-    monkeypatch.setattr("arcvae.experiments.grid.treebank", lambda name: pytest.fail("it asked for the treebank"))
+    monkeypatch.setattr("arcvae.experiments.records.treebank", lambda name: pytest.fail("it asked for the treebank"))
     assert run_grid("smoke", **options).scores().equals(trained.scores())
 
 
@@ -181,10 +183,11 @@ def test_profile_converged_reads_a_file_of_vectors_for_english_alone(bank, file,
         arcvae.write(getattr(bank, part)[:20], tmp_path / name / f"x-ud-{part}.conllu")
     options = {"treebanks": [tmp_path / "en_mine", tmp_path / "fr_mine"], "methods": "supervised", "runs_dir": tmp_path}
     options |= {"seeds": 1, "settings": {"epochs": 2, "patience": 1, "epoch_steps": 1, "lstm_size": 8}}
-    english, french = run_grid("converged", english_vectors=file("the 1 2\n", "mine.txt"), **options).records
+    vectors = file("the 1 2\n", "mine.txt")
+    english, french = run_grid("converged", english_vectors=vectors, scheduler="inline", **options).records
     assert english["data"]["vectors"] and not french["data"]["vectors"] and french["settings"]["text_vectors"] == "auto"
     said = capsys.readouterr().err
-    assert "2/2 fr_mine" in said, "both languages are in one queue, so that no core waits"
+    assert "2/2 fr_mine" in said, "both languages are in one queue"
     assert "or less if runs stop early" in said
     with pytest.raises(ArcvaeError, match=r"no such file.*english_vectors"):
         run_grid("converged", **options)
@@ -202,3 +205,46 @@ def test_the_paper_profile_has_a_treebank_for_each_language_and_its_alpha():
     assert (
         paper.changes("vae", "Spanish", 1e5) == {"alpha": 0.9} and paper.changes("perturb-parse", "French", 1e5) == {}
     )
+
+
+def test_so_many_trees_are_all_there_are_and_the_test_input_is_bare(bank, tmp_path):
+    options = BRIEF | {"methods": "vae", "by_length": True}
+    results = run_grid("smoke", trees=30, raw_tags="none", runs_dir=tmp_path, **options)
+    [record] = results.records
+    sizes = {part: record["data"][part]["sentences"] for part in ("labelled", "dev", "unlabelled")}
+    assert sizes == {"labelled": 27, "dev": 3, "unlabelled": len(bank.train) - 30}
+    assert record["test"]["tags"] == "predicted" and record["treebank"]["labelled"] == 30 / len(bank.train)
+    right_by_length = sum(sum(right) for _, _, right in record["test_by_length"]["single_root"].values())
+    assert right_by_length == sum(heads for _, heads, _ in record["test"]["counts"])
+
+    [level] = results.level("vae").itertuples()
+    assert level.low < level.ours < level.high and level.ours == pytest.approx(record["test"]["uas"])
+    bins = record["test_calibration"]
+    assert np.average(bins["accuracy"], weights=bins["words"]) == pytest.approx(level.ours / 100, abs=1e-3)
+    assert results.runs()["calibration error"][0] == bins["error"] > 0
+
+
+@pytest.mark.parametrize(("trees", "message"), [(1, "2 or more"), (10**6, "training trees, not 1,000,000")])
+def test_a_wrong_number_of_trees_is_refused(tmp_path, trees, message):
+    with pytest.raises(ArcvaeError, match=message):
+        run_grid("smoke", trees=trees, runs_dir=tmp_path, **BRIEF)
+
+
+def test_a_preset_is_taken_without_the_profiles_changes(tmp_path):
+    [record] = run_grid("laptop", treebanks="synthetic", preset="tiny", runs_dir=tmp_path, **BRIEF).records
+    assert record["settings"]["tagger"] and record["settings"]["batch_size"] == preset_settings("tiny").batch_size
+
+
+def test_a_manifest_stands_in_for_a_vector_file_only_to_redraw(file, tmp_path):
+    vectors, options = file("the 1 2\ncook 3 1\n", "mine.txt"), BRIEF | {"runs_dir": tmp_path / "runs"}
+    assert len(run_grid("smoke", vectors="mine.txt", train=False, **options).untrained) == 1
+    first = run_grid("smoke", vectors=vectors, **options)
+    enter_in_manifest(tmp_path / "page", first.records)
+    assert run_grid("smoke", vectors="mine.txt", **options).records == first.records
+    with pytest.raises(ArcvaeError, match=r"mine\.txt"):
+        run_grid("smoke", vectors="mine.txt", **options | {"seeds": 2})
+
+
+def test_two_grids_add_up(grid):
+    both = Results(grid.records[:4], untrained=["a"]) + Results(grid.records[2:], failures={"b": "why"})
+    assert (both.records, both.untrained, both.failures) == (grid.records, ["a"], {"b": "why"})

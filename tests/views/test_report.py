@@ -27,7 +27,8 @@ def write_report(results, folder, name="page"):
     report.figure("gains", claims_figure(claims), "Gains.")
     report.figure("curves", learning_curves(results.curves()), "Curves.")
     report.figure("lengths", lengths_figure(results.by_length(), "supervised"), "Lengths.")
-    report.verdicts(claims, "Claims.")
+    report.table("verdicts", claims, "Claims.")
+    report.headline("vae beats supervised", claims, results.conditions())
     report.close()
 
 
@@ -52,11 +53,11 @@ def test_a_report_has_every_score_and_figure_and_keeps_names_as_text(grid, tmp_p
     assert all(r"$\oops$" in figure for figure in figures if "Epoch" in figure)
 
 
-def test_the_scoreboard_gathers_the_published_claims_of_all_pages(grid, tmp_path):
+def test_the_scoreboard_gathers_the_headlines_of_all_pages(grid, tmp_path):
     for page, treebank in [("one", "en_x"), ("two", "fr_x"), ("three", "wo_x"), ("one", "en_x")]:
         write_report(renamed(grid, treebank), tmp_path, page)
-    scoreboard = (tmp_path / "README.md").read_text(encoding="utf-8").split("<details>")[0]
-    assert scoreboard.count("vae beats supervised") == 2 and "| 0.55 |" in scoreboard and "| 0.99 |" in scoreboard
+    scoreboard = (tmp_path / "README.md").read_text(encoding="utf-8")
+    assert scoreboard.count("vae beats supervised") == 3 and "| 0.55 |" in scoreboard and "| 0.99 |" in scoreboard
     assert json.loads((tmp_path / "manifest.json").read_bytes())["pages"]["two"]["records"] == [
         r["file"] for r in grid.records
     ]
@@ -108,6 +109,7 @@ def test_a_headline_and_a_finding_speak_of_the_mean(tmp_path, ours, verdict, sho
 def test_a_released_manifests_pages_stay_beside_a_new_one(grid, tmp_path):
     claim = dict(zip(CLAIM_COLUMNS, ("old claim", "en_ewt", "T", 0.5, 1, None, None, "inconclusive"), strict=True))
     page = {"title": "Old", "notes": [], "items": [], "claims": [claim], "verdict": [], "records": []}
+    page |= {"missing": 0, "headlines": [claim | {"conditions": "at night"}], "targets": []}
     (tmp_path / "manifest.json").write_text(json.dumps({"format": 1, "pages": {"old": page}}))
     write_report(grid, tmp_path)
     assert "[old claim](<old/README.md>) (T) | 0.50 | 1.00 |" in (tmp_path / "README.md").read_text(encoding="utf-8")

@@ -37,7 +37,8 @@ def palette(names: Iterable[str]) -> dict[str, Any]:
 
 def add_legend(figure: Figure, colours: Mapping[str, Any]) -> None:
     keys = [Line2D([], [], color=colour, linewidth=4, label=in_plot(name)) for name, colour in colours.items()]
-    columns = int(figure.get_figwidth() / 2.5)
+    inches = 0.8 + 0.08 * max(map(len, colours), default=0)  # about what the widest key takes
+    columns = max(1, int(figure.get_figwidth() / inches))
     figure.legend(handles=keys, loc="outside upper center", ncols=columns, frameon=False)
 
 
