@@ -58,6 +58,8 @@ def test_parsing_changes_only_heads_relations_and_missing_tags(shared, parser):
             old, new = old.split("\t"), new.split("\t")
             if old[0].isdigit():
                 old[6:8], old[3] = new[6:8], new[3] if old[3] == "_" else old[3]
+            if len(old) == 10:
+                old[8] = new[8]  # DEPS describe the old tree, so they need not stay
             assert old == new, path
 
 

@@ -86,7 +86,7 @@ def options(
 class _TakesManyFiles(TyperCommand):
     """The shell turns `--train *.conllu` into `--train a b`, which is read as `--train a --train b`."""
 
-    def parse_args(self, context: Any, arguments: list[str]) -> list[str]:  # type: ignore[override]
+    def parse_args(self, context: Any, arguments: list[str]) -> list[str]:
         repeated: list[str] = []
         option = ""
         for argument in arguments:

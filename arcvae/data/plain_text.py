@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from itertools import groupby
-from typing import Any
 
 import regex
 
@@ -22,6 +21,10 @@ TEXT_FORMATS = ("text", "tokens", "prose", "paragraphs")
 MAX_TOKEN_CHARACTERS = 300
 PIECE_WORDS = 100  # of a run of text that is too long for a sentence
 CONTEXT_PASSAGES = 500  # are read ahead, so that two texts that start alike still get different ids
+_TOO_LONG = (
+    f"the limits are {MAX_WORDS:,} words to a sentence and {MAX_TOKEN_CHARACTERS} characters to a token, "
+    "which a script that the model never saw may exceed"
+)
 _TOKEN_PIECE = regex.compile(r"\X{1,100}")
 _BLANK_CELLS = "\t_" * 7
 
@@ -55,11 +58,10 @@ def sentences_from(contents: Iterable[Content], tokeniser: Splitter | None) -> I
 def _with_context(contents: Iterable[Content]) -> Iterator[tuple[Content, str]]:
     """Each with a hash of the text before it and some of the text after it."""
     context = ""
-    group: Iterator[Any]
     for is_text, group in groupby(contents, lambda content: isinstance(content, Passage)):
         for batch in in_batches(group, CONTEXT_PASSAGES if is_text else 1):
-            if is_text:
-                context = digest("\n".join([context, *(passage.text.strip() for passage in batch)]))
+            if texts := [content.text.strip() for content in batch if isinstance(content, Passage)]:
+                context = digest("\n".join([context, *texts]))
             for content in batch:
                 yield content, context
 
@@ -85,25 +87,21 @@ def split_passage(passage: Passage, tokeniser: Splitter | None, on_cut: OnFault)
         sentences = list(splitter.split(passage.text, passage.format == "text"))
     if len(passage.text) <= MAX_TOKEN_CHARACTERS:
         return sentences
+    too_long = error_at(passage.file, passage.line, _TOO_LONG)
     if passage.format == "text" and any(len(words_from(tokens)) > MAX_WORDS for tokens in sentences):
-        cause = f"the line has over {MAX_WORDS:,} words, which is too many for one sentence"
-        on_cut(error_at(passage.file, passage.line, cause))
+        on_cut(too_long)
         return split_passage(passage._replace(format="prose"), tokeniser, lambda counted_already: None)
 
-    found = []
+    found: list[list[Token]] = []
     for tokens in sentences:
-        cause = ""
         # The rules cannot split a script without spaces, so they leave it whole for a model's tokeniser.
-        if tokeniser and passage.format != "tokens" and any(map(_is_too_long, tokens)):
-            cause = f"the model finds no word's end in over {MAX_TOKEN_CHARACTERS} characters; is this another script?"
+        has_long_token = tokeniser and passage.format != "tokens" and any(map(_is_too_long, tokens))
+        if has_long_token:
             tokens = [piece for token in tokens for piece in _pieces_of_token(token)]
-        if len(words_from(tokens)) > MAX_WORDS:
-            cause = cause or f"over {MAX_WORDS:,} words go by without a sentence's end"
-            found += in_batches(tokens, PIECE_WORDS)
-        else:
-            found.append(tokens)
-        if cause:
-            on_cut(error_at(passage.file, passage.line, cause))
+        pieces = list(in_batches(tokens, PIECE_WORDS)) if len(words_from(tokens)) > MAX_WORDS else [tokens]
+        if has_long_token or len(pieces) > 1:
+            on_cut(too_long)
+        found += pieces
     return found
 
 

@@ -96,13 +96,14 @@ def _contents_of(path: PathLike, format: str, on_fault: OnFault, on_doubt: Calla
         contents = read_conllu(_conllu_lines(chain(start, lines), name, on_doubt), name, note)
     else:
         contents = passages_of(_text_lines(chain(start, lines), name, note, on_doubt), name, format, "text", on_doubt)
-    first = next(contents, None)
-    if first is None and has_faults:
+    is_empty = True
+    for content in contents:
+        is_empty = False
+        yield content
+    if is_empty and has_faults:
         raise AllMalformedError(f"{name}: no sentences: all are malformed, as `arcvae check` lists")
-    if first is None:
+    if is_empty:
         raise error_at(name, None, "no sentences: the file is empty or holds only comments")
-    yield first
-    yield from contents
 
 
 def _conllu_lines(lines: Lines, file: str, on_doubt: Callable[[str], None]) -> Lines:

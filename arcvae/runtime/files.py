@@ -129,10 +129,11 @@ def require_writable(path: PathLike) -> None:
 @contextmanager
 def atomically(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path to write a file or folder at. It becomes `path` only if all goes well."""
-    target = Path(path).resolve()
+    target = Path(path)
     if target.exists() and not (target.is_file() or target.is_dir()):
         yield target  # a device or pipe must not be replaced
         return
+    target = target.resolve()
     scratch = target.with_name(f"{SCRATCH_PREFIX}{uuid.uuid4().hex[:8]}{target.suffix}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
