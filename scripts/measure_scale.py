@@ -20,7 +20,8 @@ from typing import Any
 from arcvae.data.reading import write
 from arcvae.data.sentence import MAX_WORDS, Sentence
 from arcvae.data.treebanks import treebank
-from arcvae.data.vocabulary import count_words, normalise
+from arcvae.core.batch import count_words
+from arcvae.data.vocabulary import normalise
 from arcvae.runtime.devices import CPU
 from arcvae.runtime.errors import unknown
 from arcvae.runtime.files import read_json, write_json

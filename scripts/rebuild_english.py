@@ -8,13 +8,13 @@ from arcvae.data.treebanks import Treebank, treebank
 from arcvae.evaluation.attachment import evaluate
 from arcvae.experiments.scoring import measure_calibration
 from arcvae.parsing import storage
-from arcvae.parsing.confidence import calibrate
+from arcvae.training.finish import calibrate
 from arcvae.parsing.parser import Parser
-from arcvae.runtime.cores import one_thread
+from arcvae.runtime.devices import one_thread
 from arcvae.runtime.files import PathLike
 from arcvae.text.spelling import reader, usual_capitals
 from arcvae.text.tokeniser import Tokeniser
-from arcvae.training.morphology import train_morphology
+from arcvae.text.morphology import train_morphology
 from arcvae.training.record import describe_sentences
 from arcvae.training.train import train
 
@@ -68,7 +68,7 @@ def add_text(parser: Parser, bank: Treebank) -> Parser:
 
 def pack(parser: Parser, bank: Treebank, folder: PathLike) -> None:
     """Round the weights to float16, and calibrate and score those on bare words."""
-    for parameter in parser.model.method.parameters():
+    for parameter in parser.method.parameters():
         parameter.data = parameter.data.half().float()
     calibrate(parser, bank.dev)
     parses = parser.parse(bank.test, retag=True)

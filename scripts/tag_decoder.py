@@ -12,8 +12,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from arcvae.data.batches import Batch
-from arcvae.data.vocabulary import RESERVED
+from arcvae.core.batch import Batch
+from arcvae.core.batch import RESERVED
 from arcvae.experiments import run_grid
 from arcvae.methods import VAE
 
@@ -22,6 +22,8 @@ TRUE_HEADS_WEIGHT = 0.5
 
 class Remedied(VAE):
     """It generates a dependent's tag from its head's z and its side, and learns that from the true heads too."""
+
+    sums_over_sentences = True
 
     def __init__(self, network: Any, vocabulary: Any, settings: Any) -> None:
         super().__init__(network, vocabulary, settings)
@@ -40,7 +42,7 @@ class Remedied(VAE):
         states, scores = self.network(batch)
         loss = self.parsing_loss(batch, states, scores)
         true_heads = (batch.heads[..., None] == batch.positions).float()
-        z, kl_z = self.sample_latents(batch, states, true_heads)
+        z, kl_z = self.sample_latents(batch, states)
         reconstruction = ((true_heads * self.log_p_word(batch, z)).sum(-1) * batch.is_word).sum()
         return loss - TRUE_HEADS_WEIGHT * (reconstruction - self.settings.beta_z * kl_z.sum())
 

@@ -31,7 +31,7 @@ def without(sentences: Iterable[Sentence], unwanted: Sequence[Sentence]) -> Iter
     openings = {text[:STRETCH] for text in texts}
 
     for sentence in sentences:
-        own = letters(sentence.words)
+        own = letters(commented_text(sentence) or sentence.words)
         is_part = own[:STRETCH] in stretches and own in everything
         may_hold_one = bool(texts) and not openings.isdisjoint(_stretches(own))
         holds_one = may_hold_one and any(len(text) >= STRETCH and text in own for text in texts)

@@ -11,6 +11,7 @@ from arcvae.data.registry import RELEASES
 from arcvae.data.treebanks import Treebank, find_local, part_files, treebank
 from arcvae.experiments.profiles import as_flag
 from arcvae.experiments.runs import DataKey
+from arcvae.parsing.migration import read_record
 from arcvae.runtime.errors import ArcvaeError, error_at
 from arcvae.runtime.files import RECORD_FORMAT, PathLike, atomically, file_hash, read_json, shipped, write_json
 

@@ -9,7 +9,7 @@ from arcvae.data.splits import fingerprint
 from arcvae.data.treebanks import Treebank
 from arcvae.methods import method_class, method_name
 from arcvae.methods.identity import describe_class, digest
-from arcvae.methods.presets import Settings
+from arcvae.methods.settings import Settings
 from arcvae.runtime.files import PathLike
 
 # Raise it when a change to the code, or to a default of Settings, alters what a run learns beyond rounding.

@@ -15,15 +15,15 @@ from arcvae.evaluation.lengths import BUCKETS, TESTED_BUCKETS, count_by_length
 from arcvae.methods import Method
 from arcvae.parsing.confidence import reliability
 from arcvae.parsing.generative import best_predictors, has_gaussian_z
-from arcvae.parsing.model import Model
+from arcvae.core.batch import Corpus
 from arcvae.parsing.parse import Parse
 from arcvae.parsing.parser import Parser
 from arcvae.parsing.storage import RECORD
 from arcvae.runtime.errors import ArcvaeError, warn
 from arcvae.runtime.files import write_json
-from arcvae.training.material import Material, leaks
+from arcvae.training.advice import leaks
 from arcvae.training.record import describe_sentences
-from arcvae.training.text import score_from_text
+from arcvae.training.finish import score_from_text
 from arcvae.training.train import train
 
 GENERATIVE_SENTENCES = 150
@@ -49,7 +49,7 @@ def train_and_test(
         raise ArcvaeError(f"{treebank.name} has {len(treebank.train):,} training trees, not {trees:,}")
     share = Fraction(trees, len(treebank.train)) if trees else labelled
     given, raw = labelled_split(treebank.train, share, seed - 1, raw_tags)
-    for concern in leaks("test", treebank.test, Material(given, raw, [])):
+    for concern in leaks("test", treebank.test, given, raw):
         warn(concern)
     parser = train(given, raw, dev=None if trees else treebank.dev, seed=seed, **options)
 
@@ -63,10 +63,11 @@ def train_and_test(
     _add_test_scores(parser, parses, treebank)
     if not given:
         _add_baselines(parser, treebank)
-    if has_gaussian_z(parser.model) and treebank.dev:
+    if has_gaussian_z(parser.method) and treebank.dev:
         sample = evenly_spaced(treebank.dev, GENERATIVE_SENTENCES)
         record["dev_likelihood"] = parser.likelihood(sample, GENERATIVE_SAMPLES)._asdict()
-        record["dev_best_predictor"] = best_predictors(parser.model, sample)
+        trees_read = Corpus(sample, parser.indexer, with_trees=True).batches(parser.settings.batch_size, parser.device)
+        record["dev_best_predictor"] = best_predictors(parser.method, trees_read)
     if by_length:
         record["test_by_length"] = {
             "single_root": _by_length(treebank.test, parses, single_root=True),
@@ -85,11 +86,10 @@ def _add_test_scores(parser: Parser, parses: Sequence[Parse], bank: Treebank) ->
     record["test_calibration"] = measure_calibration(bank.test, parses)
     if scores.tags == "gold" and parser.settings.tagger:
         record["test_untagged"] = _score(bank, parser.parse(bank.test, retag=True)).summary()
-    if record.get("reads_text"):
-        from_text = score_from_text(parser, bank.test, bank.scores_punctuation)
-        if from_text:
-            record["test_from_text"] = from_text.summary()
-    if type(parser.model.method).decoding_scores is not Method.decoding_scores:
+    from_text = score_from_text(parser, bank.test, bank.scores_punctuation)
+    if from_text:
+        record["test_from_text"] = from_text.summary()
+    if type(parser.method).decoding_scores is not Method.decoding_scores:
         alone = [_decoded_again(parse, decoding_scores=parse.encoding.scores) for parse in parses]
         record["test_encoder_alone"] = _score(bank, alone).summary()
 
@@ -98,10 +98,10 @@ def _add_baselines(parser: Parser, bank: Treebank) -> None:
     """What a run without trees has to beat."""
     record = parser.record
     record["test_branching"] = {name: _score(bank, chains).uas for name, chains in branching_trees(bank.test).items()}
-    if parser.model.method.network.rules:
+    if parser.settings.prior == "rules":
         record["test_rules"] = {}
         for name, with_order in RULE_ROWS.items():
-            scores = _score(bank, parse_by_rules(parser.model, bank.test, with_order))
+            scores = _score(bank, parse_by_rules(parser, bank.test, with_order))
             record["test_rules"][name] = scores.summary() | {"counts": scores.counts}
 
 
@@ -121,16 +121,17 @@ def measure_calibration(gold: Sequence[Sentence], parses: Sequence[Parse]) -> di
     return {"error": 100 * bins.error} | {name: values.round(4).tolist() for name, values in bins._asdict().items()}
 
 
-def parse_by_rules(model: Model, sentences: Sequence[Sentence], with_order: bool) -> list[Sentence]:
+def parse_by_rules(parser: Parser, sentences: Sequence[Sentence], with_order: bool) -> list[Sentence]:
     """The best trees under prior=rules, without the network."""
-    rules: Any = model.method.network.rules
-    batches = (model.batch([sentence]) for sentence in sentences)
-    trees = (model.decoding.trees(rules(batch, with_order).cpu(), batch.host_lengths).best for batch in batches)
+    rules: Any = parser.method.network.rules
+    corpus = Corpus(sentences, parser.indexer)
+    batches = (corpus.batch([number], parser.device) for number in range(len(sentences)))
+    trees = (parser.decoding.trees(rules(batch, with_order).cpu(), batch.host_lengths).best for batch in batches)
     return [Sentence(s.words, s.tags, heads[0, 1:].tolist()) for s, heads in zip(sentences, trees, strict=True)]
 
 
 def _decoded_again(parse: Parse, **changes: Any) -> Parse:
-    return replace(parse, encoding=replace(parse.encoding, **changes)).pin()
+    return replace(parse, encoding=parse.encoding.changed(**changes)).pin()
 
 
 def _by_length(test: Sequence[Sentence], parses: Sequence[Parse], single_root: bool) -> dict[str, list[list[int]]]:

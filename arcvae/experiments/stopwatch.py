@@ -6,17 +6,17 @@ from typing import Any
 
 import torch
 
-from arcvae.data.batches import Corpus
+from arcvae.core.batch import Corpus
 from arcvae.data.splits import Split
 from arcvae.methods import Method
-from arcvae.methods.presets import Settings
-from arcvae.methods.schedule import Step, TrainingData
+from arcvae.methods.settings import Settings
+from arcvae.core.schedule import Step, TrainingData
 from arcvae.runtime.devices import CPU
 from arcvae.runtime.files import PathLike
-from arcvae.training.building import build
-from arcvae.training.choosing import resolve
-from arcvae.training.sharing import take_step
-from arcvae.training.step import Optimiser
+from arcvae.training.build import build
+from arcvae.training.presets import resolve
+from arcvae.training.prepare import Data
+from arcvae.training.running import start_optimiser
 
 
 def in_turns(contenders: Mapping[Any, Callable[[], float]], rounds: int) -> dict[Any, list[float]]:
@@ -46,13 +46,12 @@ class Trainee:
         device: torch.device,
         vectors: PathLike | None = None,
     ) -> None:
-        trees, raw = split
-        settings = resolve(settings, trees, kind.projective)
-        self.model = build(kind, settings, trees, raw, vectors)
-        self.method = self.model.method
-        indexer = self.model.indexer
-        self.data = TrainingData(Corpus(trees, indexer, with_trees=True), Corpus(raw, indexer), settings, 1)
-        self.optimiser = Optimiser(self.method.to(device), self.data.words_per_batch)
+        data = Data(*split, dev=[])
+        settings = resolve(kind, "fast", settings.model_dump(), data, None).settings
+        self.parser = build(kind, settings, data, vectors=vectors, device=device)
+        self.method = self.parser.method
+        self.optimiser = start_optimiser(self.parser, data, seed=1)
+        self.data = self.optimiser.data
         self.method.before_epoch(settings.warmup_epochs + 1, self.data)
 
     def steps(self) -> list[Step]:
@@ -62,4 +61,4 @@ class Trainee:
     def take(self, steps: list[Step]) -> None:
         loss = self.method.joint_loss if self.method.uses_unlabelled else self.method.supervised_loss
         for step in steps:
-            take_step(self.optimiser, self.data, loss, step)
+            self.optimiser.step(loss, step)

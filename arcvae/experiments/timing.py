@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from arcvae import trees
-from arcvae.data.batches import Batch, Corpus
+from arcvae.core.batch import Batch, Corpus
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import Split
 from arcvae.data.treebanks import Treebank
@@ -25,9 +25,9 @@ from arcvae.experiments.runs import TRAINING_VERSION, method_key, record_name
 from arcvae.experiments.stopwatch import Trainee, in_turns, seconds_of
 from arcvae.experiments.variants import Variant, as_variants
 from arcvae.methods import VAE, PerturbParse
-from arcvae.model.decoder import sample_with_kl
-from arcvae.runtime.cores import one_thread
-from arcvae.runtime.devices import choose_device
+from arcvae.core.decoder import sample_with_kl
+from arcvae.runtime.devices import one_thread
+from arcvae.runtime.devices import choose_device, seeded
 from arcvae.runtime.errors import ArcvaeError, say
 from arcvae.runtime.files import PathLike, file_hash
 from arcvae.training.record import describe_machine
@@ -69,8 +69,7 @@ def time_methods(
         say(f"timing on {bank.name}; leave the machine idle")
         chosen = choose_device(device)
         prepare = partial(Trainee, split=split, device=chosen, vectors=vectors)
-        with one_thread(), torch.random.fork_rng(devices=[chosen] if chosen.type == "cuda" else []):
-            torch.manual_seed(1)
+        with one_thread(), seeded(1, chosen):
             vae = prepare(VAE, settings)
             rival = prepare(PerturbParse, settings.changed({"sentence_latent": False}))
             parts = _time_parts(vae, rival, _batches(vae, split, lengths, steps, chosen), rounds, chosen)
@@ -104,9 +103,9 @@ def _batches(
     words = cycle(word for sentence in split[1] for word in sentence.words)
     tags = cycle(tag for sentence in split[1] for tag in sentence.tags)
     for length in lengths:
-        rows = np.arange(max(vae.method.settings.unlabelled_batch_size // length, 1))
+        rows = list(range(max(vae.method.settings.unlabelled_batch_size // length, 1)))
         pieces = [Sentence(list(islice(words, length)), list(islice(tags, length))) for _ in rows]
-        batches[str(length)] = [Corpus(pieces, vae.model.indexer).batch(rows, device)] * max(count // 8, 1)
+        batches[str(length)] = [Corpus(pieces, vae.parser.indexer).batch(rows, device)] * max(count // 8, 1)
     return batches
 
 

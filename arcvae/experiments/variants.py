@@ -6,7 +6,8 @@ from typing import Any
 
 from arcvae.experiments.profiles import as_list
 from arcvae.methods import METHODS, Method, method_class, method_name
-from arcvae.methods.presets import Settings, ignored, preset_settings, settings_class
+from arcvae.methods.settings import Settings, settings_class
+from arcvae.training.presets import ignored, preset_settings, without_declared
 from arcvae.runtime.errors import ArcvaeError, unknown, warn
 
 
@@ -27,7 +28,8 @@ class Variant:
 
     def resolve(self, preset: str, profile: Mapping[str, Any] | None = None, has_trees: bool = True) -> Settings:
         """Every setting of its runs. `profile` has a profile's changes to the preset."""
-        return preset_settings(preset, self.settings, self.kind, profile, has_trees)
+        changes = without_declared(profile or {}, self.kind) | dict(self.settings)
+        return preset_settings(preset, changes, self.kind, has_trees)
 
     def declared(self) -> set[str]:
         """The settings that it can be given."""

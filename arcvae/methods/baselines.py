@@ -5,12 +5,12 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from arcvae import trees
 from arcvae.core.batch import MISSING, Batch
 from arcvae.core.fit import copy_parameters
 from arcvae.core.method import Method, refer_to
 from arcvae.core.network import Network
 from arcvae.core.schedule import TrainingData
+from arcvae.trees.distribution import TreeDistribution
 
 
 class Supervised(Method):

@@ -13,7 +13,8 @@ from arcvae.data.summary import check
 from arcvae.data.surface import shows_spacing, tokens_of
 from arcvae.runtime.errors import ArcvaeError, error_at, warn
 from arcvae.runtime.files import PathLike
-from arcvae.training.text import SAMPLE_LINES, learn_tokeniser
+from arcvae.training.text import SAMPLE_LINES
+from arcvae.training.prepare import learn_tokeniser
 from arcvae.views.reporting.tables import table
 
 MAX_CAUSES = 5

@@ -13,7 +13,8 @@ from arcvae.experiments.records import enter_in_manifest
 from arcvae.experiments.runs import TRAINING_VERSION, DataKey, Run
 from arcvae.methods import Supervised
 from arcvae.methods.identity import digest
-from arcvae.methods.presets import Settings, preset_settings
+from arcvae.methods.settings import Settings
+from arcvae.training.presets import preset_settings
 
 QUICK = {"epochs": 2, "epoch_steps": 5}
 BRIEF = {"seeds": 1, "methods": "supervised", "settings": {"epochs": 1, "epoch_steps": 3}}

@@ -22,7 +22,7 @@ from arcvae.data.treebanks import Treebank
 from arcvae.experiments.runs import TRAINING_VERSION, Run
 from arcvae.experiments.scoring import train_and_test
 from arcvae.methods.identity import is_built_in, users_members
-from arcvae.runtime.cores import one_thread
+from arcvae.runtime.devices import one_thread
 from arcvae.runtime.errors import ArcvaeError, ArcvaeWarning
 
 PREDICTIONS = "test.conllu"  # among the files that a run keeps
@@ -80,7 +80,6 @@ class Job:
             vectors=self.vectors,
             device=self.device,
             progress=progress,
-            words_only=True,
         )
         record = parser.record | {"file": run.file_name, "training_version": TRAINING_VERSION}
         record["core_seconds"] = time.process_time() - started  # unlike "seconds", whatever else the machine did

@@ -11,7 +11,7 @@ import torch
 from arcvae.data.reading import read, write
 from arcvae.experiments.stopwatch import Trainee, seconds_of
 from arcvae.methods import Supervised
-from arcvae.methods.presets import Settings
+from arcvae.methods.settings import Settings
 from arcvae.parsing.parser import Parser
 
 
@@ -24,10 +24,11 @@ def serve(job: dict[str, Any]) -> None:
 
     def train(batch_size: int) -> None:
         trees = trainee.data.labelled
-        trainee.take([(indices, None) for indices in trees.corpus.group(batch_size, rng=trees.rng)])
+        trees.size = batch_size
+        trainee.take([(indices, None) for indices in trees.one_pass()])
 
     def parse(batch_size: int) -> None:
-        parser = Parser(replace(trainee.model, method=trainee.optimiser.averaged))
+        parser = replace(trainee.parser, method=trainee.optimiser.averaged)
         write(parser.parse(read(job["parse"]), batch_size=batch_size), job["output"])
 
     for line in sys.stdin:

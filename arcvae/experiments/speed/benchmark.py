@@ -22,7 +22,8 @@ from arcvae.experiments.runs import record_name
 from arcvae.experiments.speed.processes import install_supar, started
 from arcvae.experiments.stopwatch import in_turns
 from arcvae.experiments.variants import Variant
-from arcvae.runtime.devices import CPU, choose_device, uses_bfloat16
+from arcvae.runtime.devices import CPU, choose_device
+from arcvae.core.device import uses_bfloat16
 from arcvae.runtime.errors import say
 from arcvae.runtime.files import PathLike
 from arcvae.training.record import describe_machine, describe_sentences
