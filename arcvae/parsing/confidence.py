@@ -1,9 +1,8 @@
-"""A parse's probabilities: calibrating them on development data, checking their truth, and writing them to files."""
+"""A parse's probabilities: calibrating them on development data, and checking their truth."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -11,34 +10,13 @@ import torch
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import evenly_spaced
 from arcvae.evaluation.changes import Calibration, calibration
-from arcvae.parsing.completion import tree_mark, with_notes
 from arcvae.parsing.parse import Parse
+from arcvae.parsing.parser import Parser
 
-if TYPE_CHECKING:
-    from arcvae.parsing.parser import Parser
-
-DOUBTFUL = 0.8  # words whose arc has less confidence are marked for ConlluEditor
 MIN_WORDS = 100  # fewer tell too little
 MAX_SENTENCES = 500  # more add only time
 TEMPERATURES = (0.2, 8.0)
 TAIL = 3.0  # in nats; chosen on the development data of English, Spanish and Swedish
-
-
-def with_confidence(parse: Parse) -> Sentence:
-    """Uncalibrated numbers still rank the arcs, but are no probabilities, so they go under other names."""
-    if parse.encoding.decoding.temperatures:
-        arc_key, tree_key = ("Confidence", "tree_probability")
-    else:
-        arc_key, tree_key = ("Uncalibrated", "uncalibrated_tree_score")
-    arcs = [f"{chance:.3f}" for chance in parse.confidence]
-    doubtful = " ".join(str(word) for word, chance in enumerate(arcs, 1) if float(chance) < DOUBTFUL)
-    comments = {
-        tree_key: f"{parse.probability:.3g}",
-        "parser_tree": tree_mark(parse.heads, parse.labels),
-        "highlight tokens": doubtful,
-        "highlight deprels": doubtful,
-    }
-    return with_notes(parse, comments, arc_key, arcs)
 
 
 def reliability(gold: Sequence[Sentence], parses: Sequence[Parse]) -> Calibration:
@@ -56,7 +34,7 @@ def _judged(gold: Sequence[Sentence], parses: Sequence[Parse]) -> tuple[np.ndarr
     return has_gold, (truth == guesses)[has_gold]
 
 
-def calibrate(parser: "Parser", dev: Sequence[Sentence]) -> None:
+def calibrate(parser: Parser, dev: Sequence[Sentence]) -> None:
     """Find a temperature for the arc scores (Guo et al. 2017), and another for sentences with predicted tags."""
     sample = evenly_spaced(dev, MAX_SENTENCES)
     found = {}

@@ -17,8 +17,8 @@ from arcvae.data.sentence import Sentence
 from arcvae.data.tags import unusable_tags, without_tags
 from arcvae.data.vocabulary import RESERVED
 from arcvae.methods import Method
-from arcvae.parsing import confidence, generative, storage
-from arcvae.parsing.completion import clear_lost_graphs, new_source, predicted_columns
+from arcvae.parsing import generative, storage
+from arcvae.parsing.completion import clear_lost_graphs, new_source, predicted_columns, tree_mark, with_notes
 from arcvae.parsing.encoding import Encoding
 from arcvae.parsing.keeping import keeping, kept_arcs
 from arcvae.parsing.model import Model
@@ -32,6 +32,7 @@ from arcvae.text.tokeniser import Tokeniser
 
 CPU_BATCH_SIZE = 1000
 GPU_BATCH_SIZE = 20_000
+DOUBTFUL = 0.8  # words whose arc has less confidence are marked for ConlluEditor
 MAX_KEPT_WORDS = 2 * CHUNK_WORDS  # a word's states take a kilobyte, so larger inputs keep only their scores
 
 
@@ -111,7 +112,7 @@ class Parser:
         """
         if not all(isinstance(parse, Parse) for parse in parses):
             raise ArcvaeError("with_confidence takes parses; call parse first")
-        return list(map(confidence.with_confidence, parses))
+        return list(map(_with_confidence, parses))
 
     def least_confident(self, sentences: str | Iterable[Any], count: int, **options: Any) -> list[Parse]:
         """Parses of the sentences to annotate next, the most rewarding first. `options` are those of `parse`."""
@@ -229,6 +230,25 @@ def _as_given(sentence: Sentence, number: int, retag: bool) -> Sentence:
     tags = [] if retag else list(sentence.tags)
     source = sentence.source or new_source(sentence, number)
     return Sentence(sentence.words, tags, sentence.heads, sentence.labels, source=source)
+
+
+def _with_confidence(parse: Parse) -> Sentence:
+    """Uncalibrated numbers still rank the arcs, but are no probabilities, so they go under other names."""
+    if parse.encoding.decoding.temperatures:
+        arc_key = "Confidence"
+        tree_key = "tree_probability"
+    else:
+        arc_key = "Uncalibrated"
+        tree_key = "uncalibrated_tree_score"
+    arcs = [f"{chance:.3f}" for chance in parse.confidence]
+    doubtful = " ".join(str(word) for word, chance in enumerate(arcs, 1) if float(chance) < DOUBTFUL)
+    comments = {
+        tree_key: f"{parse.probability:.3g}",
+        "parser_tree": tree_mark(parse.heads, parse.labels),
+        "highlight tokens": doubtful,
+        "highlight deprels": doubtful,
+    }
+    return with_notes(parse, comments, arc_key, arcs)
 
 
 def _rows(batched: Tensor, sizes: list[int]) -> list[np.ndarray]:
