@@ -12,9 +12,9 @@ from arcvae.parsing.calibration import calibrate
 from arcvae.parsing.parser import Parser
 from arcvae.runtime.cores import one_thread
 from arcvae.runtime.files import PathLike
+from arcvae.text.morphology import train_morphology
 from arcvae.text.spelling import reader, usual_capitals
 from arcvae.text.tokeniser import Tokeniser
-from arcvae.training.morphology import train_morphology
 from arcvae.training.record import describe_sentences
 from arcvae.training.train import train
 

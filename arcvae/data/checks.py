@@ -1,8 +1,10 @@
 """Checks and counts on annotated trees."""
 
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 
 from arcvae.data.sentence import Sentence
+from arcvae.data.surface import commented_text, tokens_of
 from arcvae.runtime.errors import ArcvaeError, skipping
 
 
@@ -21,11 +23,34 @@ def tree_fault(sentence: Sentence) -> ArcvaeError | None:
     for start in range(1, len(heads) + 1):
         word = start
         while word and not reached_from[word]:
-            reached_from[word], word = start, heads[word - 1] or 0
+            reached_from[word] = start
+            word = heads[word - 1] or 0
         if reached_from[word] == start:
             cause = f"the heads form a cycle through word {word}; give one of its words a head outside it"
             return sentence.error(cause if roots or None in heads else f"no root (HEAD 0): {cause}", word)
     return None
+
+
+def text_fault(sentence: Sentence) -> ArcvaeError | None:
+    """Where its tokens stop spelling its `# text`, if it has one and they do. Spaces do not count."""
+    rest = "".join(commented_text(sentence))
+    if not rest:
+        return None
+    word = 1
+    for token in tokens_of(sentence):
+        letters = "".join(token.form.split())
+        if not rest.startswith(letters):
+            return sentence.error(f"the words do not spell `# text`: it has {rest[:20]!r} for {token.form!r}", word)
+        rest = rest.removeprefix(letters)
+        word += len(token.parts) or 1
+    if rest:
+        return sentence.error(f"the words do not spell `# text`: it goes on with {rest[:20]!r}", len(sentence))
+    return None
+
+
+def tree_mark(heads: Iterable[int | None], labels: Iterable[str | None]) -> str:
+    """What a parse's `# parser_tree` comment holds, so that we can tell later whether anyone changed the tree."""
+    return f"{zlib.crc32(repr((list(heads), list(labels))).encode()):08x}"
 
 
 def require_trees(sentences: Sequence[Sentence], role: str) -> None:

@@ -25,8 +25,9 @@ class Release:
 
 def _release(row: dict[str, str]) -> Release:
     blobs = {part: row[f"{part} blob"] for part in PARTS if row[f"{part} blob"]}
-    sizes, suffix = tuple(int(row[part]) for part in PARTS), row["suffix"]
-    return Release(row["repository"], row["commit"], row["licence"], row["credit"], row["stem"], blobs, sizes, suffix)
+    sizes = tuple(int(row[part]) for part in PARTS)
+    texts = {name: row[name] for name in ("repository", "commit", "licence", "credit", "stem", "suffix")}
+    return Release(blobs=blobs, sentences=sizes, **texts)
 
 
 # The rows of UD 2.0 are the versions of Wang & Tu, with the training sizes of their Table 1.

@@ -46,18 +46,21 @@ class Sentence:
     def has_heads(self) -> bool:
         return any(head is not None for head in self.heads)
 
+    def column(self, name: str) -> list[str | None]:
+        """A copy of a CoNLL-U column, as it was read."""
+        return self.source.column(name) if self.source and self.source.text else [None] * len(self)
+
     @property
     def lemmas(self) -> list[str | None]:
-        """Like the next two, a copy of a CoNLL-U column."""
-        return source_of(self).column("LEMMA")
+        return self.column("LEMMA")
 
     @property
     def features(self) -> list[str | None]:
-        return source_of(self).column("FEATS")
+        return self.column("FEATS")
 
     @property
     def xpos(self) -> list[str | None]:
-        return source_of(self).column("XPOS")
+        return self.column("XPOS")
 
     @property
     def is_guessed(self) -> bool:
@@ -106,5 +109,5 @@ def source_of(sentence: Sentence) -> Source:
 
 
 def universal(label: str | None) -> str:
-    """A relation without its subtype, as LAS compares it."""
+    """A relation without its subtype. To compare relations, see `tags.scored_part`."""
     return (label or "_").partition(":")[0]

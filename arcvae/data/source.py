@@ -14,6 +14,9 @@ CONLL_2009_COLUMNS = 14
 BLANK_INSIDE = "is there a blank line inside the sentence?"
 IN_MEMORY = "input"  # stands for the file of a text that Python gave us
 _RANGE_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][0-9]+")
+_WRAPPED = re.compile(r'"([^"]|"")+"')
+_WORTH_WRAPPING = re.compile(r'[",;]|^_$|^#.')  # the last two if a spreadsheet wraps every cell of text
+_SPACED_MARK = re.compile(r" *([|=,:]) *")
 _INTEGER = re.compile(r"-?[0-9]{1,9}")
 _NUMBERS = {"_": None} | {str(number): number for number in range(200)}  # faster than parsing them
 
@@ -42,33 +45,36 @@ class Source:
     def filled(self, values: Values) -> str:
         """The lines, with those values."""
         _, form_at, tag_at, head_at, label_at = map(self.columns.index, MODELLED)
-        lines, words = self.text.split("\n"), zip(*values, strict=True)
-        for row, line in enumerate(lines):
-            cells = line.split("\t")
-            if cells[0].isdigit():
-                cells[form_at], tag, head, label = next(words)
-                cells[tag_at], cells[label_at] = tag or "_", label or "_"
-                cells[head_at] = "_" if head is None else str(head)
-                lines[row] = "\t".join(cells)
-        return "\n".join(lines)
+        rows, words = self._cells()
+        for cells, form, tag, head, label in zip(words, *values, strict=True):
+            cells[form_at] = form
+            cells[tag_at] = tag or "_"
+            cells[head_at] = "_" if head is None else str(head)
+            cells[label_at] = label or "_"
+        return "\n".join(map("\t".join, rows))
 
     def column(self, name: str) -> list[str | None]:
         """Each word's value. All are None if there is no such column."""
-        rows = [cells for line in self.text.split("\n") if (cells := line.split("\t"))[0].isdigit()]
-        place = self.columns.index(name) if name in self.columns else None
-        return [None if place is None or cells[place] == "_" else cells[place] for cells in rows]
+        _, words = self._cells()
+        if name not in self.columns:
+            return [None] * len(words)
+        place = self.columns.index(name)
+        return [None if cells[place] == "_" else cells[place] for cells in words]
 
     def completed(self, columns: Mapping[str, Sequence[str]]) -> "Source":
         """With those values in the cells that are empty."""
-        lines, places = self.text.split("\n"), [self.columns.index(name) for name in columns]
-        words = zip(*columns.values(), strict=True)
-        for row, line in enumerate(lines if columns else ()):
-            cells = line.split("\t")
-            if cells[0].isdigit():
-                for place, value in zip(places, next(words), strict=True):
-                    cells[place] = value if cells[place] == "_" else cells[place]
-                lines[row] = "\t".join(cells)
-        return Source(self.file, self.line, "\n".join(lines), self.columns, self.line_per_word)
+        rows, words = self._cells()
+        for name, values in columns.items():
+            place = self.columns.index(name)
+            for cells, value in zip(words, values, strict=True):
+                if cells[place] == "_":
+                    cells[place] = value
+        return Source(self.file, self.line, "\n".join(map("\t".join, rows)), self.columns, self.line_per_word)
+
+    def _cells(self) -> tuple[list[list[str]], list[list[str]]]:
+        """Those of every line, and the same lists for the words alone."""
+        rows = [line.split("\t") for line in self.text.split("\n")]
+        return rows, [cells for cells in rows if cells[0].isdigit()]
 
 
 class _LineFault(Exception):
@@ -82,13 +88,16 @@ def read_lines(block: list[tuple[int, str]], columns: tuple[str, ...], file: str
     heads: list[int | None] = []
     labels: list[str | None] = []
     faults: dict[str, int] = {}  # each cause once, at its first line
-    kept, first_line = [], 0
-    for number, line in block:
-        if line[0] != "#":
+    kept = []
+    first_line = 0
+    for number, line in _unwrapped(block):
+        if line[0] == "#":
+            line = line.rstrip("\t")  # a spreadsheet's empty cells
+        else:
             cells = line.split("\t")
             try:
-                if len(cells) != len(columns) or "" in cells or line[-1] == " ":
-                    cells = _tidy(line, len(columns), form_at)
+                if len(cells) != len(columns) or "" in cells or " " in line:
+                    cells = _tidy(line, columns)
                     line = "\t".join(cells)
                 if _NUMBERS.get(cells[0]) == len(words) + 1 or cells[0] == str(len(words) + 1):
                     first_line = first_line or number
@@ -111,6 +120,25 @@ def read_lines(block: list[tuple[int, str]], columns: tuple[str, ...], file: str
     return (words, tags, heads, labels), Source(file, first_line, "\n".join(kept), columns)
 
 
+def _unwrapped(block: list[tuple[int, str]]) -> list[tuple[int, str]]:
+    """A spreadsheet wraps a cell in quotes if it holds a comma or a quote, and doubles the quotes inside.
+
+    A word may have such quotes of its own. Then a bare comment has them too, or another cell shows that the same
+    text needed no wrapping.
+    """
+    if not any('"' in line for _, line in block) or any(isinstance(line, BadLine) for _, line in block):
+        return block
+    rows = [line.split("\t") for _, line in block]
+    cells = {cell for row in rows for cell in row}
+    comments = "\n".join(line for _, line in block if line[0] == "#")
+    inside = {cell: cell[1:-1] for cell in cells if _WRAPPED.fullmatch(cell) and cell not in comments}
+    if not any(_WORTH_WRAPPING.search(text) and text not in cells for text in inside.values()):
+        return block
+    unwrapped = {cell: text.replace('""', '"') for cell, text in inside.items()}
+    lines = ["\t".join(unwrapped.get(cell, cell) for cell in row) for row in rows]
+    return [(number, line) for (number, _), line in zip(block, lines, strict=True)]
+
+
 def _unusual_head(cell: str) -> int | None:
     if _value(cell) is None:
         return None
@@ -125,10 +153,11 @@ def _value(cell: str) -> str | None:
     return None if cell in ("_", "") else cell
 
 
-def _tidy(line: str, expected: int, form_at: int) -> list[str]:
+def _tidy(line: str, columns: tuple[str, ...]) -> list[str]:
     """Undo what editors and spreadsheets do to a line, where that leaves no doubt of its meaning."""
     if isinstance(line, BadLine):
         raise _LineFault(line)
+    expected = len(columns)
     cells = line.split("\t")
     while len(cells) > expected and not cells[-1].strip():
         cells.pop()
@@ -142,10 +171,12 @@ def _tidy(line: str, expected: int, form_at: int) -> list[str]:
         if len(cells) >= CONLL_2009_COLUMNS:
             hint = "if this is CoNLL 2009, convert it to CoNLL-U"
         raise _LineFault(f"{len(cells)} columns, expected {expected}; {hint}")
-    cells[-1] = cells[-1].rstrip(" ")
-    if not cells[form_at]:
+    if not cells[columns.index("FORM")].strip(" "):
         raise _LineFault("FORM is empty; give the word, or remove the line")
-    return [cell or "_" for cell in cells]
+    for place, name in enumerate(columns):
+        if name in ("FEATS", "DEPREL"):
+            cells[place] = _SPACED_MARK.sub(r"\1", cells[place])
+    return [cell.strip(" ") or "_" for cell in cells]
 
 
 def _wrong_id(found: str, expected: int) -> str:

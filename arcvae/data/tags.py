@@ -1,14 +1,55 @@
-"""Which of an input's tags a model can use."""
+"""The tags and relations of the schemes that we know, and which of an input's tags a model can use."""
 
+import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import chain
 
-from arcvae.data.sentence import Sentence
+from arcvae.data.sentence import Sentence, universal
 
-UNIVERSAL = frozenset("ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X".split())  # noqa: SIM905
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+UNIVERSAL = _names("ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X")
+TAG_SCHEMES = {"UD": UNIVERSAL, "UD v1": UNIVERSAL - {"CCONJ"} | {"CONJ"}}
+_IN_ALL = "appos cc compound conj dep det discourse dislocated goeswith list parataxis punct reparandum root vocative"
+_IN_UD = "acl advcl advmod amod aux case ccomp cop csubj expl iobj mark nmod nsubj nummod xcomp"
+RELATION_SCHEMES = {
+    "UD": _names(f"{_IN_ALL} {_IN_UD} clf fixed flat obj obl orphan"),
+    "UD v1": _names(f"{_IN_ALL} {_IN_UD} auxpass csubjpass dobj foreign mwe name neg nsubjpass remnant"),
+    "SUD": _names(f"{_IN_ALL} clf comp fixed flat mod orphan subj udep unk"),
+}
+STRAY_SHARE = 0.2  # of words. If more than that have names outside a scheme, the trees follow another
 MIN_TELLING_WORDS = 30  # fewer may well all be names, or numbers
 FILLER_SHARE, FOREIGN_SHARE = 0.9, 0.5
+
+
+def main_part(name: str) -> str:
+    """A name without its subtype, or what SUD adds after @, / or $."""
+    return re.split("[:@/$]", name)[0]
+
+
+def scheme_of(counts: Mapping[str, int], schemes: Mapping[str, frozenset[str]]) -> str | None:
+    """The scheme that best fits the names that were counted, if any does."""
+    strays = {
+        scheme: sum(count for name, count in counts.items() if main_part(name) not in names)
+        for scheme, names in schemes.items()
+    }
+    best = min(strays, key=strays.__getitem__)
+    return best if strays[best] <= STRAY_SHARE * sum(counts.values()) else None
+
+
+def scored_part(gold: Iterable[Sentence]) -> Callable[[str | None], str]:
+    """From a relation to what LAS compares of it.
+
+    In UD that leaves out the subtype. In another scheme a colon may mean more: SUD's comp:obj is not comp:obl.
+    """
+    counts = Counter(label for tree in gold for label in tree.labels if label)
+    if scheme_of(counts, RELATION_SCHEMES) in ("UD", "UD v1"):
+        return universal
+    return lambda label: label or "_"
 
 
 def unusable_tags(sentences: Sequence[Sentence], known: Collection[str]) -> tuple[set[str], str]:
@@ -18,7 +59,8 @@ def unusable_tags(sentences: Sequence[Sentence], known: Collection[str]) -> tupl
         return set(), ""
     is_universal = len(UNIVERSAL.intersection(known)) > len(known) / 2
     foreign = [tag for tag, _ in counts.most_common() if tag not in known and not (is_universal and tag in UNIVERSAL)]
-    [(commonest, count)], words = counts.most_common(1), sum(map(len, sentences))
+    [(commonest, count)] = counts.most_common(1)
+    words = sum(map(len, sentences))
     if count >= FILLER_SHARE * words and words >= (3 if commonest == "X" else MIN_TELLING_WORDS):
         return set(counts), f"nearly all the words have the one tag {commonest!r}"
     share = sum(counts[tag] for tag in foreign) / counts.total()

@@ -57,7 +57,8 @@ def treebank(name: PathLike) -> Treebank:
 def inventory() -> Iterator[tuple[str, ...]]:
     """Each known treebank's name, sentences in each part, licence and place."""
     for name, release in RELEASES.items():
-        sizes, folder = list(release.sentences), find_local(name)
+        sizes = list(release.sentences)
+        folder = find_local(name)
         if folder:  # a local copy may be another version
             files = part_files(folder)
             sizes = [sum(map(_count_sentences, files.get(part, []))) for part in PARTS]
@@ -103,7 +104,7 @@ def _read_part(file: Path) -> list[Sentence]:
     sentences = read(file, "conllu")
     if "-ud-" in file.name or any(any(sentence.tags) for sentence in sentences):
         return sentences
-    return [replace(sentence, tags=_fine_tags(sentence)) for sentence in sentences]
+    return [replace(sentence, tags=sentence.xpos) for sentence in sentences]
 
 
 def _with_penn_tags(bank: Treebank) -> Treebank:
@@ -111,16 +112,8 @@ def _with_penn_tags(bank: Treebank) -> Treebank:
     source = bank.test[0].source
     columns = [[sentence.tags for sentence in bank.test]]
     if source and ".conllu" not in Path(source.file).name:
-        columns.append(list(map(_fine_tags, bank.test)))
+        columns.append([sentence.xpos for sentence in bank.test])
     return replace(bank, penn_tags=next((tags for tags in columns if _is_penn(chain.from_iterable(tags))), []))
-
-
-def _fine_tags(sentence: Sentence) -> list[str | None]:
-    source = sentence.source
-    if not source or "XPOS" not in source.columns:
-        return sentence.tags
-    rows, column = (line.split("\t") for line in source.text.split("\n")), source.columns.index("XPOS")
-    return [None if cells[column] == "_" else cells[column] for cells in rows if cells[0].isdigit()]
 
 
 def _is_penn(tags: Iterable[str | None]) -> bool:

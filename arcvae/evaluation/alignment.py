@@ -25,13 +25,18 @@ class Word(NamedTuple):
 
 class Analysis:
     def __init__(self, sentences: Sequence[Sentence]) -> None:
-        self.sentences, self.words = sentences, list[Word]()
-        self.token_spans, self.sentence_spans = set[Span](), set[Span]()
-        pieces, offset = [], 0
+        self.sentences = sentences
+        self.words: list[Word] = []
+        self.token_spans: set[Span] = set()
+        self.sentence_spans: set[Span] = set()
+        pieces = []
+        offset = 0
         for number, sentence in enumerate(sentences):
-            opening, first = offset, len(self.words)
+            opening = offset
+            first = len(self.words)
             for token in tokens_of(sentence):
-                pieces.append(letters := _without_spaces(token.form))
+                letters = _without_spaces(token.form)
+                pieces.append(letters)
                 span = offset, offset + len(letters)
                 for form in token.parts or [letters]:
                     self.words.append(Word(*span, bool(token.parts), form.lower(), number, len(self.words) - first))

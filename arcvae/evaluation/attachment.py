@@ -3,11 +3,13 @@
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any
 
 from arcvae.data.checks import require_trees, without_broken_trees
 from arcvae.data.coercion import as_sentences
-from arcvae.data.sentence import PENN_PUNCTUATION, Sentence, universal
+from arcvae.data.sentence import PENN_PUNCTUATION, Sentence
+from arcvae.data.tags import scored_part
 from arcvae.evaluation.alignment import Analysis, align
 
 PUNCTUATION_TAGS = PENN_PUNCTUATION | {"PUNCT", "PONCT"}  # the last is the French Treebank's
@@ -22,7 +24,7 @@ Counts = tuple[int, int, int]  # of a gold sentence: words, right heads, right a
 @dataclass(frozen=True)
 class Scores:
     uas: float  # percent of words with the right head; an F1, if the words differ
-    las: float  # with the right relation too; subtypes, as in "obl:tmod", are ignored
+    las: float  # with the right relation too; UD's subtypes, as in "obl:tmod", are ignored
     words: int
     tags: str  # what the parser read: "gold", "predicted" or "unused"
     punctuation: bool  # whether it was scored
@@ -32,12 +34,13 @@ class Scores:
     def __str__(self) -> str:
         punctuation = "counted" if self.punctuation else "left out"
         conditions = f"{self.words:,} words, punctuation {punctuation}, tags {self.tags}"
-        others = "".join(f"  {name} {value:.2f}" for name, value in self.f1.items())
-        return f"UAS {self.uas:.2f}  LAS {self.las:.2f}  ({conditions}){'  F1:' * bool(others)}{others}"
+        text = f"UAS {self.uas:.2f}  LAS {self.las:.2f}  ({conditions})"
+        if self.f1:
+            text += "  F1:" + "".join(f"  {name} {value:.2f}" for name, value in self.f1.items())
+        return text
 
     def summary(self) -> dict[str, Any]:
-        names = ("uas", "las", "words", "tags", "punctuation", *["f1"] * bool(self.f1))
-        return {name: getattr(self, name) for name in names}
+        return {name: value for name, value in vars(self).items() if name != "counts" and value != {}}
 
 
 def evaluate(
@@ -53,18 +56,20 @@ def evaluate(
     If the words or sentences differ they are aligned. Then, or with `full`, the other columns are scored too.
     With `skip_bad`, sentences whose gold tree is broken are left out, and one warning counts them.
     """
-    gold, predicted = as_sentences(gold), as_sentences(predicted)
+    gold = as_sentences(gold)
+    predicted = as_sentences(predicted)
     sound = list(without_broken_trees(gold)) if skip_bad else gold
     require_trees(sound, "gold data")
-    is_same = len(gold) == len(predicted) and all(a.words == b.words for a, b in zip(gold, predicted, strict=True))
-    pairs, f1 = None, {}
+    is_same = [tree.words for tree in gold] == [parse.words for parse in predicted]
+    pairs = dict(enumerate(range(sum(map(len, gold)))))
+    f1 = {}
     if full or not is_same:
         truths, guesses = Analysis(gold), Analysis(predicted)
         if is_same and truths.text != guesses.text:  # bare words, which lack the range lines of multiword tokens
             truths, guesses = (Analysis([Sentence(s.words) for s in side]) for side in (gold, predicted))
         pairs = align(truths, guesses)
         f1 = _other_scores(truths, guesses, pairs, gold, predicted)
-    counts, answered = _count_aligned(gold, predicted, pairs, set(map(id, sound)), punctuation)
+    counts, answered = _count_arcs(gold, predicted, pairs, sound, punctuation)
     words, heads, arcs = map(sum, zip(*counts, strict=True))
     if not words:
         raise gold[0].error("nothing to score: every word is punctuation")
@@ -72,40 +77,36 @@ def evaluate(
     return Scores(100 * heads / mean, 100 * arcs / mean, words, _tag_source(gold, predicted), punctuation, counts, f1)
 
 
-def _count(gold: Sentence, predicted: Sentence, punctuation: bool) -> Counts:
-    """Users' copies of a released notebook import this."""
-    return _count_aligned([gold], [predicted], None, {id(gold)}, punctuation)[0][0]
-
-
-def _count_aligned(
-    gold: list[Sentence], predicted: list[Sentence], pairs: Mapping[int, int] | None, sound: set[int], punctuation: bool
+def _count_arcs(
+    gold: list[Sentence], predicted: list[Sentence], pairs: Mapping[int, int], sound: list[Sentence], punctuation: bool
 ) -> tuple[list[Counts], int]:
-    """With the number of predicted words that are scored."""
-    truths, guesses = _flat(gold), _flat(predicted)
-    pairs = dict(enumerate(range(len(truths)))) if pairs is None else pairs
-    rows = [number for number, sentence in enumerate(gold) for _ in sentence.words]
-    table, answered = [[0, 0, 0] for _ in gold], 0
+    """The counts of each sound gold tree, and the number of predicted words that are scored."""
 
     def is_scored(sentence: Sentence, place: int) -> bool:
         return punctuation or not _is_punctuation(sentence.words[place], sentence.tags[place])
 
-    scored = [head is not None and id(tree) in sound and is_scored(tree, place) for tree, place, head in truths]
-    for row, is_counted in zip(rows, scored, strict=True):
-        table[row][0] += is_counted
-    for number, (parse, place, head) in enumerate(guesses):
+    truths = _flat(gold)
+    part = scored_part(sound)
+    sound_ids = set(map(id, sound))
+    scored = [head is not None and id(tree) in sound_ids and is_scored(tree, place) for tree, place, head in truths]
+    right_heads = [False] * len(truths)
+    right_arcs = [False] * len(truths)
+    answered = 0
+    for number, (parse, place, head) in enumerate(_flat(predicted)):
         match = pairs.get(number)
         if not (is_scored(parse, place) if match is None else scored[match]):
             continue
         if head is None:
             raise parse.error("this word has no predicted HEAD", place + 1)
         answered += 1
-        if match is not None and (ROOT if head == ROOT else pairs.get(head)) == truths[match][2]:
-            tree, own, _ = truths[match]
-            table[rows[match]][1] += 1
-            table[rows[match]][2] += universal(parse.labels[place]) == universal(tree.labels[own])
-    return [
-        (words, heads, arcs) for (words, heads, arcs), tree in zip(table, gold, strict=True) if id(tree) in sound
-    ], answered
+        if match is not None:
+            tree, gold_place, gold_head = truths[match]
+            right_heads[match] = gold_head == (ROOT if head == ROOT else pairs.get(head))
+            right_arcs[match] = right_heads[match] and part(parse.labels[place]) == part(tree.labels[gold_place])
+
+    spans = map(slice, accumulate(map(len, gold), initial=0), accumulate(map(len, gold)))
+    own = [span for span, tree in zip(spans, gold, strict=True) if id(tree) in sound_ids]
+    return [(sum(scored[span]), sum(right_heads[span]), sum(right_arcs[span])) for span in own], answered
 
 
 def _flat(sentences: Sequence[Sentence]) -> list[tuple[Sentence, int, int | None]]:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arcvae.data.sentence import Sentence, universal
+from arcvae.data.sentence import Sentence
+from arcvae.data.tags import scored_part
 from arcvae.data.vocabulary import normalise
 from arcvae.evaluation.lengths import BUCKETS, bucket
 
@@ -26,13 +27,14 @@ def changes(
     gold: Sequence[Sentence], before: Sequence[Sentence], after: Sequence[Sentence], counts: Mapping[str, int]
 ) -> list[Change]:
     """`counts` says how often the training trees have each word."""
+    part = scored_part(gold)
     found = []
     for index, (truth, first, second) in enumerate(zip(gold, before, after, strict=True)):
         for word, (head, old, new) in enumerate(zip(truth.heads, first.heads, second.heads, strict=True), 1):
             if head is not None and (old == head) != (new == head):
                 count = counts.get(normalise(truth.words[word - 1]), 0)
                 groups = (
-                    universal(truth.labels[word - 1]),
+                    part(truth.labels[word - 1]),
                     BUCKETS[bucket(word, head)],
                     next(name for name, most in FREQUENCIES.items() if count <= most),
                 )

@@ -7,7 +7,8 @@ import pandas as pd
 
 from arcvae.data.checks import require_trees
 from arcvae.data.coercion import as_sentences
-from arcvae.data.sentence import Sentence, universal
+from arcvae.data.sentence import Sentence
+from arcvae.data.tags import scored_part
 from arcvae.evaluation.lengths import BUCKETS, bucket
 from arcvae.runtime.errors import ArcvaeError, unknown
 
@@ -45,6 +46,7 @@ def _words(gold: list[Sentence], *systems: list[Sentence]) -> pd.DataFrame:
     require_trees(gold, "gold data")
     if counts := [len(parses) for parses in systems if len(parses) != len(gold)]:
         raise ArcvaeError(f"there are {len(gold):,} gold sentences but {counts[0]:,} parses; parse the gold sentences")
+    part = scored_part(gold)
     rows = []
     for number, (tree, *parses) in enumerate(zip(gold, *systems, strict=True), 1):
         for parse in parses:
@@ -54,8 +56,8 @@ def _words(gold: list[Sentence], *systems: list[Sentence]) -> pd.DataFrame:
                 raise parse.error("this word has no predicted HEAD", parse.heads.index(None) + 1)
         for place, head in enumerate(tree.heads):
             if head is not None:
-                relation, heads = universal(tree.labels[place]), [parse.heads[place] for parse in parses]
-                is_right = [(p.heads[place], universal(p.labels[place])) == (head, relation) for p in parses]
+                relation, heads = part(tree.labels[place]), [parse.heads[place] for parse in parses]
+                is_right = [(p.heads[place], part(p.labels[place])) == (head, relation) for p in parses]
                 groups = relation, tree.tags[place] or "_", BUCKETS[bucket(place + 1, head)]
                 rows.append((number, place + 1, tree.words[place], *groups, head, *heads, *is_right))
     return pd.DataFrame(rows, columns=_COLUMNS)

@@ -12,8 +12,8 @@ from arcvae.data.batches import Batch, Corpus, Indexer
 from arcvae.data.sentence import Sentence
 from arcvae.data.vocabulary import Vocabulary
 from arcvae.methods import Method
-from arcvae.model.morphology import Morphology
 from arcvae.parsing.decoding import Decoding
+from arcvae.text.morphology import Morphology
 from arcvae.text.tokeniser import Tokeniser
 
 

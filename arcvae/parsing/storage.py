@@ -19,12 +19,12 @@ from arcvae.data.vocabulary import Vocabulary
 from arcvae.methods import METHODS, Method, Supervised, method_class, method_name
 from arcvae.methods.identity import class_key, is_built_in
 from arcvae.methods.presets import settings_class
-from arcvae.model.morphology import Morphology
 from arcvae.model.network import Network
 from arcvae.parsing.model import Model
 from arcvae.runtime import files
 from arcvae.runtime.errors import ArcvaeError, error_at, warn
 from arcvae.runtime.files import MODEL_FORMAT, RECORD_FORMAT, PathLike, atomically, read_json, write_json
+from arcvae.text.morphology import Morphology
 from arcvae.text.tokeniser import Tokeniser
 
 ENGLISH = Path(__file__).parents[1] / "bundled" / "english"

@@ -1,5 +1,6 @@
 """Tokens that hold several words. The trees' own show which edits part them: "du" to "de le" is "u" to "e le"."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
@@ -10,11 +11,12 @@ import regex
 
 from arcvae.text.boundaries import shape
 from arcvae.text.choice import Choice, Example
-from arcvae.text.spelling import composed, plain
+from arcvae.text.spelling import JOINERS, lower, plain
 from arcvae.text.tokens import Token, plain_forms
 
 MAX_LENGTH = 60  # of a token that may be parted
 HOPELESS = -4.0  # log-odds from which no neighbour brings an edit back
+_CHARACTER = regex.compile(r"(?s)\p{Default_Ignorable_Code_Point}*.")  # with any invisible ones before it
 
 # By the characters that are replaced and the one after them, or a space at the token's end: what may replace them.
 Edits = Mapping[str, Sequence[str]]
@@ -27,7 +29,7 @@ class Edit(NamedTuple):
 
 
 def _key(form: str) -> str:
-    return plain(form).lower()
+    return lower(plain(form))
 
 
 @lru_cache(maxsize=2**12)
@@ -53,12 +55,14 @@ def collect_edits(tokens: Iterable[Token]) -> Edits:
 
 class Expander:
     def __init__(self, edits: Edits, choice: Choice, least_odds: float = 0.0) -> None:
-        self.edits, self.choice, self.least_odds = edits, choice, least_odds
+        self.edits = edits
+        self.choice = choice
+        self.least_odds = least_odds
         self._any = regex.compile("|".join(map(regex.escape, edits)) or "(?!)")
         self._lengths = sorted(set(map(len, edits)))
 
     def _candidates(self, key: str) -> list[Edit]:
-        padded, edits = f"{key} ", self.edits
+        padded = f"{key} "
         if len(key) > MAX_LENGTH or " " in key:
             return []
         return [
@@ -66,7 +70,7 @@ class Expander:
             for start in (found.start() for found in self._any.finditer(padded, overlapped=True))
             for length in self._lengths
             if start + length <= len(padded) and (start or length > 1)
-            for new in edits.get(padded[start : start + length], ())
+            for new in self.edits.get(padded[start : start + length], ())
         ]
 
     def hopeful(self, form: str) -> list[tuple[float, Edit]]:
@@ -82,12 +86,8 @@ class Expander:
         for odds, edit in sorted(scored, reverse=True):
             if odds > self.least_odds and all(edit.end < other.start or other.end < edit.start for other in chosen):
                 chosen.append(edit)
-        text = next((own for own in (composed(form), plain(form)) if len(own) == len(_key(form))), _key(form))
-        is_capitals = text.isupper() and len(text) > 1
-        for start, end, new in sorted(chosen, reverse=True):
-            new = new.upper() if is_capitals else new.capitalize() if not start and text[:1].isupper() else new
-            text = text[:start] + new + text[end:]
-        return tuple(words) if chosen and len(words := text.split()) > 1 else ()
+        words = _parted(form, chosen) if chosen else ()
+        return words if len(words) > 1 else ()
 
     def examples(self, tokens: Sequence[Token]) -> Iterator[Example]:
         def features(place: int, edit: Edit) -> list[str]:
@@ -97,6 +97,20 @@ class Expander:
             key, true = _key(token.form), _true_edits(token.form, token.parts) if token.parts else ()
             for edit in self._candidates(key):
                 yield Example("", False, partial(features, place, edit), edit in true)
+
+
+def _parted(form: str, edits: Sequence[Edit]) -> tuple[str, ...]:
+    """The edits count characters in the token's key, but the words keep the token's own letters and capitals."""
+    characters = _CHARACTER.findall(unicodedata.normalize("NFC", form))
+    if len(characters) != len(_key(form)):  # a ligature is two letters in the key
+        characters = list(plain(form))
+    for start, end, new in sorted(edits, reverse=True):
+        if form.isupper() and len(form) > 1:
+            new = new.replace("i", "İ").upper() if "İ" in form else new.upper()
+        elif start == 0 and form[0].isupper():
+            new = form[0] + new[1:] if new[:1] == lower(form[0]) else new.capitalize()
+        characters[start:end] = new
+    return tuple(word.lstrip(JOINERS) or word for word in "".join(characters).split())
 
 
 def _spelling(key: str, edit: Edit) -> list[str]:

@@ -23,13 +23,13 @@ from arcvae.runtime.cores import own_generator
 from arcvae.runtime.devices import choose_device
 from arcvae.runtime.errors import ArcvaeError, error_at
 from arcvae.runtime.files import RECORD_FORMAT, PathLike
+from arcvae.text.morphology import train_morphology
 from arcvae.training.building import build, read_word_order
 from arcvae.training.checkpoints import Checkpoints, require_usable_folder
 from arcvae.training.choosing import as_begun, choose_settings, for_text, preset_of
 from arcvae.training.events import require_tensorboard
 from arcvae.training.loop import Callback, fit
 from arcvae.training.material import Material, leaks, sort_out, tag_concerns, with_raw, without_unusable_tags
-from arcvae.training.morphology import train_morphology
 from arcvae.training.progress import Progress
 from arcvae.training.record import describe_data, describe_machine, weights_hash
 from arcvae.training.text import score_from_text, tokenised

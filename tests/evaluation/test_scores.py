@@ -48,3 +48,19 @@ def test_a_score_says_which_tags_were_read(bank, parser, train):
 def test_a_prediction_that_does_not_fit_is_refused(file, text, message):
     with pytest.raises(arcvae.ArcvaeError, match=message):
         arcvae.evaluate(arcvae.read(file(PLAIN)), arcvae.read(file(text, "predicted.conllu")))
+
+
+@pytest.mark.parametrize(
+    ("subject", "truth", "guess", "right"),
+    [
+        ("subj", "comp:obj", "comp:obl", 2),
+        ("subj", "conj:coord", "conj:appos", 2),
+        ("nsubj", "obl:arg", "obl", 3),
+        ("nsubjpass", "nmod:agent", "nmod", 3),
+    ],
+)
+def test_subtypes_are_left_out_only_in_universal_dependencies(subject, truth, guess, right):
+    gold = [arcvae.Sentence(["Bo", "saw", "Al"], heads=[2, 0, 2], labels=[subject, "root", truth])]
+    parses = [replace(gold[0], labels=[subject, "root", guess])]
+    assert arcvae.evaluate(gold, parses).counts == [(3, 3, right)]
+    assert arcvae.error_analysis(gold, gold, parses)["LAS after"].sum() == 100 * right
