@@ -17,6 +17,7 @@ _RANGE_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][0-9]+")
 _WRAPPED = re.compile(r'"([^"]|"")+"')
 _WORTH_WRAPPING = re.compile(r'[",;]|^_$|^#.')  # the last two if a spreadsheet wraps every cell of text
 _SPACED_MARK = re.compile(r" *([|=,:]) *")
+_NO_OUTER_SPACES = COLUMNS[:8]  # we learn nothing from DEPS and MISC, so they stay as they are
 _INTEGER = re.compile(r"-?[0-9]{1,9}")
 _NUMBERS = {"_": None} | {str(number): number for number in range(200)}  # faster than parsing them
 
@@ -171,12 +172,15 @@ def _tidy(line: str, columns: tuple[str, ...]) -> list[str]:
         if len(cells) >= CONLL_2009_COLUMNS:
             hint = "if this is CoNLL 2009, convert it to CoNLL-U"
         raise _LineFault(f"{len(cells)} columns, expected {expected}; {hint}")
-    if not cells[columns.index("FORM")].strip(" "):
+    if not cells[columns.index("FORM")]:
         raise _LineFault("FORM is empty; give the word, or remove the line")
+    cells[-1] = cells[-1].rstrip(" ")
     for place, name in enumerate(columns):
         if name in ("FEATS", "DEPREL"):
             cells[place] = _SPACED_MARK.sub(r"\1", cells[place])
-    return [cell.strip(" ") or "_" for cell in cells]
+        if name in _NO_OUTER_SPACES and cells[place].strip(" "):
+            cells[place] = cells[place].strip(" ")
+    return [cell or "_" for cell in cells]
 
 
 def _wrong_id(found: str, expected: int) -> str:

@@ -191,10 +191,9 @@ class _Names:
                 if count <= MAX_SLIPS and (usual := self._usual_spelling(name)):
                     yield False, f"{places[0]}the {self.kind} {name!r} is rare here; did you mean {usual!r}?"
                 continue
-            spellings = {other.lower(): other for other in known}
-            nearest = get_close_matches(main_part(name).lower(), spellings, n=1, cutoff=0.5)
+            nearest = _nearest(main_part(name), {other: other for other in known}, 0.6)
             cause = f"{scheme} has no {self.kind} {name!r}"
-            hint = f"did you mean {spellings[nearest[0]]!r}?" if nearest else "choose one that it has"
+            hint = f"did you mean {nearest!r}?" if nearest else "choose one that it has"
             if count > MAX_SLIPS:
                 yield False, f"{places[0]}{cause}, which {count:,} words have; {hint}"
             else:
@@ -202,14 +201,14 @@ class _Names:
 
     def _usual_spelling(self, name: str) -> str | None:
         """A treebank chooses its own subtypes, so we look for a commoner one with nearly the same letters."""
+        main = main_part(name)
+        commoner = [other for other, count in self.counts.items() if count > 2 * self.counts[name]]
+        subtypes = {other.removeprefix(main)[1:]: other for other in commoner if main_part(other) == main}
+        return _nearest(name.removeprefix(main)[1:], subtypes, 0.85)
 
-        def letters(relation: str) -> str:
-            return "".join(sorted(relation.removeprefix(main_part(relation)).lower().strip(":")))
 
-        commoner = {
-            letters(other): other
-            for other, count in self.counts.items()
-            if main_part(other) == main_part(name) and count > 2 * self.counts[name]
-        }
-        nearest = get_close_matches(letters(name), commoner, n=1, cutoff=0.85)
-        return commoner[nearest[0]] if nearest else None
+def _nearest(typed: str, names: Mapping[str, str], cutoff: float) -> str | None:
+    """The name whose key is most like what was typed. Letters are sorted first, since many slips swap two."""
+    by_letters = {"".join(sorted(key.lower())): name for key, name in names.items()}
+    found = get_close_matches("".join(sorted(typed.lower())), by_letters, n=1, cutoff=cutoff)
+    return by_letters[found[0]] if found else None

@@ -1,4 +1,4 @@
-"""Where two parsers differ, and whether their confidence can be believed."""
+"""Arcs in groups: by their length, by where two parsers differ, and by the parser's confidence in them."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -8,10 +8,30 @@ import numpy as np
 from arcvae.data.sentence import Sentence
 from arcvae.data.tags import scored_part
 from arcvae.data.vocabulary import normalise
-from arcvae.evaluation.lengths import BUCKETS, bucket
 
+BUCKETS = ("root", "1", "2", "3 to 7", "over 7")
+TESTED_BUCKETS = ("root", "over 7")  # records keep each sentence's counts of these, for intervals; of the rest, totals
 FREQUENCIES = {"unknown": 0, "1 to 2": 2, "3 to 9": 9, "10 to 99": 99, "100 or more": np.inf}  # at most so often
 BREAKDOWNS = {"relation": None, "arc length": BUCKETS, "word frequency": tuple(FREQUENCIES)}
+
+
+def bucket(word: int, head: int) -> int:
+    """A place in BUCKETS."""
+    if head == 0:
+        return 0
+    length = abs(head - word)
+    return min(length, 3) if length <= 7 else 4
+
+
+def count_by_length(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> np.ndarray:
+    """[bucket, (gold arcs, predicted arcs, right arcs), sentence]. Every word with a gold head counts."""
+    counts = np.zeros((len(BUCKETS), 3, len(gold)), dtype=int)
+    for index, (truth, guess) in enumerate(zip(gold, predicted, strict=True)):
+        for word, (head, guessed) in enumerate(zip(truth.heads, guess.heads, strict=True), 1):
+            if head is not None and guessed is not None:
+                counts[bucket(word, head), 0, index] += 1
+                counts[bucket(word, guessed), 1:, index] += 1, head == guessed
+    return counts
 
 
 class Change(NamedTuple):

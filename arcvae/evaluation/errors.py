@@ -9,7 +9,7 @@ from arcvae.data.checks import require_trees
 from arcvae.data.coercion import as_sentences
 from arcvae.data.sentence import Sentence
 from arcvae.data.tags import scored_part
-from arcvae.evaluation.lengths import BUCKETS, bucket
+from arcvae.evaluation.changes import BUCKETS, bucket
 from arcvae.runtime.errors import ArcvaeError, unknown
 
 GROUPS = ("relation", "tag", "arc length")

@@ -5,14 +5,14 @@ import pytest
 import arcvae
 from arcvae import ArcvaeError, Sentence
 
-GOLD = Sentence(["owls", "see", "small", "voles"], ["N", "V", "A", "N"], [2, 0, 4, 2], ["s", "root", "m", "s:x"])
-BEFORE = replace(GOLD, heads=[2, 0, 2, 3], labels=["o", "root", "m", "s"])
-AFTER = replace(GOLD, heads=[4, 0, 4, 2], labels=["s", "root", "m", "s"])
+GOLD = Sentence(["owls", "see", "small", "voles"], ["N", "V", "A", "N"], [2, 0, 4, 2], ["obl", "root", "amod", "obl:x"])
+BEFORE = replace(GOLD, heads=[2, 0, 2, 3], labels=["obj", "root", "amod", "obl"])
+AFTER = replace(GOLD, heads=[4, 0, 4, 2], labels=["obl", "root", "amod", "obl"])
 
 
 def test_each_group_counts_what_was_fixed_and_broken():
     table = arcvae.error_analysis([GOLD], [BEFORE], [AFTER]).set_index("relation")
-    assert table.index[0] == "s" and table.loc["s"].tolist() == [2, 50, 50, 0, 50, 1, 1, 0]
+    assert table.index[0] == "obl" and table.loc["obl"].tolist() == [2, 50, 50, 0, 50, 1, 1, 0]
     changed = arcvae.error_analysis([GOLD], [BEFORE], [AFTER], by="word")
     assert changed[["word", "head after", "change"]].values.tolist() == [
         ["owls", 4, "broken"],
