@@ -30,8 +30,7 @@ MIN_STEPS, MAX_STEPS = 100, 3000
 DROPOUT = 0.3
 LEARNING_RATE = 0.01
 GENTLE_RATE = 0.05  # of the table, whose gradients are then far smaller
-GENTLE_EPSILON = 1.0
-OWN_WORD = 10
+GENTLE_STEPS = 300  # at least, so that a single correction is learnt
 SAME_LANGUAGE = 0.85  # an earlier model has at least this share of some column right
 MANY_WORDS = 10**9  # a model that does not say how much it has learnt is taken to be worth protecting
 NO_ANSWER = -100  # torch's losses skip it
@@ -192,7 +191,7 @@ def _given(tree: Sentence, name: str) -> Sequence[str | None]:
 
 @lru_cache(maxsize=2**12)
 def _in_order(features: str) -> str:
-    """One spelling for each set of features: CoNLL-U's own. Other kinds of feature may mean something by their order."""
+    """One spelling for each set of features: CoNLL-U's own. In other kinds, the order may mean something."""
     items = set(features.replace("|", " ").split())
     if not items or not all(re.match(r"[A-Z]\S*=", item) for item in items):
         return features
@@ -253,12 +252,13 @@ def _fit(
         torch.optim.SparseAdam(model.table.parameters(), LEARNING_RATE),
         torch.optim.Adam(model.outputs.parameters(), LEARNING_RATE),
     ]
-    if protected:  # with so large an epsilon, Adam does not blow a small gradient up to a full step
-        optimisers[0] = torch.optim.SparseAdam(model.table.parameters(), GENTLE_RATE, eps=GENTLE_EPSILON)
-    rows = len(model.table.weight)
-    uses = torch.bincount(found.flatten() % rows, minlength=rows).float()
-    uses[found[:, WORD] % rows] /= OWN_WORD
     steps = min(max(PASSES * len(found) // BATCH_WORDS, MIN_STEPS), MAX_STEPS)
+    if protected:
+        steps = max(steps, GENTLE_STEPS)
+        # With so large an epsilon, Adam does not blow a small gradient up to a full step.
+        optimisers[0] = torch.optim.SparseAdam(model.table.parameters(), GENTLE_RATE, eps=1.0)
+    rows = len(model.table.weight)
+    uses = torch.bincount(found.flatten() % rows, minlength=rows)
     for step in bar(range(steps), "lemmas and features"):
         batch = torch.randint(len(found), [min(BATCH_WORDS, len(found))], generator=generator)
         is_kept = torch.rand(len(batch), found.shape[1], generator=generator) > DROPOUT
