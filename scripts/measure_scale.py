@@ -17,11 +17,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from arcvae.core.batch import count_words
 from arcvae.data.reading import write
 from arcvae.data.sentence import MAX_WORDS, Sentence
 from arcvae.data.treebanks import treebank
-from arcvae.core.batch import count_words
-from arcvae.data.vocabulary import normalise
 from arcvae.runtime.devices import CPU
 from arcvae.runtime.errors import unknown
 from arcvae.runtime.files import read_json, write_json
@@ -66,7 +65,7 @@ def endless_text(sentences: Sequence[Sentence]) -> Iterator[list[str]]:
     while True:
         first, second = (rng.choice(sentences).words for _ in range(2))
         words = (word.replace(" ", "") for word in first[: len(first) // 2] + second[len(second) // 2 :])
-        yield [f"{word}{rng.randrange(1000)}" if counts[normalise(word)] == 1 else word for word in words]
+        yield [f"{word}{rng.randrange(1000)}" if counts[word.lower()] == 1 else word for word in words]
 
 
 def _up_to(words: int, text: Iterable[list[str]]) -> Iterator[list[str]]:
@@ -109,7 +108,7 @@ class Bench:
 
     def parse(self) -> None:
         text = endless_text(treebank("en_ewt").train)
-        command = ["parse", "english", self.input, "-o", self.folder / "parsed.conllu", "--device", "cpu"]
+        command = ["parse", "english", self.input, "-o", self.folder / "parsed.conllu", "--force", "--device", "cpu"]
         short = list(islice(text, 700))
         long = [word for line in _up_to(2 * MAX_WORDS, text) for word in line]
         self.measure("short sentences", *command, "--format", "tokens", lines=short)

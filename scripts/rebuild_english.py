@@ -2,19 +2,23 @@
 
 import sys
 from dataclasses import replace
+from statistics import fmean
 
+from arcvae.data.overlap import Seen, whole_marks
 from arcvae.data.surface import paragraphs_of, text_of, tokens_of
 from arcvae.data.treebanks import Treebank, treebank
 from arcvae.evaluation.attachment import evaluate
+from arcvae.experiments.profiles import PAPERS_PARTS
 from arcvae.experiments.scoring import measure_calibration
 from arcvae.parsing import storage
-from arcvae.training.finish import calibrate
+from arcvae.parsing.confidence import calibrate
 from arcvae.parsing.parser import Parser
+from arcvae.parsing.ud_rules import rules_followed
 from arcvae.runtime.devices import one_thread
 from arcvae.runtime.files import PathLike
+from arcvae.text.morphology import train_morphology
 from arcvae.text.spelling import reader, usual_capitals
 from arcvae.text.tokeniser import Tokeniser
-from arcvae.text.morphology import train_morphology
 from arcvae.training.record import describe_sentences
 from arcvae.training.train import train
 
@@ -45,7 +49,9 @@ SETTINGS = {
     "averaging": 0.998,
     "tree": "mst",
 }
-MAX_WEIGHTS, MORPHOLOGY_TABLE = 7000, (8191, 24)  # of each of the tokeniser's choices; rows and their size
+MAX_WEIGHTS = 7000  # of each of the tokeniser's choices
+MORPHOLOGY_ROWS = 8191
+MORPHOLOGY_SIZE = 24
 
 
 def rebuild(folder: PathLike) -> None:
@@ -53,7 +59,7 @@ def rebuild(folder: PathLike) -> None:
     bank = treebank("en_ewt")
     with one_thread():
         raw = [sentence.unlabelled() for sentence in bank.train]
-        parser = train(bank.train, raw, dev=bank.dev, method="vae", settings=SETTINGS, words_only=True)
+        parser = train(bank.train, raw, dev=bank.dev, method="vae", settings=SETTINGS | PAPERS_PARTS)
     pack(add_text(parser, bank), bank, folder)
 
 
@@ -62,28 +68,32 @@ def add_text(parser: Parser, bank: Treebank) -> Parser:
     paragraphs = [list(map(tokens_of, paragraph)) for paragraph in paragraphs_of(bank.train)]
     capitals = usual_capitals(sentence.words for sentence in bank.train)
     tokeniser = Tokeniser.learn(paragraphs, max_weights=MAX_WEIGHTS)
-    morphology = train_morphology(bank.train, reader(capitals), 1, *MORPHOLOGY_TABLE)
-    return Parser(replace(parser.model, tokeniser=tokeniser, capitals=capitals, morphology=morphology))
+    morphology = train_morphology(bank.train, reader(capitals), 1, MORPHOLOGY_ROWS, MORPHOLOGY_SIZE)
+    return replace(parser, tokeniser=tokeniser, capitals=capitals, morphology=morphology)
 
 
 def pack(parser: Parser, bank: Treebank, folder: PathLike) -> None:
     """Round the weights to float16, and calibrate and score those on bare words."""
     for parameter in parser.method.parameters():
         parameter.data = parameter.data.half().float()
+    parser.rules = rules_followed(bank.train)
+    # Only whole sentences are listed, to save room.
+    parser.seen = Seen(frozenset().union(*map(whole_marks, bank.train)))
     calibrate(parser, bank.dev)
-    parses = parser.parse(bank.test, retag=True)
-    pairs = [
-        pair for gold, parse in zip(bank.test, parses, strict=True) for pair in zip(gold.tags, parse.tags, strict=True)
+
+    parses = parser.parse([tree.words for tree in bank.test])
+    is_right = [
+        a == b
+        for tree, parse in zip(bank.test, parses, strict=True)
+        for a, b in zip(tree.tags, parse.tags, strict=True)
     ]
     record = parser.record
     record["data"]["test"] = describe_sentences(bank.test)
-    record["test"] = evaluate(bank.test, parses).summary() | {
-        "tag_accuracy": 100 * sum(a == b for a, b in pairs) / len(pairs)
-    }
+    record["test"] = evaluate(bank.test, parses).summary() | {"tag_accuracy": 100 * fmean(is_right)}
     record["test_calibration"] = measure_calibration(bank.test, parses)
     text = "\n\n".join(" ".join(map(text_of, paragraph)) for paragraph in paragraphs_of(bank.test))
     record["test_from_paragraphs"] = evaluate(bank.test, parser.parse(text, format="paragraphs"), full=True).summary()
-    storage.save_model(folder, parser.model, half=True)
+    storage.save(folder, parser, half=True)
     print(record["test"], record["test_from_paragraphs"])
 
 

@@ -12,8 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from arcvae.core.batch import Batch
-from arcvae.core.batch import RESERVED
+from arcvae.core.batch import RESERVED, Batch
 from arcvae.experiments import run_grid
 from arcvae.methods import VAE
 

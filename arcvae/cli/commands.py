@@ -310,8 +310,10 @@ def check(file: str, format: Format = "auto", as_json: Json = False) -> None:
         print(json.dumps(summary))
     else:
         for name, value in summary.items():
-            if name != "problems":
+            if name not in ("warnings", "problems"):
                 print(f"{name.replace('_', ' '):<22}{value}")
+        for message in summary["warnings"]:
+            print(f"warning: {message}", file=sys.stderr)
     if summary["problems"]:
         raise ArcvaeError("\n       ".join(summary["problems"]))
 

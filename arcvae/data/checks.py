@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from arcvae.data.sentence import Sentence
 from arcvae.data.surface import commented_text, tokens_of
-from arcvae.runtime.errors import ArcvaeError, skipping
+from arcvae.runtime.errors import ArcvaeError, skipping, warn
+
+MAX_MISSPELT = 0.1  # the share of trees whose words may fail to spell their text by mere slips
 
 
 def tree_fault(sentence: Sentence) -> ArcvaeError | None:
@@ -89,3 +91,15 @@ def crossing_arcs(sentence: Sentence) -> tuple[int, int]:
 def crossing_share(sentences: Iterable[Sentence]) -> float:
     counts = list(map(crossing_arcs, sentences))
     return sum(crossing for crossing, _ in counts) / max(sum(arcs for _, arcs in counts), 1)
+
+
+def with_real_text(trees: Sequence[Sentence], use: str) -> list[Sentence]:
+    """The trees whose words spell their text. If many do not, the others are no fair sample, and none is kept."""
+    faults = list(map(text_fault, trees))
+    found = list(filter(None, faults))
+    if len(found) > MAX_MISSPELT * len(trees):
+        warn(f"{found[0]}; {len(found):,} of {len(trees):,} trees are like that, so there is no {use}")
+        return []
+    if found:
+        warn(f"{found[0]}; the {use} leaves out such trees, {len(found):,} in all")
+    return [tree for tree, fault in zip(trees, faults, strict=True) if not fault]

@@ -5,8 +5,7 @@ The `conllu` package drops free comments, splits forms on two spaces and gives n
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 
 from arcvae.data.sentence import Sentence, source_of
 from arcvae.data.source import COLUMNS, IN_MEMORY, MODELLED, read_lines
@@ -109,23 +108,3 @@ def format_conllu(sentences: Iterable[Sentence]) -> Iterator[str]:
             text = f"# global.columns = {' '.join(source.columns)}\n{text}"
         columns = source.columns
         yield text + "\n\n"
-
-
-def with_notes(sentence: Sentence, comments: Mapping[str, str], key: str, values: Sequence[str]) -> Sentence:
-    """A copy with those comments, and `key=value` in each word's MISC, in place of any earlier ones."""
-    source = source_of(sentence)
-    if "MISC" not in source.columns:
-        raise sentence.error(f"there is no MISC column for {key}; add one to global.columns and to each line")
-    earlier = tuple(f"# {name} =" for name in comments)
-    lines = [line for line in source.text.split("\n") if not line.startswith(earlier)]
-    misc_at, notes = source.columns.index("MISC"), iter(values)
-    for row, line in enumerate(lines):
-        cells = line.split("\t")
-        if cells[0].isdigit():
-            others = [item for item in cells[misc_at].split("|") if item != "_" and not item.startswith(f"{key}=")]
-            cells[misc_at] = "|".join([f"{key}={next(notes)}", *others])
-            lines[row] = "\t".join(cells)
-    first = next(row for row, line in enumerate(lines) if line[0] != "#")
-    lines[first:first] = [f"# {name} = {remark}" for name, remark in comments.items() if remark]
-    source = replace(source, text="\n".join(lines))
-    return Sentence(sentence.words, sentence.tags, sentence.heads, sentence.labels, source=source)

@@ -53,11 +53,16 @@ class Seen:
     familiar_words: frozenset[str] = field(default=frozenset(), repr=False)
     is_complete: bool = True  # false if there are trees that not even their words give away
 
+    def lists(self, sentence: Sentence) -> bool:
+        """Whether it is known to have had a tree, in either role."""
+        marks = whole_marks(sentence) | _edge_marks(sentence)
+        return not (self.trained.isdisjoint(marks) and self.held_out.isdisjoint(marks))
+
     def was_held_out(self, sentence: Sentence) -> bool:
         return not self.held_out.isdisjoint(whole_marks(sentence))
 
     def was_trained_on(self, sentence: Sentence) -> bool:
-        """In doubt it says yes, since that only costs a tree its place in a score or among the picks."""
+        """In doubt it says yes, since that only costs a tree its place in a score."""
         if not self.trained.isdisjoint(whole_marks(sentence)):
             return True
         if self.was_held_out(sentence):

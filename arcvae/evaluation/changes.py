@@ -7,7 +7,6 @@ import numpy as np
 
 from arcvae.data.sentence import Sentence
 from arcvae.data.tags import scored_part
-from arcvae.data.vocabulary import normalise
 
 BUCKETS = ("root", "1", "2", "3 to 7", "over 7")
 TESTED_BUCKETS = ("root", "over 7")  # records keep each sentence's counts of these, for intervals; of the rest, totals
@@ -52,7 +51,7 @@ def changes(
     for index, (truth, first, second) in enumerate(zip(gold, before, after, strict=True)):
         for word, (head, old, new) in enumerate(zip(truth.heads, first.heads, second.heads, strict=True), 1):
             if head is not None and (old == head) != (new == head):
-                count = counts.get(normalise(truth.words[word - 1]), 0)
+                count = counts.get(truth.words[word - 1].lower(), 0)
                 groups = (
                     part(truth.labels[word - 1]),
                     BUCKETS[bucket(word, head)],

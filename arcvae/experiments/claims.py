@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from arcvae.evaluation.lengths import TESTED_BUCKETS
+from arcvae.evaluation.changes import TESTED_BUCKETS
 from arcvae.evaluation.paired import Interval, crossed_interval, mean_interval, sentence_values
 from arcvae.experiments.profiles import language_of
 from arcvae.experiments.records import Record, system_of

@@ -10,7 +10,16 @@ from typing import Any
 from arcvae.data.splits import labelled_split
 from arcvae.experiments.execution.dispatch import dispatch
 from arcvae.experiments.execution.jobs import Job, without_sources
-from arcvae.experiments.profiles import Profile, as_flag, as_list, as_number, as_numbers, choose_profile, language_of
+from arcvae.experiments.profiles import (
+    PAPERS_PARTS,
+    Profile,
+    as_flag,
+    as_list,
+    as_number,
+    as_numbers,
+    choose_profile,
+    language_of,
+)
 from arcvae.experiments.records import Records, counted
 from arcvae.experiments.results import Results
 from arcvae.experiments.runs import DataKey, Run
@@ -40,13 +49,15 @@ def run_grid(
     trees: int = 0,
     keep: bool = False,
     english_vectors: PathLike | None = None,
+    words_only: bool = False,
 ) -> Results:
     """Train the runs that are not on record: all of them with `retrain`, none without `train`.
 
     The profile gives the preset, and the treebanks and seeds unless they are named. A list may be one
     comma-separated string. A method is a name, a subclass of `arcvae.Method` or a `Variant`.
     `scheduler` is a dask scheduler's address, "inline" for this process, or empty for processes on this machine.
-    `preset` is taken as it stands, in place of the profile's preset and its changes to it.
+    `preset` replaces the profile's preset and its changes to it, so runs train just as `arcvae.train` does.
+    With `words_only` they still lack the parts that the papers' systems lack, as those of the profiles do.
     `trees` replaces `labelled`: a run has that many trees in all, development included. If `raw_tags` is "none"
     as well, the test input has no tags either.
     With `keep`, each run's model and test parses are saved beside its record, and a run that lacks them is trained.
@@ -54,7 +65,7 @@ def run_grid(
     """
     size = choose_profile(profile)
     if preset:
-        size = Profile(preset, size.treebanks, size.seeds)
+        size = Profile(preset, size.treebanks, size.seeds, PAPERS_PARTS if words_only else {})
     if english_vectors is None or not size.english_vectors:
         english_vectors = size.english_vectors
     store = Records(runs_dir, retrain, train)

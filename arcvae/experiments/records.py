@@ -39,7 +39,7 @@ class Records:
     def find(self, name: str) -> Record | None:
         for folder in self._folders:
             if (folder / name).exists():
-                return read_json(folder / name, RECORD_FORMAT)
+                return read_record(folder / name)
         return None
 
     def has(self, name: str) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from arcvae.data.splits import fingerprint
 from arcvae.data.treebanks import Treebank
 from arcvae.methods import method_class, method_name
-from arcvae.methods.identity import describe_class, digest
+from arcvae.methods.identity import class_key, digest
 from arcvae.methods.settings import Settings
 from arcvae.runtime.files import PathLike
 
@@ -48,11 +48,19 @@ class Run:
     title: str = ""  # its name in messages
     vectors: PathLike | None = None
 
+    def __post_init__(self) -> None:
+        # Both are found here, where the source of a class from a notebook can be read, and travel with the run.
+        _ = self.class_key, self.file_name
+
+    @cached_property
+    def class_key(self) -> str | None:
+        return class_key(method_class(self.method))
+
     @cached_property
     def file_name(self) -> str:
         identity = {
             "version": TRAINING_VERSION,
-            "method": method_key(self.method),
+            "method": self.class_key or self.method,
             # Without the defaults, so that a new setting leaves the keys of earlier runs alone.
             "settings": self.settings.model_dump(exclude_defaults=True, mode="json"),
             "data": [self.data.hash, self.labelled, self.raw_tags, self.vectors_hash],
@@ -69,4 +77,4 @@ def record_name(title: str, identity: Any) -> str:
 
 
 def method_key(method: Any) -> Any:
-    return method if isinstance(method, str) else describe_class(method)
+    return method if isinstance(method, str) else class_key(method)

@@ -6,24 +6,24 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+from arcvae.core.batch import Corpus
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import evenly_spaced, labelled_split
 from arcvae.data.treebanks import Treebank
 from arcvae.evaluation.attachment import Scores, evaluate
 from arcvae.evaluation.branching import branching_trees
-from arcvae.evaluation.lengths import BUCKETS, TESTED_BUCKETS, count_by_length
+from arcvae.evaluation.changes import BUCKETS, TESTED_BUCKETS, count_by_length
 from arcvae.methods import Method
-from arcvae.parsing.confidence import reliability
+from arcvae.parsing.confidence import as_input, reliability
 from arcvae.parsing.generative import best_predictors, has_gaussian_z
-from arcvae.core.batch import Corpus
 from arcvae.parsing.parse import Parse
 from arcvae.parsing.parser import Parser
 from arcvae.parsing.storage import RECORD
 from arcvae.runtime.errors import ArcvaeError, warn
 from arcvae.runtime.files import write_json
 from arcvae.training.advice import leaks
-from arcvae.training.record import describe_sentences
 from arcvae.training.finish import score_from_text
+from arcvae.training.record import describe_sentences
 from arcvae.training.train import train
 
 GENERATIVE_SENTENCES = 150
@@ -54,7 +54,7 @@ def train_and_test(
     parser = train(given, raw, dev=None if trees else treebank.dev, seed=seed, **options)
 
     # Whoever has few trees, and no tags for their raw text, has none for the next text either.
-    parses = parser.parse(treebank.test, retag=bool(trees) and raw_tags == "none")
+    parses = parser.parse(as_input(parser, treebank.test), retag=bool(trees) and raw_tags == "none")
     record = parser.record
     record["data"]["test"] = describe_sentences(treebank.test)
     record["treebank"] = {"name": treebank.name, "note": treebank.note, "labelled": float(share), "raw_tags": raw_tags}
@@ -85,7 +85,7 @@ def _add_test_scores(parser: Parser, parses: Sequence[Parse], bank: Treebank) ->
     record["test_other_punctuation"] = _score(bank, parses, other_rule=True).summary()
     record["test_calibration"] = measure_calibration(bank.test, parses)
     if scores.tags == "gold" and parser.settings.tagger:
-        record["test_untagged"] = _score(bank, parser.parse(bank.test, retag=True)).summary()
+        record["test_untagged"] = _score(bank, parser.parse(as_input(parser, bank.test), retag=True)).summary()
     from_text = score_from_text(parser, bank.test, bank.scores_punctuation)
     if from_text:
         record["test_from_text"] = from_text.summary()

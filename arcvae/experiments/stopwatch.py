@@ -6,16 +6,15 @@ from typing import Any
 
 import torch
 
-from arcvae.core.batch import Corpus
+from arcvae.core.schedule import Step
 from arcvae.data.splits import Split
 from arcvae.methods import Method
 from arcvae.methods.settings import Settings
-from arcvae.core.schedule import Step, TrainingData
 from arcvae.runtime.devices import CPU
 from arcvae.runtime.files import PathLike
 from arcvae.training.build import build
-from arcvae.training.presets import resolve
 from arcvae.training.prepare import Data
+from arcvae.training.presets import resolve
 from arcvae.training.running import start_optimiser
 
 

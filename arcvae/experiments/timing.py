@@ -15,6 +15,7 @@ from torch import Tensor
 
 from arcvae import trees
 from arcvae.core.batch import Batch, Corpus
+from arcvae.core.decoder import sample_with_kl
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import Split
 from arcvae.data.treebanks import Treebank
@@ -25,9 +26,7 @@ from arcvae.experiments.runs import TRAINING_VERSION, method_key, record_name
 from arcvae.experiments.stopwatch import Trainee, in_turns, seconds_of
 from arcvae.experiments.variants import Variant, as_variants
 from arcvae.methods import VAE, PerturbParse
-from arcvae.core.decoder import sample_with_kl
-from arcvae.runtime.devices import one_thread
-from arcvae.runtime.devices import choose_device, seeded
+from arcvae.runtime.devices import choose_device, one_thread, seeded
 from arcvae.runtime.errors import ArcvaeError, say
 from arcvae.runtime.files import PathLike, file_hash
 from arcvae.training.record import describe_machine

@@ -7,8 +7,8 @@ from typing import Any
 from arcvae.experiments.profiles import as_list
 from arcvae.methods import METHODS, Method, method_class, method_name
 from arcvae.methods.settings import Settings, settings_class
-from arcvae.training.presets import ignored, preset_settings, without_declared
 from arcvae.runtime.errors import ArcvaeError, unknown, warn
+from arcvae.training.presets import ignored, preset_settings, without_declared
 
 
 @dataclass(frozen=True)

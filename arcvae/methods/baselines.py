@@ -44,8 +44,6 @@ class SelfTraining(Method):
         """Batch by batch, so that an epoch parses only the sentences that it trains on."""
         states, scores = self.teacher(batch)
         projective = self.settings.tree == "eisner"
-        heads = trees.best_tree(
-            scores, batch.host_lengths, projective=projective, single_root=self.settings.single_root
-        )
+        heads = TreeDistribution(scores, batch.lengths, projective, self.settings.single_root).best
         labels = self.teacher.labels.best(states, heads)
         return replace(batch, heads=torch.where(batch.is_word, heads, MISSING), labels=labels)

@@ -1,12 +1,12 @@
 """The rest of a parse's CoNLL-U lines: comments, the columns that the model predicts, and notes on the tree."""
 
 import re
-import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeGuard
 
 from arcvae.core.batch import Indexer
+from arcvae.data.checks import tree_mark
 from arcvae.data.plain_text import from_tokens
 from arcvae.data.reading import in_chunks
 from arcvae.data.sentence import Sentence, source_of, universal
@@ -155,8 +155,3 @@ def with_notes(sentence: Sentence, comments: Mapping[str, str], key: str, values
     lines[first:first] = [f"# {name} = {remark}" for name, remark in comments.items() if remark]
     source = replace(source, text="\n".join(lines))
     return Sentence(sentence.words, sentence.tags, sentence.heads, sentence.labels, source=source)
-
-
-def tree_mark(heads: Sequence[int | None], labels: Sequence[str | None]) -> str:
-    """A checksum, by which a tree that nobody has corrected can be recognised."""
-    return f"{zlib.crc32(repr((list(heads), list(labels))).encode()):08x}"

@@ -34,14 +34,20 @@ def _judged(gold: Sequence[Sentence], parses: Sequence[Parse]) -> tuple[np.ndarr
     return has_gold, (truth == guesses)[has_gold]
 
 
+def as_input(parser: Parser, gold: Sequence[Sentence]) -> list[Sentence]:
+    """Gold trees as a parser may see them when it is scored. Even tags and features would steer its rules."""
+    return [tree.unlabelled(keep_tags=parser.settings.tags) for tree in gold]
+
+
 def calibrate(parser: Parser, dev: Sequence[Sentence]) -> None:
     """Find a temperature for the arc scores (Guo et al. 2017), and another for sentences with predicted tags."""
     sample = evenly_spaced(dev, MAX_SENTENCES)
+    inputs = as_input(parser, sample)
     found = {}
     if sum(len(sentence) - sentence.heads.count(None) for sentence in sample) >= MIN_WORDS:
-        found["given"] = _best_temperature(sample, parser.parse(sample))
+        found["given"] = _best_temperature(sample, parser.parse(inputs))
         if parser.settings.tags and parser.settings.tagger:
-            found["predicted"] = _best_temperature(sample, parser.parse(sample, retag=True))
+            found["predicted"] = _best_temperature(sample, parser.parse(inputs, retag=True))
     parser.temperatures = found
     parser.tail = TAIL if found else None
     parser.record.update(temperatures=found, tail=parser.tail)

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from arcvae.core.batch import RESERVED, Batch, Corpus, Indexer, Vocabulary
 from arcvae.core.device import mixed_precision
+from arcvae.data.checks import tree_mark
 from arcvae.data.coercion import each_sentence
 from arcvae.data.overlap import Seen
 from arcvae.data.reading import CHUNK_WORDS, in_chunks
@@ -20,7 +21,6 @@ from arcvae.data.tags import unusable_tags, without_tags
 from arcvae.methods import Method, method_class
 from arcvae.parsing import generative, storage
 from arcvae.parsing.completion import clear_lost_graphs, new_source, predicted_columns, with_notes
-from arcvae.data.checks import tree_mark
 from arcvae.parsing.decoding import Decoding
 from arcvae.parsing.encoding import Encoding
 from arcvae.parsing.keeping import keeping, kept_arcs
@@ -150,7 +150,7 @@ class Parser:
 
         def is_open(sentence: Sentence) -> bool:
             is_partial = sentence.has_heads and None in sentence.heads
-            return is_partial or not (self.seen.was_trained_on(sentence) or self.seen.was_held_out(sentence))
+            return is_partial or not self.seen.lists(sentence)
 
         candidates = filter(is_open, each_sentence(sentences, options.pop("format", "auto"), self.tokeniser))
         parses = (self.parse(chunk, **options) for chunk in in_chunks(candidates, CHUNK_WORDS))

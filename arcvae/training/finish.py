@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import regex
 
 from arcvae.core.fit import History
+from arcvae.data.checks import with_real_text
 from arcvae.data.sentence import Sentence
-from arcvae.data.splits import evenly_spaced
 from arcvae.data.surface import shows_spacing, text_of, tokens_of
 from arcvae.evaluation.attachment import Scores, evaluate
-from arcvae.parsing.confidence import calibrate
+from arcvae.parsing.confidence import as_input, calibrate
 from arcvae.parsing.parser import Parser
 from arcvae.parsing.ud_rules import rules_followed
 from arcvae.text.morphology import train_morphology
@@ -31,7 +31,7 @@ def finish(parser: Parser, data: Data, history: History, init: Parser | None, ou
         report.warn("the best epoch came before any unlabelled text was used, so this parser is a supervised one")
 
     if settings.valid_trees:
-        parser.rules = rules_followed(data.trees)
+        parser.rules = rules_followed(data.trees) if data.trees or not init else init.rules
     if settings.morphology:
         seed = parser.record["seed"]
         earlier = init.morphology if init else None
@@ -45,7 +45,7 @@ def finish(parser: Parser, data: Data, history: History, init: Parser | None, ou
 
 
 def _score(parser: Parser, dev: Sequence[Sentence], outputs: Outputs) -> None:
-    from_words = evaluate(dev, parser.parse(dev))
+    from_words = evaluate(dev, parser.parse(as_input(parser, dev)))
     parser.record["dev"] = from_words.summary()
     from_text = score_from_text(parser, dev)
     if from_text:
@@ -57,6 +57,7 @@ def score_from_text(parser: Parser, gold: Sequence[Sentence], punctuation: bool 
     """With each sentence given as a line of text. None without a tokeniser, or trees that show their text."""
     if not parser.tokeniser:
         return None
+    gold = with_real_text(gold, "score from raw text")
     gold = [tree for tree in gold if all(_has_plain_spaces(token.form) for token in tokens_of(tree))]
     if not any(tree.has_heads and shows_spacing(tree) for tree in gold):
         return None

@@ -6,7 +6,7 @@ from functools import cache
 from itertools import chain
 from typing import Any
 
-from arcvae.data.checks import require_trees, without_broken_trees
+from arcvae.data.checks import require_trees, with_real_text, without_broken_trees
 from arcvae.data.coercion import each_sentence
 from arcvae.data.overlap import Seen, spellings, without
 from arcvae.data.raw_text import read_raw_text, split_raw_text
@@ -149,6 +149,7 @@ def learn_tokeniser(
     trees: Sequence[Sentence], lines: Sequence[str], dev: Sequence[Sentence] = (), earlier: Tokeniser | None = None
 ) -> Tokeniser:
     """`lines` are raw sentences, which show how sentences end. `earlier` stays unless the new one does better."""
+    trees = with_real_text(trees, "learnt tokeniser")
     spaced = [tree for tree in trees if shows_spacing(tree) and all(token.form.strip() for token in tokens_of(tree))]
     if not spaced:
         return earlier or Tokeniser()

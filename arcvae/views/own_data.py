@@ -28,6 +28,9 @@ def check_files(files: dict[str, tuple[PathLike, str]], others: Iterable[PathLik
             raise error_at(path, None, f"no such file; a path that is not absolute starts from {Path.cwd()}")
     found = {name: check(path, format) for name, (path, format) in files.items() if path}
     problems = [problem for summary in found.values() for problem in _one_for_each_cause(summary.pop("problems"))]
+    for summary in found.values():
+        for message in _one_for_each_cause(summary.pop("warnings")):
+            warn(message)
     if problems:
         raise ArcvaeError("\n".join(problems).replace("--format ", "format = "))
     if "trees" in found and found["trees"]["fit_for"] != "training":

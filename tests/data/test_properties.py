@@ -11,6 +11,7 @@ from arcvae.data.conllu import format_conllu
 from arcvae.data.vectors import read_vectors
 
 cell = st.text(st.characters(exclude_characters="\t\r\n\0", exclude_categories=["Cs"]), min_size=1, max_size=5)
+cell = cell.filter(lambda text: text == text.strip(" "))  # the reader removes spaces around a cell
 token = st.text(st.characters(exclude_categories=["C", "Z"]), min_size=1, max_size=6)
 name = st.sampled_from(["_", "NOUN", "obl:x", "<b>"])
 

@@ -10,8 +10,8 @@ from samples import PLAIN, PLUS, UNUSUAL
 import arcvae
 from arcvae import ArcvaeError, Sentence
 from arcvae.data.conllu import format_conllu
-from arcvae.parsing.completion import tree_mark
-from arcvae.training.finish import calibrate
+from arcvae.data.checks import tree_mark
+from arcvae.parsing.confidence import calibrate
 from arcvae.parsing.decoding import Decoding
 from arcvae.parsing.picking import least_confident
 from arcvae.core.trees import FORBIDDEN

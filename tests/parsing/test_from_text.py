@@ -160,7 +160,7 @@ def test_the_command_trains_from_paragraphs_and_scores_from_text(cli, file, tmp_
 
 @given(st.text("aAbé'1İß", min_size=1, max_size=6), st.text("aAbé1", min_size=1, max_size=6))
 def test_an_edit_gives_the_lemma_that_it_came_from(word, lemma):
-    assert edited(word, edit_between(word, lemma)) == composed(lemma)
+    assert edited(word, edit_between(word, lemma, ""), "") == lemma
 
 
 def test_a_later_epoch_is_kept_unless_it_is_clearly_worse(french):
@@ -173,7 +173,15 @@ def test_a_later_epoch_is_kept_unless_it_is_clearly_worse(french):
     assert (kept(0), kept(1.2), kept(2)) == (2, 3, 4)
 
 
+def test_a_text_that_the_words_do_not_spell_gives_no_tokeniser_and_no_score(file):
+    tree = "# text = bavomi\n1\tbavo\t_\tVERB\t_\t_\t0\troot\t_\t_\n2\t-mi\t_\tAUX\t_\t_\t1\taux\t_\t_\n\n"
+    morphemes = arcvae.read(file(tree + tree.replace("bavo", "delu")))
+    with pytest.warns(ArcvaeWarning, match="input.conllu, line 3: .*# text"):
+        parser = arcvae.train(morphemes[:1], dev=morphemes[1:], **OPTIONS)
+    assert "dev_from_text" not in parser.record
+
+
 def test_trees_with_odd_forms_still_train(file):
-    odd = arcvae.read(file(f"# text = odd\n{UNUSUAL}1\t\u00a0\t_\tX\t_\t_\t0\troot\t_\tSpaceAfter=No\n"))
+    odd = arcvae.read(file(f"{UNUSUAL}1\t\u00a0\t_\tX\t_\t_\t0\troot\t_\tSpaceAfter=No\n"))
     parser = arcvae.train([*trees(FRENCH), *odd], dev=[*odd, *trees(FRENCH[:1])], **OPTIONS)
     assert 0 < parser.record["dev_from_text"]["words"] < parser.record["dev"]["words"]

@@ -123,7 +123,7 @@ def test_going_on_keeps_the_old_and_learns_the_new():
 
 def test_a_few_trees_do_not_spoil_the_bundled_model(english, shared):
     dev = arcvae.read(shared / "treebanks/UD_English-EWT/en_ewt-ud-dev.conllu")
-    earlier, read = english.model.morphology, english.model.indexer.as_read
+    earlier, read = english.morphology, english.indexer.as_read
     later = train_morphology(dev[:50], read, 1, earlier=earlier)
     for column in earlier.classes:
         assert accuracy(later, dev[50:], column, read) > accuracy(earlier, dev[50:], column, read) - 0.003

@@ -12,7 +12,6 @@ from arcvae.data.reading import read, write
 from arcvae.experiments.stopwatch import Trainee, seconds_of
 from arcvae.methods import Supervised
 from arcvae.methods.settings import Settings
-from arcvae.parsing.parser import Parser
 
 
 def serve(job: dict[str, Any]) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from arcvae.core.device import uses_bfloat16
 from arcvae.data.reading import read, write
 from arcvae.data.treebanks import Treebank
 from arcvae.evaluation.attachment import evaluate
@@ -23,7 +24,6 @@ from arcvae.experiments.speed.processes import install_supar, started
 from arcvae.experiments.stopwatch import in_turns
 from arcvae.experiments.variants import Variant
 from arcvae.runtime.devices import CPU, choose_device
-from arcvae.core.device import uses_bfloat16
 from arcvae.runtime.errors import say
 from arcvae.runtime.files import PathLike
 from arcvae.training.record import describe_machine, describe_sentences
