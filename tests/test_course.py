@@ -73,6 +73,12 @@ def test_a_missing_import_is_not_blamed_on_the_mathematics():
     assert "'np'" in message and "import it" in message and EXERCISES["6.1"].hint not in message
 
 
+def test_a_missing_return_is_named_and_a_constant_is_no_function():
+    assert "return" in check("1.2", lambda gold, predicted: None).message
+    exercise = EXERCISES["4.3"]
+    assert not check("4.3", lambda *_: exercise.right(*exercise.cases[0])).passed
+
+
 def test_a_hidden_word_cannot_reach_the_scores():
     first, second = arcvae.load("english").parse(["They want coffee", "They need coffee"])
     assert torch.equal(arc_scores(first, hidden=[2]), arc_scores(second, hidden=[2]))

@@ -44,7 +44,9 @@ def check(number: str, answer: Any) -> Feedback:
         return Feedback("Not yet", f"Python says: {error}. Check its spelling, or import it in this cell.")
     except Exception as error:
         return Feedback("Not yet", f"Your code raised {type(error).__name__}: {error}. {exercise.hint}")
-    if all(result is ... or result is None for result in found):
+    if all(result is None for result in found):
+        return Feedback("Not yet", "Your function gives None. Does it have a return?")
+    if all(result is ... for result in found):
         return Feedback("Your turn", "Replace the ... with your answer, and run the cell again.")
     if _agree(found, _results(exercise.right, exercise.cases)):
         return Feedback("Right", exercise.moral)

@@ -44,7 +44,8 @@ def _elbo(
 
 
 _GAUSSIAN = (_numbers(5), _numbers(5, seed=1))
-_Q, _R = _numbers(3, 4).softmax(-1), -_numbers(3, 4, seed=1).exp()
+_Q = _numbers(3, 4).softmax(-1)
+_R = -_numbers(3, 4, seed=1).exp()
 _MAY_BE_HEAD = ~torch.eye(4, dtype=torch.bool)[1:]
 _PRIOR = _numbers(3, 4, seed=2).softmax(-1)
 
@@ -127,7 +128,10 @@ EXERCISES = {
         {"The words' log-probabilities add up; do not average them.": lambda q, r: (q * r).sum(-1).mean()},
     ),
     "4.3": Exercise(
-        [(_Q.log().where(_MAY_BE_HEAD, -1e9).softmax(-1), _R, _numbers(4, 2), _numbers(4, 2, seed=1))],
+        [
+            (q.log().where(_MAY_BE_HEAD, -1e9).softmax(-1), _R, _numbers(4, 2), _numbers(4, 2, seed=1))
+            for q in (_Q, _PRIOR)
+        ],
         _elbo,
         "That is the objective of Wang & Tu (2020), and you have derived all of it.",
         "Reconstruction − KL_z − KL_y, with n = len(q). If you get nan, use torch.xlogy(q, q) for q log q.",

@@ -38,16 +38,27 @@ def use_lesson_style() -> None:
 
 def arc_tables(words: Sequence[str], tables: Mapping[str, Tensor]) -> None:
     """Tables of [word, head], side by side under their titles. Larger is darker; blue is positive, red negative."""
-    names, own_head = ["ROOT", *map(in_plot, words)], torch.eye(len(words) + 1, dtype=torch.bool)[1:]
+    names = ["ROOT", *map(in_plot, words)]
+    own_head = torch.eye(len(names), dtype=torch.bool)[1:]
     size = min(WIDTH, 0.8 + 0.56 * len(names) * len(tables)), 1.1 + 0.34 * len(words)
     _, panels = plt.subplots(1, len(tables), figsize=size, sharey=True, squeeze=False, gridspec_kw={"wspace": 0.08})
     for axes, (title, table) in zip(panels[0], tables.items(), strict=True):
         values = table.detach().masked_fill(own_head, 0)
         limit = max(1.0, values.abs().max().item())
-        numbers = [[_short(value, limit) for value in row] for row in values.tolist()]
-        shades = {"cmap": "RdBu", "vmin": -1.25 * limit, "vmax": 1.25 * limit, "cbar": False, "linewidths": 1}
-        labels = {"annot": numbers, "fmt": "", "xticklabels": names, "yticklabels": names[1:]}
-        sns.heatmap(values, mask=own_head.numpy(), ax=axes, **shades, **labels)
+        sns.heatmap(
+            values,
+            mask=own_head.numpy(),
+            ax=axes,
+            cmap="RdBu",
+            vmin=-1.25 * limit,
+            vmax=1.25 * limit,
+            cbar=False,
+            linewidths=1,
+            annot=[[_short(value, limit) for value in row] for row in values.tolist()],
+            fmt="",
+            xticklabels=names,
+            yticklabels=names[1:],
+        )
         axes.set_title(title)
         axes.set_xlabel("head", **_AXIS_NAME)
         axes.tick_params(length=0)
@@ -63,7 +74,9 @@ def _short(value: float, limit: float) -> str:
 
 def swap_of_sums(words: Sequence[str], q: Tensor, r: Tensor) -> None:
     """−R as an area, cut first by assignment and then by arc. `q` and `r` are [word, head]."""
-    names, q, surprise = ["ROOT", *map(in_plot, words)], q.detach(), -r.detach()
+    names = ["ROOT", *map(in_plot, words)]
+    q = q.detach()
+    surprise = -r.detach()
     choices = [torch.tensor([h for h in range(len(names)) if h != m]) for m in range(1, len(names))]
     every_y = torch.cartesian_prod(*choices)
     chances = q[torch.arange(len(words)), every_y].prod(-1)
