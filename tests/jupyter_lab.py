@@ -167,7 +167,9 @@ class Widget:
         self.settle()
 
     def words(self):
-        return [word for word in self.find(".av-word .av-name").all_text_contents() if word != "ROOT"]
+        """Those of the sentence, and not the autoencoder's guesses of them."""
+        names = self.find(".av-word:not(.av-outputs *) .av-name").all_text_contents()
+        return [word for word in names if word != "ROOT"]
 
     def arcs(self, tones=".av-blue, .av-ink"):
         """{word: head}"""

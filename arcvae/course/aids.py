@@ -11,8 +11,9 @@ from torch import Tensor
 
 from arcvae.parsing.parse import Parse
 from arcvae.runtime.errors import ArcvaeError
-from arcvae.views.draw.markup import Drawing, box, disc, join, label, line, tag
+from arcvae.views.draw.markup import OUTLINE, Drawing, box, disc, label, line, tag
 from arcvae.views.pictures import Picture
+from arcvae.views.widgets.round_trip import students_scores
 
 CODE_COLUMNS = 88
 
@@ -28,12 +29,12 @@ def _fitted(line: str) -> str:
     """JupyterLab would break a long line in the middle of a word."""
     if len(line) <= CODE_COLUMNS:
         return line
-    (code, _, comment), indent = line.partition("  # "), " " * (len(line) - len(line.lstrip()))
+    code, _, comment = line.partition("  # ")
+    indent = line.removesuffix(line.lstrip())
     wrapped = textwrap.fill(code, CODE_COLUMNS, subsequent_indent=f"{indent}    ", break_on_hyphens=False)
     return f"{indent}# {comment}\n{wrapped}" if comment else wrapped
 
 
-@torch.no_grad()
 def arc_scores(parse: Parse, hidden: Collection[int] = ()) -> Tensor:
     """The encoder's s, as [dependent, head] with the root at 0. Its softmax is q: nothing is calibrated.
 
@@ -43,9 +44,7 @@ def arc_scores(parse: Parse, hidden: Collection[int] = ()) -> Tensor:
         return torch.tensor(parse.encoding.scores)
     if not set(hidden) <= set(range(1, len(parse) + 1)):
         raise ArcvaeError(f"hidden takes the numbers of words, from 1 to {len(parse)}, not {hidden!r}")
-    batch = parse.encoding.batch
-    is_hidden = torch.isin(batch.positions, batch.positions.new_tensor(list(hidden)))[None]
-    return parse.encoding.model.method.network(batch.hiding(is_hidden, is_hidden))[1][0].cpu()
+    return students_scores(parse, hidden)
 
 
 def arc_evidence(parse: Parse) -> Tensor:
@@ -58,27 +57,16 @@ def arc_evidence(parse: Parse) -> Tensor:
 
 def graphical_model() -> Picture:
     """Wang & Tu's model in plate notation."""
-
-    def node(name: str, index: str, x: int, y: int, caption: str, seen: bool = False) -> Any:
-        symbol: Any = [name, tag("tspan", index, dy=4, font_size=12)]
-        return [
-            disc(x, y, 22, fill_opacity=0.18 * seen, stroke="currentColor", stroke_width=1.5, tone="blue"),
-            label(symbol, x, y + 4, 18, font_style="italic"),
-            label(caption, x, y + 40, 12, tone="muted"),
-        ]
-
-    def plate(x: int, width: int, caption: str) -> Any:
-        return [
-            box(x, 10, width, 120, "none", rx=8, stroke="currentColor", tone="muted"),
-            label(caption, x + width - 8, 122, 12, "end", tone="muted"),
-        ]
-
-    parts = [
-        plate(10, 170, "each position h"),
-        plate(200, 330, "each word m"),
-        node("z", "h", 95, 50, "a Gaussian vector"),
-        node("x", "m", 280, 50, "the word, which we see", seen=True),
-        node("y", "m", 450, 50, "its head: which z to use"),
-        line("M117 50H256m-8 -5l8 5l-8 5M428 50H304m8 -5l-8 5l8 5", 1.5),
-    ]
-    return Picture(Drawing(540, 140, join(parts), "Each word x is generated from the vector z of its head y."))
+    parts = [line("M117 50H256m-8 -5l8 5l-8 5M428 50H304m8 -5l-8 5l8 5", 1.5)]
+    for x, width, caption in ((10, 170, "each position h"), (200, 330, "each word m")):
+        parts.append(box(x, 10, width, 120, rx=8, tone="muted", **OUTLINE))
+        parts.append(label(caption, x + width - 8, 122, "end", tone="muted"))
+    for name, index, x, shade, caption in (
+        ("z", "h", 95, 0, "a Gaussian vector"),
+        ("x", "m", 280, 0.18, "the word, which we see"),
+        ("y", "m", 450, 0, "its head: which z to use"),
+    ):
+        parts.append(disc(x, 50, 22, fill_opacity=shade, stroke="currentColor", stroke_width=1.5, tone="blue"))
+        parts.append(label([name, tag("tspan", index, dy=4, font_size=12)], x, 54, "middle", 18, font_style="italic"))
+        parts.append(label(caption, x, 90, "middle", tone="muted"))
+    return Picture(Drawing(540, 140, parts, "Each word x is generated from the vector z of its head y."))

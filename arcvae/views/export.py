@@ -45,7 +45,7 @@ def encoded(drawing: Drawing, kind: str) -> bytes:
     figure = Figure(figsize=(drawing.width / 96, drawing.height / 96))
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, drawing.width), ylim=(drawing.height, 0))
     axes.set_axis_off()
-    for order, artist in enumerate(_artists(ElementTree.fromstring(drawing.svg()), Affine2D(), "black", 1)):
+    for order, artist in enumerate(_artists(ElementTree.fromstring(drawing.svg()), Affine2D(), {})):
         axes.add_artist(artist).set_zorder(order)
     return _encoded(figure, kind)
 
@@ -56,34 +56,40 @@ def _encoded(figure: Figure, kind: str) -> bytes:
         return file.getvalue()
 
 
-def _artists(node: ElementTree.Element, outer: Any, colour: str, opacity: float) -> Iterator[Any]:
-    kind, own = node.tag.rpartition("}")[2], node.attrib
-    place, colour = _transform(own.get("transform", "")) + outer, own.get("color", colour)
-    opacity *= float(own.get("opacity", 1))
-
-    def paint(part: str) -> tuple[float, ...]:
-        named = own.get(part, "none").replace("currentColor", colour)
-        return to_rgba(named, opacity * float(own.get(f"{part}-opacity", 1)))
-
+def _artists(node: ElementTree.Element, outer: Any, inherited: Mapping[str, str]) -> Iterator[Any]:
+    kind = node.tag.rpartition("}")[2]
+    own = {**inherited, **node.attrib}
+    place = _transform(node.get("transform", "")) + outer
     if kind in ("svg", "g"):
         for child in node:
-            yield from _artists(child, place, colour, opacity)
+            yield from _artists(child, place, own)
     elif kind == "text":
-        yield _text(node, place, paint("fill"))
+        yield _text("".join(node.itertext()).translate(_MARKS), own, place)
     else:
         width = float(own.get("stroke-width", 1))
         dashes = [float(length) / width for length in own.get("stroke-dasharray", "").split()]
-        stroke = {"linewidth": width * POINTS, "linestyle": (0, dashes) if dashes else "-"}
-        ends = {"capstyle": own.get("stroke-linecap", "butt"), "joinstyle": "round", "snap": False}
-        yield PathPatch(_outline(kind, own).transformed(place), fc=paint("fill"), ec=paint("stroke"), **stroke | ends)
+        yield PathPatch(
+            _outline(kind, own).transformed(place),
+            facecolor=_paint("fill", own),
+            edgecolor=_paint("stroke", own),
+            linewidth=width * POINTS,
+            linestyle=(0, dashes) if dashes else "-",
+            capstyle=own.get("stroke-linecap", "butt"),
+            joinstyle="round",
+            snap=False,
+        )
+
+
+def _paint(part: str, own: Mapping[str, str]) -> tuple[float, ...]:
+    colour = own.get(part, "none").replace("currentColor", own["color"])
+    return to_rgba(colour, float(own.get("opacity", 1)) * float(own.get(f"{part}-opacity", 1)))
 
 
 def _transform(text: str) -> Affine2D:
     result = Affine2D()
+    steps = {"translate": result.translate, "rotate": result.rotate_deg, "scale": result.scale}
     for name, arguments in reversed(re.findall(r"(\w+)\(([^)]*)\)", text)):
-        {"translate": result.translate, "rotate": result.rotate_deg, "scale": result.scale}[name](
-            *map(float, arguments.split())
-        )
+        steps[name](*map(float, arguments.split()))
     return result
 
 
@@ -91,24 +97,26 @@ def _outline(kind: str, own: Mapping[str, str]) -> Outline:
     if kind == "circle":
         return Outline.circle((float(own["cx"]), float(own["cy"])), float(own["r"]))
     data = own["d"] if kind == "path" else "M{x} {y}h{width}v{height}H{x}z".format(**own)
-    parse_path(data.replace("h0M", "h0.1M") + ".1" * data.endswith("h0"), pen := RecordingPen())  # a dot needs a length
-    steps: list[Any] = []
+    pen = RecordingPen()
+    parse_path(re.sub("h0(?=M|$)", "h0.1", data), pen)  # a dot needs a length
+    steps: list[Any] = [((0, 0), Outline.MOVETO)]  # a path may be empty
     for segment, points in pen.value:
-        steps += [((0, 0), Outline.CLOSEPOLY)] if segment == "closePath" else [(p, _SEGMENTS[segment]) for p in points]
-    return Outline(*zip(*steps, strict=True)) if steps else Outline([(0, 0)])
+        if segment == "closePath":
+            steps.append(((0, 0), Outline.CLOSEPOLY))
+        steps += [(point, _SEGMENTS[segment]) for point in points]
+    return Outline(*zip(*steps, strict=True))
 
 
-def _text(node: ElementTree.Element, place: Any, colour: Any) -> Text:
-    own, text = node.attrib, "".join(node.itertext()).translate(_MARKS)
-    origin, onward = place.transform([(float(own["x"]) + step, float(own["y"])) for step in (0, 1)])
+def _text(text: str, own: Mapping[str, str], place: Any) -> Text:
+    matrix = place.get_matrix()
     return Text(
-        *origin,
+        *place.transform((float(own["x"]), float(own["y"]))),
         text,
-        color=colour,
+        color=_paint("fill", own),
         ha={"start": "left", "middle": "center", "end": "right"}[own["text-anchor"]],
-        rotation=math.degrees(math.atan2(origin[1] - onward[1], onward[0] - origin[0])),
+        rotation=-math.degrees(math.atan2(matrix[1, 0], matrix[0, 0])),
         rotation_mode="anchor",
-        family=list(dict.fromkeys([_family("a"), *map(_family, text)])),
+        family=list(dict.fromkeys(map(_family, "a" + text))),
         size=float(own["font-size"]) * POINTS,
         weight="bold" if "font-weight" in own else "normal",
         bbox={"fc": "white", "ec": "none", "pad": 0} if "paint-order" in own else None,

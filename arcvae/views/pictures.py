@@ -1,6 +1,6 @@
 """Still pictures of one sentence. Each shows itself in a notebook."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from arcvae.data.sentence import Sentence
 from arcvae.parsing.parse import Parse
 from arcvae.runtime.errors import ArcvaeError
 from arcvae.runtime.files import PathLike, atomically
-from arcvae.views.draw.arcs import against_gold, tree_arcs
+from arcvae.views.draw.arcs import Posterior, against_gold, tree_arcs
 from arcvae.views.draw.autoencoder import draw_autoencoder
 from arcvae.views.draw.heat_map import draw_heat_map
 from arcvae.views.draw.markup import Drawing
@@ -24,24 +24,28 @@ TREE_FORMATS = FORMATS | {"tex": "LaTeX (tikz-dependency)"}
 
 @dataclass(frozen=True, repr=False)
 class Picture:
-    _drawing: Drawing
-    _tree: TreeFigure | None = None  # what is saved in the drawing's place
+    drawing: Drawing
+    tree: TreeFigure | None = None  # what is saved in the drawing's place
 
     def to_svg(self) -> str:
-        return self._drawing.svg()
+        return self.drawing.svg()
 
     def save(self, path: PathLike) -> None:
         """As .svg, .pdf or .png. A tree fits a paper's column, and can also be .tex, for tikz-dependency."""
-        save(path, self._content, TREE_FORMATS if self._tree else FORMATS)
+        content = self.file(path)
+        with atomically(path) as scratch:
+            scratch.write_bytes(content)
 
-    def save_svg(self, path: PathLike) -> None:
-        """As `save`, but a name that asks for no other format gets SVG."""
-        save(path, self._content, TREE_FORMATS if self._tree else FORMATS, otherwise="svg")
-
-    def _content(self, kind: str) -> bytes:
-        if self._tree and kind == "tex":
-            return self._tree.tikz().encode()
-        drawing = self._tree.for_column() if self._tree else self._drawing
+    def file(self, name: PathLike) -> bytes:
+        """What a file of that name should hold."""
+        kind = Path(name).suffix.lower()[1:]
+        formats = TREE_FORMATS if self.tree else FORMATS
+        if kind not in formats:
+            endings = ", .".join(formats)
+            raise ArcvaeError(f"{name}: this picture can be saved as .{endings}; end the name with one of those")
+        if self.tree and kind == "tex":
+            return self.tree.tikz().encode()
+        drawing = self.tree.for_column() if self.tree else self.drawing
         if kind == "svg":
             return drawing.svg().encode()
         from arcvae.views.export import encoded  # matplotlib takes a while to load
@@ -52,17 +56,7 @@ class Picture:
         return self.to_svg()
 
     def _repr_html_(self) -> str:
-        return self._drawing.html()
-
-
-def save(path: PathLike, content: Callable[[str], bytes], formats: Collection[str], otherwise: str = "") -> None:
-    ending = Path(path).suffix.lower()[1:]
-    if (kind := ending if ending in TREE_FORMATS else otherwise) not in formats:
-        raise ArcvaeError(
-            f"{path}: this picture can be saved as .{', .'.join(formats)}; end the name with one of those"
-        )
-    with atomically(path) as scratch:
-        scratch.write_bytes(content(kind))
+        return self.drawing.html()
 
 
 def tree(sentence: Sentence, gold: Sentence | None = None, title: str = "") -> Picture:
@@ -78,18 +72,19 @@ def tree(sentence: Sentence, gold: Sentence | None = None, title: str = "") -> P
 
 def heat_map(words: Sequence[str], probabilities: Any, title: str = "") -> Picture:
     """`probabilities` is [words, words + 1]: each word's heads, the root first."""
-    table = probabilities.detach().cpu().numpy() if isinstance(probabilities, torch.Tensor) else np.array(probabilities)
+    table = probabilities.numpy(force=True) if isinstance(probabilities, torch.Tensor) else np.array(probabilities)
     if table.shape != (len(words), len(words) + 1):
         raise ArcvaeError(
             f"{len(words)} words need probabilities of shape [{len(words)}, {len(words) + 1}], not {list(table.shape)}"
         )
-    drawing = draw_heat_map(words, table.clip(0, 1))
+    drawing = draw_heat_map(Posterior(words, table.clip(0, 1)))
     return Picture(drawing.titled(title) if title else drawing)
 
 
 def autoencoder(parse: Parse) -> Picture:
     """A VAE's round trip: from the words to z, and from each head's z back to its dependents."""
-    evidence = parse.encoding.evidence
-    if evidence is None or parse.z is None:
+    z, evidence = parse.encoding.z, parse.encoding.evidence
+    if z is None or evidence is None:
         raise ArcvaeError("this picture needs a parse by a VAE")
-    return Picture(draw_autoencoder(parse, parse.z, np.exp(evidence[1:])))
+    certain = np.eye(len(z))[np.array(parse.heads)]
+    return Picture(draw_autoencoder(Posterior(parse.words, certain), z, np.exp(evidence[1:])))

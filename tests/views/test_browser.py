@@ -233,7 +233,7 @@ def test_the_chart_plays_and_explains_itself(lab):
     view.click("[data-play]")
     expect(view.find(".av-story")).to_contain_text(re.compile(r"Going up: spans of 2 words.*\] \+ \["))
     view.click("[data-play]")
-    assert not view.arcs() and view.find(".av-filled").count() and not view.find(".av-playing").count()
+    assert not view.arcs() and view.find(".av-cell.av-orange").count() and not view.find(".av-playing").count()
     view.fill("step", "5")
     view.click("[data-play]")
     expect(view.find(".av-story")).to_contain_text("The soft tree.")

@@ -30,13 +30,20 @@ def test_a_saved_tree_is_whole_and_legible_at_8_cm(tmp_path, count):
 def test_each_kind_of_error_has_a_mark_that_needs_no_colour():
     gold = Sentence(chain(3).words, heads=[0, 1, 1], labels=["nmod", "obj", "obl"])
     svg = views.tree(chain(3), gold).to_svg()
-    assert re.findall(r">([^<>]*(?:nmod|obl)[^<>]*)<", svg) == ["nmod:poss", "nmod ≠ obj", "✗ nmod:poss", "obl"]
+    assert set(re.findall(r">([^<>]*(?:nmod|obl)[^<>]*)<", svg)) == {"nmod:poss", "nmod ≠ obj", "✗ nmod:poss", "obl"}
     assert "stroke-dasharray" in svg and "gold arc" in svg
+
+
+def test_a_saved_tree_keeps_its_gold_relations_and_its_key(tmp_path):
+    gold = Sentence(chain(25).words, heads=[*range(24), 1], labels=[*chain(24).labels, "vocative"])
+    for file in (tmp_path / "tree.svg", tmp_path / "tree.tex"):
+        views.tree(chain(25), gold).save(file)
+        assert "vocative" in file.read_text(encoding="utf-8") and "gold arc" in file.read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("kind", STARTS)
 def test_the_name_decides_the_format(tmp_path, kind):
-    views.tree(chain(3)).save_svg(tmp_path / f"tree.{kind}")
+    views.tree(chain(3)).save(tmp_path / f"tree.{kind}")
     views.save_figure(Figure(), tmp_path / f"figure.{kind}")
     assert [file.read_bytes().startswith(STARTS[kind]) for file in tmp_path.iterdir()] == [True, True]
 
@@ -44,8 +51,13 @@ def test_the_name_decides_the_format(tmp_path, kind):
 def test_a_png_has_its_cells_where_the_svg_has_them(tmp_path):
     picture = views.heat_map(["a", "b"], [[0, 0, 1], [0, 0, 0]])
     picture.save(tmp_path / "map.png")
-    [cell] = [node for node in ElementTree.fromstring(picture.to_svg()) if "av-cell" in node.get("class", "")]
-    x, y = (round((float(cell.get(axis)) + 13) * 300 / 96) for axis in "xy")
+    svg = ElementTree.fromstring(picture.to_svg())
+    parents = {child: node for node in svg.iter() for child in node}
+    [node] = [node for node in parents if "av-cell" in node.get("class", "")]
+    middle = np.array([float(node.get(axis)) + 13 for axis in "xy"])
+    while (node := parents[node]) is not svg:
+        middle += [float(shift) for shift in re.findall(r"[\d.]+", node.get("transform"))]
+    x, y = (middle * 300 / 96).round().astype(int)
     assert imread(tmp_path / "map.png")[y, x, :3] == pytest.approx(np.array([0x00, 0x72, 0xB2]) / 255, abs=0.01)
 
 

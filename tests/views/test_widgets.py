@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -12,10 +13,11 @@ import torch
 
 import arcvae
 from arcvae import ArcvaeError, Sentence, views
-from arcvae.views.widgets import latent
-from arcvae.views.widgets.round_trip import RoundTrip
-from arcvae.views.widgets.run_account import account
+from arcvae.methods import VAE
+from arcvae.views.widgets import latent, word_space
+from arcvae.views.widgets.round_trip import RoundTrip, students_scores
 from arcvae.views.widgets.view import View
+from arcvae.views.widgets.watched_run import account
 
 AWKWARD = ["<script>alert(1)</script>", "$x$", '"&\x01', "猫", "שלום"]
 QUICK = {"epochs": 3, "epoch_steps": 3, "warmup_epochs": 1}
@@ -46,11 +48,10 @@ def test_each_widget_has_a_static_form_in_which_words_stay_text(parser, supervis
         widget = getattr(views, name)(parser, gold)
     if name == "latent_space":
         widget.set(point=0, search=words[0], colour="word")
-    widget.save_svg(tmp_path / "figure.svg")
+    widget.save(tmp_path / "figure.svg")
     svg = (tmp_path / "figure.svg").read_text(encoding="utf-8")
-    assert all(
-        any(text and text.startswith(word.replace("\x01", "\ufffd")[:8]) for text in texts(svg)) for word in words
-    )
+    shown = " ".join(filter(None, texts(svg)))
+    assert all(word.replace("\x01", "\ufffd")[:8] in shown for word in words)
     assert not re.search("<script|<i>|nan", svg + widget.html)
     if "שלום" in words and matplotlib.__version_info__ < (3, 11):  # it would write the Hebrew backwards
         with pytest.raises(ArcvaeError, match="upgrade it, or save as SVG"):
@@ -62,8 +63,8 @@ def test_each_widget_has_a_static_form_in_which_words_stay_text(parser, supervis
 
 def test_a_parse_draws_itself_and_right_to_left_text_runs_that_way(parser):
     def places(words):
-        nodes = ElementTree.fromstring(parser.parse([words])[0]._repr_svg_()).iter("{http://www.w3.org/2000/svg}text")
-        return [float(node.get("x")) for node in nodes if node.text in words]
+        nodes = ElementTree.fromstring(parser.parse([words])[0]._repr_svg_()).iterfind(".//*[@class='av-word']")
+        return [float(re.search(r"[\d.]+", node.get("transform"))[0]) for node in nodes]
 
     assert all(np.diff(places(["Owls", "hunt", "voles"])) > 0) and all(np.diff(places(["ינשוף", "צד", "עכבר"])) < 0)
     assert texts(parser.parse([["box"] * 250])[0].to_svg()).count("box") == 250
@@ -103,14 +104,19 @@ def test_context_variants_are_compared_and_large_texts_cut(train, bank, monkeypa
         assert (len(places) == 1) == has_one_place
 
 
-def test_the_chart_holds_the_soft_trees_mass(parser):
-    from arcvae.trees.relaxed import soft_chart
-
-    widget = views.perturb_and_parse(parser, ["The cook sees a box near the door"])
-    widget.set(temperature=5)
-    soft, items = np.pad(widget.soft_tree.numpy(), ((1, 0), (0, 0))), soft_chart(*widget._perturbed(), temperature=5)
-    for width, under_an_arc in enumerate(items[::3], 1):
-        assert under_an_arc.mass[0].numpy() == pytest.approx(soft.diagonal(width) + soft.diagonal(-width), abs=1e-5)
+def test_the_chart_holds_the_soft_trees_mass_with_one_number_to_a_cell(parser):
+    widget = views.perturb_and_parse(parser, ["The cook sees a box"])
+    widget.set(temperature=6, noise=0)
+    soft = np.pad(widget.soft_tree.numpy(), ((1, 0), (0, 0)))
+    nodes = list(ElementTree.fromstring(widget.to_svg()).iter())
+    cells = [node for node in nodes if "av-cell" in node.get("class", "")]
+    assert len(cells) == 15
+    for cell in cells:
+        start, end = map(int, cell.get("data-value").split())
+        shown = int(re.search(r"(\d+)%", cell.get("data-tip"))[1])
+        assert shown == pytest.approx(100 * (soft[start, end] + soft[end, start]), abs=1)
+    places = [(node.get("x"), node.get("y")) for node in nodes if re.fullmatch(r"\d+%", node.text or "")]
+    assert len(set(places)) == len(places) > 0
 
 
 @pytest.mark.parametrize("method", ["supervised", "self-training", "crf-ae", "perturb-parse"])
@@ -129,6 +135,34 @@ def test_the_monitor_goes_on_from_a_model_with_its_method(train, bank, method):
     model = train(unlabelled=bank.dev, method=method, settings={"epoch_steps": 25})
     record = views.training_monitor(model, treebank="synthetic", settings=QUICK).start().wait().parser.record
     assert record["method"] == method and record["curve"][0]["dev_uas"] > 60
+
+
+class Counting(VAE):
+    calls = 0
+
+    class Settings(VAE.Settings):
+        scale: float = 2.0
+
+    def unlabelled_loss(self, *arguments):
+        Counting.calls += 1
+        return super().unlabelled_loss(*arguments)
+
+
+def test_the_monitor_trains_a_users_class_or_asks_for_it(train, bank, tmp_path):
+    train(unlabelled=bank.dev, method=Counting).save(tmp_path / "mine")
+    with pytest.raises(ArcvaeError, match=r"arcvae.load\(folder, method=Counting\)"):
+        views.training_monitor(tmp_path / "mine", treebank="synthetic")
+
+    model = arcvae.load(tmp_path / "mine", method=Counting)
+    continued = views.training_monitor(model, treebank="synthetic", settings=QUICK | {"scale": 3})
+    given = views.training_monitor(treebank="synthetic", settings=QUICK)
+    given.set(method=Counting)
+    given.set(method="vae")
+    given.set(method="class Counting")  # as the menu has it
+    for monitor, scale in ((continued, 3), (given, 2)):
+        Counting.calls = 0
+        record = monitor.start().wait().parser.record
+        assert Counting.calls and (record["method"], record["settings"]["scale"]) == ("class Counting", scale)
 
 
 def test_the_monitor_reports_a_failure():
@@ -156,6 +190,51 @@ def test_a_refused_sentence_leaves_the_view_as_it_was(parser):
     assert widget.html == before
 
 
+def test_stepping_skips_a_sentence_that_is_too_long(parser):
+    widget = views.perturb_and_parse(parser, [["box"], ["box"] * 70, ["door"]])
+    assert re.findall(r'data-do="sentence" data-value="(\d)"', widget.html) == ["0", "2"]
+
+
+def test_an_interrupted_projection_leaves_the_map_that_was_shown(parser, bank, monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    widget = views.latent_space(parser, bank.dev[:9])
+    before = widget.html
+    monkeypatch.setattr(word_space, "project", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        widget.set(projection="t-SNE")
+    widget.set(search="")
+    assert widget.html == before
+
+
+def test_the_posterior_draws_the_relations_that_the_parser_gave(parser, monkeypatch):
+    [parse] = parser.parse([["The", "cook", "sleeps"]])
+    monkeypatch.setattr(type(parser), "parse", lambda *_: [replace(parse, labels=["aa", "bb", "cc"])])
+    gold = Sentence(parse.words, heads=parse.heads, labels=["aa", "bb", "cc"])
+    widget = views.arc_posterior(parser, [gold])
+    assert widget.shown.labels == gold.labels and "Wrong relations: 0" in widget.html
+
+
+def test_each_saved_posterior_says_which_it_is(parser, tmp_path):
+    widget = views.arc_posterior(parser, ["The cook sleeps"])
+    for posterior, name in (("encoder", "Word alone"), ("tree", "whole trees"), ("evidence", "With decoder")):
+        widget.set(posterior=posterior)
+        for file in (tmp_path / "tree.svg", tmp_path / "tree.tex"):
+            widget.save(file)
+            assert name in file.read_text(encoding="utf-8")
+
+
+def test_leaning_words_keep_their_chances_and_their_crosses():
+    text = "The lighthouse keeper warned those visitors that tomorrow storms would reach northern harbours"
+    widget = views.Autoencoder("english", [text.split() * 2])
+    assert "rotate(" in widget.to_svg() and sum(own.endswith("%") for own in texts(widget.to_svg()) if own) == 26
+    widget.set(hide=[3, 4, 16])
+    differing = int(re.search(r"They differ on (\d+)", widget.html)[1])
+    assert sum(own.startswith("✗") for own in texts(widget.to_svg())) == differing > 0
+    assert 'data-do="arc"' not in widget.html  # a click on an arc has no meaning here
+
+
 def test_the_examples_need_no_treebank(monkeypatch, tmp_path):
     monkeypatch.setenv("ARCVAE_DATA", str(tmp_path))
     monkeypatch.setattr("arcvae.data.treebanks.cache_folder", lambda: tmp_path)
@@ -180,9 +259,9 @@ def test_the_teacher_is_the_prior_of_training_and_the_student_cannot_read_a_hidd
     parser = train(unlabelled=bank.dev, method="teacher-vae", settings={"tags": False})
     first, second = parser.parse([["The", "cook", "sees", "a", "box"], ["The", "door", "sees", "a", "box"]])
     prior = parser.model.method.prior(torch.from_numpy(first.encoding.scores[None]), first.encoding.batch)
-    assert RoundTrip(first).teacher() == pytest.approx(prior[0, 1:].numpy(), abs=1e-5)
-    assert RoundTrip(first).student([2]) == pytest.approx(RoundTrip(second).student([2]), abs=1e-5)
-    assert RoundTrip(first).student([3]) != pytest.approx(RoundTrip(second).student([3]), abs=1e-5)
+    assert RoundTrip(first).teacher == pytest.approx(prior[0, 1:].numpy(), abs=1e-5)
+    assert students_scores(first, [2]) == pytest.approx(students_scores(second, [2]), abs=1e-5)
+    assert students_scores(first, [3]) != pytest.approx(students_scores(second, [3]), abs=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -190,18 +269,18 @@ def test_the_teacher_is_the_prior_of_training_and_the_student_cannot_read_a_hidd
     [
         ({}, ["z is in use.", "q over heads is decided."]),
         ({"kl_z": 0.001, "active_units": 0}, ["z has collapsed.", "q over heads is decided."]),
-        ({"reconstruction": -4.6, "kl_y": 0.002}, ["z is not used.", "q over heads is nearly uniform."]),
+        ({"gain": 0, "kl_y": 0.002}, ["z is not used.", "q over heads is nearly uniform."]),
         ({"kl_y": 0.4, "head_entropy": 2.4}, ["z is in use.", "q over heads is flat."]),
     ],
 )
 def test_the_monitor_judges_each_posterior_by_what_it_still_does(changes, verdicts):
-    point = {"reconstruction": -4.2, "unigram": -4.6, "kl_z": 5, "active_units": 12, "kl_y": 2, "head_entropy": 0.8}
+    point = {"gain": 0.4, "kl_z": 5, "active_units": 12, "kl_y": 2, "head_entropy": 0.8}
     assert [verdict for verdict, _ in account(point | {"dev_uas": 43} | changes, has_z=True)] == verdicts
 
 
 def test_outside_a_live_notebook_a_widget_is_only_its_picture_and_a_monitor_ends_first(monkeypatch):
     outputs = []
-    monkeypatch.setattr("arcvae.views.widgets.view.display", lambda data, raw: outputs.append(data))
+    monkeypatch.setattr("arcvae.views.widgets.view.display", lambda data, **_: outputs.append(data))
     for module in ("view", "monitor"):
         monkeypatch.setattr(f"arcvae.views.widgets.{module}.in_live_notebook", lambda: False)
     monitor = views.training_monitor(treebank="synthetic", settings=QUICK).start()
@@ -228,4 +307,4 @@ def test_run_all_reaches_the_end_of_an_explorer_without_training_behind_a_widget
             exec("".join(cell["source"]), names)
     assert any(isinstance(value, View) for value in names.values())
     if "monitor" in names:
-        names["monitor"].stop()._run.thread.join()
+        names["monitor"].stop()._runs[-1].thread.join()

@@ -10,29 +10,14 @@ import numpy as np
 from markupsafe import Markup
 
 from arcvae.data.sentence import Sentence, universal
-from arcvae.views.draw.markup import (
-    PAGE,
-    SMALL,
-    Drawing,
-    clipped,
-    haloed,
-    isolated,
-    join,
-    label,
-    line,
-    percent,
-    tag,
-    text_width,
-)
-from arcvae.views.draw.strip import LONGEST_LEANING, ROOT, Strip, lay_out
+from arcvae.views.draw.markup import PAGE, SMALL, Drawing, haloed, isolated, line, percent, shape, tag
+from arcvae.views.draw.strip import LONGEST, ROOT, Strip, leaning, upright
 
 MAX_WORDS = 200  # marginals are cubic in the length, so longer sentences are drawn without them
 FAINTEST, RIVALS = 0.05, 6  # less likely arcs, and more rivals than these, are left to the heat map
 CANDIDATES = 5
-LEVEL, LEANING_LEVEL, NOTE = 20, 13, 90
-DASHES = {"green": "1.5 3.5"}  # gold arcs are dotted and rivals dashed, so that they differ in grey too
-
-Relations = Mapping[tuple[int, int], tuple[str, float]]
+LEVEL = 22  # from one arc to the next
+CLEARANCE = 22  # beyond the outermost arc, for its label
 
 
 @dataclass(frozen=True)
@@ -43,228 +28,237 @@ class Arc:
     probability: float = 1.0
     tone: str = "blue"
     below: bool = False
-    dashed: bool = False
-    tip: str = ""
+    tip: str | None = None
 
     @property
     def span(self) -> tuple[int, int]:
         return min(self.word, self.head), max(self.word, self.head)
 
+    def stroke(self, path: str) -> Markup:
+        """Gold arcs are dotted, rivals dashed and pins heavy, so that they differ in grey too."""
+        dashes = "1.5 3.5" if self.tone == "green" else "5 3"
+        least = 1.7 if self.tone == "ink" else 0.7
+        return line(
+            path,
+            least + 1.2 * self.probability,
+            tone=self.tone,
+            stroke_dasharray=self.below and dashes,
+            opacity=0.55 + 0.45 * self.probability,
+        )
+
+
+class Posterior:
+    """A tree among the `chances` of all arcs, which are [words, words + 1].
+
+    The tree is a `Parse`. Without one, each word takes its likeliest head, and no arc has a relation.
+    """
+
+    def __init__(self, words: Sequence[str], chances: np.ndarray, tree: Any = None) -> None:
+        self.words = words
+        self.chances = chances
+        self.candidates = np.argsort(-chances, kind="stable")[:, :CANDIDATES]
+        self.heads = tree.heads if tree else self.candidates[:, 0].tolist()
+        self.pinned = tree.pinned if tree else {}
+        self.relations = tree.encoding.likely_relations(self.candidates) if tree else {}
+        self.labels = tree.labels if tree else [""] * len(words)
+
+    def arcs(self) -> list[Arc]:
+        """The tree's arcs, and their likeliest rivals."""
+        arcs, rivals = [], []
+        for word, head in enumerate(self.heads, 1):
+            arcs.append(self._arc(word, head, self.labels[word - 1], "ink" if word in self.pinned else "blue"))
+            for other in self.candidates[word - 1].tolist():
+                if other != head and self.chances[word - 1, other] >= FAINTEST:
+                    rivals.append(self._arc(word, other, self.relations.get((word, other), [""])[0], "muted"))
+        return arcs + sorted(rivals, key=lambda arc: -arc.probability)[:RIVALS]
+
+    def arc_tip(self, word: int, head: int) -> str:
+        chance = percent(self.chances[word - 1, head])
+        return f"{arc_name(self.words, word, head)}\n{chance}\t{self._relation(word, head)}"
+
+    def word_tips(self) -> dict[int, str]:
+        """Each word's candidate heads and their relations, as lines of tab-separated cells."""
+        names = [isolated(name) for name in (ROOT, *self.words)]
+        tips = {}
+        for word, chances in enumerate(self.chances, 1):
+            tips[word] = f"Heads of {names[word]}"
+            for head in self.candidates[word - 1].tolist():
+                if chances[head] >= 0.005:
+                    tips[word] += f"\n{percent(chances[head])}\t{names[head]}\t{self._relation(word, head)}"
+        return tips
+
+    def _relation(self, word: int, head: int) -> str:
+        relation, sureness = self.relations.get((word, head), ("", 0))
+        return relation and f"{relation} ({percent(sureness)})"
+
+    def _arc(self, word: int, head: int, text: str, tone: str) -> Arc:
+        chance = float(self.chances[word - 1, head])
+        if tone == "ink":
+            text += " •"
+        elif chance < 1 - FAINTEST:
+            text += f" {percent(chance)}"
+        return Arc(word, head, text.strip(), chance, tone, tone == "muted", self.arc_tip(word, head))
+
 
 def draw_parse(parse: Any) -> Drawing:
     """`Parse` imports this file, and so cannot be named here."""
-    if len(parse) > MAX_WORDS:
-        return draw_tree(parse)
-    relations = parse.encoding.likely_relations(candidates(parse.marginals, parse.heads))
-    arcs = posterior_arcs(parse.words, parse.heads, parse.marginals, relations, parse.pinned)
-    own = [arc if arc.below else replace(arc, text=_named(parse.labels[arc.word - 1], arc)) for arc in arcs]
-    return draw_arcs(parse.words, own, parse.tags)
+    arcs = tree_arcs(parse) if len(parse) > MAX_WORDS else Posterior(parse.words, parse.marginals, parse).arcs()
+    return draw_arcs(strip_for(parse.words, arcs, parse.tags), arcs, parse.tags)
 
 
-def draw_tree(sentence: Sentence, tones: Mapping[int, str] | None = None, **options: Any) -> Drawing:
-    """Without probabilities. `tones` colours some words' arcs, and greys the rest."""
-    return draw_arcs(sentence.words, tree_arcs(sentence, tones), sentence.tags, **options)
-
-
-def tree_arcs(sentence: Sentence, tones: Mapping[int, str] | None = None) -> list[Arc]:
+def tree_arcs(sentence: Sentence) -> list[Arc]:
+    """Without probabilities."""
     return [
-        Arc(word, head, relation or "", tone=tones.get(word, "muted") if tones is not None else "blue")
-        for word, (head, relation) in enumerate(zip(sentence.heads, sentence.labels, strict=True), 1)
+        Arc(word, head, sentence.labels[word - 1] or "")
+        for word, head in enumerate(sentence.heads, 1)
         if head is not None and 0 <= head <= len(sentence) and head != word
     ]
 
 
-def candidates(probabilities: np.ndarray, heads: Sequence[Any]) -> np.ndarray:
-    """[words, candidate]: each word's likeliest heads, and the one that it has."""
-    return np.column_stack([np.argsort(-probabilities, axis=1, kind="stable")[:, :CANDIDATES], heads])
-
-
-def posterior_arcs(
-    words: Sequence[str],
-    heads: Sequence[Any],
-    probabilities: np.ndarray,
-    relations: Relations,
-    pinned: Collection[int] = (),
-) -> list[Arc]:
-    """The tree's arcs, and their likeliest rivals. `probabilities` is [words, words + 1]."""
-    own = [(word, head) for word, head in enumerate(heads, 1) if head != word]
-    likely = [(row + 1, head) for row, head in np.argwhere(probabilities >= FAINTEST).tolist() if head != heads[row]]
-    rivals = sorted((arc for arc in likely if arc[0] != arc[1]), key=lambda arc: -probabilities[arc[0] - 1, arc[1]])
-    arcs = []
-    for word, head in own + rivals[:RIVALS]:
-        chance, is_rival = float(probabilities[word - 1, head]), head != heads[word - 1]
-        tone = "muted" if is_rival else "ink" if word in pinned else "blue"
-        arc = Arc(word, head, "", chance, tone, is_rival, is_rival, arc_tip(words, word, head, chance, relations))
-        arcs.append(replace(arc, text=_named(relations.get((word, head), [""])[0], arc)))
-    return arcs
-
-
 def against_gold(arcs: Sequence[Arc], tree: Sentence, gold: Sentence) -> list[Arc]:
     """Wrong heads and wrong relations are marked, and the gold arcs that were missed take the rivals' place."""
+    gold_arcs = {arc.word: arc for arc in tree_arcs(gold)}
     marked = []
-    for arc in (arc for arc in arcs if not arc.below):
-        head, relation, own = gold.heads[arc.word - 1], gold.labels[arc.word - 1], tree.labels[arc.word - 1]
-        if head is not None and head != arc.head:
-            marked.append(replace(arc, tone="red", text=f"✗ {arc.text}".strip()))
-            if 0 <= head <= len(gold) and head != arc.word:
-                tip = f"{arc_name(gold.words, arc.word, head)}\ngold\t{relation or ''}"
-                marked.append(Arc(arc.word, head, relation or "", tone="green", below=True, dashed=True, tip=tip))
-        elif own and relation and universal(own) != universal(relation):
-            text = f"{own.partition(':')[0]} ≠ {relation.partition(':')[0]}"
-            marked.append(replace(arc, tone="purple", text=text, tip=arc.tip and f"{arc.tip}\ngold\t{relation}"))
+    for arc in arcs:
+        if arc.below:
+            continue
+        right = gold_arcs.get(arc.word, replace(arc, text=""))
+        ours = tree.labels[arc.word - 1]
+        if right.head != arc.head:
+            tip = f"{arc_name(gold.words, right.word, right.head)}\ngold\t{right.text}"
+            marked += [as_wrong(arc), replace(right, tone="green", below=True, tip=tip)]
+        elif ours and right.text and universal(ours) != universal(right.text):
+            marked.append(replace(arc, tone="purple", text=f"{universal(ours)} ≠ {universal(right.text)}"))
         else:
             marked.append(arc)
     return marked
 
 
-def _named(relation: Any, arc: Arc) -> str:
-    note = "•" if arc.tone == "ink" else percent(arc.probability) if arc.probability < 1 - FAINTEST else ""
-    return f"{relation} {note}".strip()
+def as_wrong(arc: Arc) -> Arc:
+    return replace(arc, tone="red", text=f"✗ {arc.text}".strip())
 
 
 def arc_name(words: Sequence[str], word: int, head: int) -> str:
     return f"{isolated(words[head - 1] if head else ROOT)} → {isolated(words[word - 1])}"
 
 
-def arc_tip(words: Sequence[str], word: int, head: int, chance: float, relations: Relations) -> str:
-    relation, sureness = relations.get((word, head), ("", 0))
-    return f"{arc_name(words, word, head)}\n{percent(chance)}" + f"\t{relation} ({percent(sureness)})" * bool(relation)
-
-
-def word_tips(words: Sequence[str], probabilities: np.ndarray, relations: Relations) -> dict[int, str]:
-    """Each word's candidate heads and their relations, as lines of tab-separated cells."""
-    names, tips = [ROOT, *words], {}
-    for word, row in enumerate(probabilities, 1):
-        lines = [f"Heads of {isolated(names[word])}"]
-        for head in np.argsort(-row, kind="stable")[:CANDIDATES].tolist():
-            if row[head] >= 0.005:
-                relation, sureness = relations.get((word, head), ("", 0))
-                named = f"\t{relation} ({percent(sureness)})" * bool(relation)
-                lines.append(f"{percent(row[head])}\t{isolated(names[head])}{named}")
-        tips[word] = "\n".join(lines)
-    return tips
-
-
 def strip_for(
-    words: Sequence[str],
-    arcs: Sequence[Arc],
-    tags: Sequence[str | None],
-    width: float,
-    least: float = 0,
-    height: float = inf,
+    words: Sequence[str], arcs: Sequence[Arc], tags: Sequence[str | None] = (), width: float = PAGE, height: float = inf
 ) -> Strip:
     """The words also lean if the arcs' labels would be too crowded in that `height`."""
-    levels = sum(max(arc_levels([arc for arc in arcs if arc.below == side]), default=0) for side in (False, True))
-    labels, note = [(*arc.span, arc.text) for arc in arcs], NOTE * any(arc.text for arc in arcs)
-    under, fits = [name or "" for name in tags], 15 * levels + 82 <= height
-    return lay_out(words, width, under=under, between=labels, least=least, note_length=note, upright=fits)
+    strip = upright(words, width, [name or "" for name in tags], [(*arc.span, arc.text) for arc in arcs])
+    if strip and 15 * sum(level_counts(arcs)) + 2 * CLEARANCE + strip.depth(True) <= height:
+        return strip
+    return leaning(words, width, LONGEST if any(arc.text for arc in arcs) else 0)
 
 
 def draw_arcs(
-    words: Sequence[str],
+    strip: Strip,
     arcs: Sequence[Arc],
     tags: Sequence[str | None] = (),
     *,
     tips: Mapping[int, str] | None = None,
-    marked: Collection[int] = (),
-    clickable: bool = False,
-    min_levels: tuple[int, int] = (0, 0),
-    min_gap: float = 0,
-    strip: Strip | None = None,
-    height: float | None = None,
+    marked: Collection[Any] = (),
+    clickable: Collection[str] = (),
+    levels: Sequence[int] = (),
+    height: float = inf,
 ) -> Drawing:
-    """Given a `strip` and a `height`, the words stand still whatever the arcs. `min_levels` are above and below.
+    """It has room for so many `levels` of arcs above and below, within `height`. Given those, the words stand still
+    whatever the arcs. `clickable` may hold "word" and "arc".
 
     Where the words lean, all arcs are above them, and a tree's labels follow its words.
     """
-    strip = strip or strip_for(words, arcs, tags, PAGE, min_gap)
-    notes = {arc.word: arc for arc in arcs if arc.text and not arc.below} if strip.angle else {}
-    has_tags, note_length = any(tags) and not strip.angle, NOTE * bool(notes)
-    depth = strip.depth(note_length) + 16 * has_tags
-    sides = [[arc for arc in arcs if (arc.below and not strip.angle) == below] for below in (False, True)]
-    levels, level = [arc_levels(side) for side in sides], LEANING_LEVEL if strip.angle else LEVEL
-    counts = [max([least, *found]) for least, found in zip(min_levels, levels, strict=True)]
-    clearance = 6 if strip.angle else 18  # for the outermost label
-    rooms: list[float] = [
-        level * counts[0] + clearance + 4,
-        level * counts[1] + clearance if counts[1] and not strip.angle else 2,
+    rooms = [LEVEL * count + CLEARANCE if count else 2.0 for count in levels or level_counts(arcs)]
+    if strip.angle:
+        sides = [arcs]
+        rooms = [0.6 * sum(rooms), 2]
+        notes = {arc.word: (arc.text, arc.tone) for arc in arcs if not arc.below}
+    else:
+        sides = _sides(arcs)
+        notes = {word: (name, "muted") for word, name in enumerate(tags, 1) if name}
+    depth = strip.depth(bool(notes))
+    squeeze = min((height - depth) / sum(rooms), 1)
+    top, bottom = (room * squeeze for room in rooms)
+
+    shapes = []
+    for side, y, room, away in zip(sides, (top, top + depth), (top, bottom), (-1, 1), strict=False):
+        room -= 10 if strip.angle else CLEARANCE
+        shapes += arc_shapes(side, strip.xs, y, away * room, not strip.angle, "arc" in clickable)
+    words = [
+        strip.word(
+            index,
+            top,
+            *notes.get(index, ()),
+            tip=tips and tips.get(index),
+            action="word" if "word" in clickable else None,
+            marked=index in marked,
+        )
+        for index in range(len(strip.names))
     ]
-    if height:
-        share = 0 if strip.angle or not min_levels[1] else (min_levels[1] + 1) / (sum(min_levels) + 2)
-        rooms = [(1 - share) * (height - depth), share * (height - depth)]
-
-    parts, top = [], rooms[0]
-    for side, heights, room, y, sign in zip(sides, levels, rooms, (top, top + depth), (-1, 1), strict=True):
-        step = min(LEVEL + 4, (room - clearance - 4) / max(heights, default=1))
-        is_labelled = not strip.angle and step >= SMALL  # or the labels would overlap
-        placed = zip(side, heights, arc_ends(side, heights, strip.xs), strict=True)
-        for arc, own, (start, end) in sorted(placed, key=lambda one: -one[1]):  # inner labels lie over outer lines
-            rise = sign * (step * own + 4)
-            text = arc.text and is_labelled and haloed(arc.text, (start + end) / 2, y + rise + 4 + 9 * sign)
-            parts.append(arc_shape(arc, start, end, y, rise, text, clickable))
-    parts = [tag("g", parts)]  # one child however many arcs, so that a focused word keeps its place in a redraw
-    for index, name in enumerate(strip.names):
-        extent, tip = strip.length + note_length if strip.angle else depth - 2, (tips or {}).get(index)
-        cell = [strip.frame(index, top + 1, extent, fill_opacity=0.3 * (index in marked), tone="sky")]
-        cell.append(strip.word(index, top))
-        if index in notes:
-            after = min(text_width(name, SMALL), LONGEST_LEANING) + 6
-            cell.append(strip.leaning(clipped(notes[index].text, NOTE), index, top, after, tone=notes[index].tone))
-        if has_tags and index:
-            cell.append(label(tags[index - 1] or "", strip.xs[index], top + 32, tone="muted"))
-        keys = {"tabindex": 0 if index == 1 else -1, "aria_label": tip or name} if tips else {}
-        action = {"data_do": "word", "data_value": index, "role": "button"} if clickable else {}
-        hover = {"data_light": f"d{index}", "data_tip": tip} if tip else {}
-        parts.append(tag("g", cell, class_="av-word", **hover | keys | action))
-    return Drawing(strip.width, top + depth + rooms[1], join(parts), f"Dependency arcs of: {' '.join(words)}")
+    # The arcs are one child however many they are, so that a focused word keeps its place in a redraw.
+    body = [tag("g", shapes), words]
+    return Drawing(strip.width, top + depth + bottom, body, f"Dependency arcs of: {' '.join(strip.names[1:])}")
 
 
-def arc_levels(arcs: Sequence[Arc]) -> list[int]:
+def arc_shapes(
+    arcs: Sequence[Arc], xs: Sequence[float], y: float, reach: float, labelled: bool = False, clickable: bool = False
+) -> list[Markup]:
+    """Arcs from the line `y`, as far as `reach` below it or, if that is negative, above."""
+    levels = _levels(arcs)
+    away = 1 if reach > 0 else -1
+    step = min(LEVEL, abs(reach) / max(levels, default=1))
+    ends = _ends(arcs, levels, xs)
+    shapes = []
+    for index in np.argsort(levels)[::-1]:  # the inner labels lie over the outer lines
+        arc = arcs[index]
+        start, end = ends[index, arc.head], ends[index, arc.word]
+        rise = step * levels[index] + 4
+        peak = y + away * rise
+        bend = np.sign(end - start) * min(10 + rise / 4, abs(end - start) / 2)
+        path = f"M{start:.1f} {y:.1f}Q{start:.1f} {peak:.1f} {start + bend:.1f} {peak:.1f}"
+        path += f"H{end - bend:.1f}Q{end:.1f} {peak:.1f} {end:.1f} {y + 5 * away:.1f}"
+        parts = [arc.stroke(path), shape(f"M{end:.1f} {y:.1f}l-3 {6 * away}h6z")]
+        if arc.text and labelled and step >= SMALL:  # closer labels would overlap
+            parts.append(haloed(arc.text, (start + end) / 2, peak + 4 + 9 * away, "middle"))
+        key = f"a{arc.word}-{arc.head}"
+        live: Any = {"data_do": "arc", "data_value": f"{arc.word} {arc.head}"} if clickable else {}
+        if arc.tip:
+            parts.append(line(path, 9, stroke_opacity=0))  # easier to point at
+            live |= {"data_tip": arc.tip, "data_light": key}
+        shapes.append(tag("g", parts, tone=arc.tone, class_="av-arc", data_keys=f"d{arc.word} {key}", **live))
+    return shapes
+
+
+def level_counts(arcs: Sequence[Arc]) -> list[int]:
+    """How many arcs run over one another, above the words and below them."""
+    return [max(_levels(side), default=0) for side in _sides(arcs)]
+
+
+def _sides(arcs: Sequence[Arc]) -> list[Sequence[Arc]]:
+    return [[arc for arc in arcs if arc.below == below] for below in (False, True)]
+
+
+def _levels(arcs: Sequence[Arc]) -> list[int]:
     """An arc runs just outside every shorter one that it overlaps."""
-    levels, reached = [0] * len(arcs), defaultdict(int)  # type: ignore[var-annotated]
-    for index in sorted(range(len(arcs)), key=lambda i: arcs[i].span[1] - arcs[i].span[0]):
+    levels = [0] * len(arcs)
+    reached: dict[int, int] = {}
+    for index in np.argsort([abs(arc.word - arc.head) for arc in arcs], kind="stable"):
         gaps = range(*arcs[index].span)
-        levels[index] = 1 + max(reached[gap] for gap in gaps)
-        reached.update(dict.fromkeys(gaps, levels[index]))
+        levels[index] = 1 + max(reached.get(gap, 0) for gap in gaps)
+        reached |= dict.fromkeys(gaps, levels[index])
     return levels
 
 
-def arc_ends(arcs: Sequence[Arc], levels: Sequence[int], centres: Sequence[float]) -> list[tuple[float, float]]:
-    """The arcs at a word fan out, the outermost nearest to its middle, so that nested ones do not cross."""
-    meeting, spread = defaultdict(list), min(22, 0.6 * abs(centres[1] - centres[0]))
+def _ends(arcs: Sequence[Arc], levels: Sequence[int], xs: Sequence[float]) -> dict[Any, float]:
+    """Where each (arc, word) meet. Arcs fan out, the outermost nearest to the middle, so nested ones do not cross."""
+    meeting = defaultdict(list)
     for index, arc in enumerate(arcs):
         for word, other in ((arc.head, arc.word), (arc.word, arc.head)):
-            side = 1 if centres[other] > centres[word] else -1
+            side = 1 if xs[other] > xs[word] else -1
             meeting[word].append((side, -side * levels[index], index))
-    xs = {
-        (index, word): centres[word] + min(5, spread / len(found)) * (rank - (len(found) - 1) / 2)
+    spread = min(22, 0.6 * abs(xs[1] - xs[0]))
+    return {
+        (index, word): xs[word] + min(5, spread / len(found)) * (rank - (len(found) - 1) / 2)
         for word, found in meeting.items()
         for rank, (_, _, index) in enumerate(sorted(found))
     }
-    return [(xs[index, arc.head], xs[index, arc.word]) for index, arc in enumerate(arcs)]
-
-
-def arc_stroke(arc: Arc, path: str) -> Markup:
-    dashes = DASHES.get(arc.tone, "5 3") if arc.dashed else None
-    width = 0.7 + 1.2 * arc.probability + (arc.tone == "ink")
-    return line(path, width, stroke_dasharray=dashes, opacity=0.55 + 0.45 * arc.probability)
-
-
-def arc_shape(arc: Arc, start: float, end: float, y: float, rise: float, text: Any, clickable: bool) -> Markup:
-    away, onward = 1 if rise > 0 else -1, 1 if end > start else -1
-    bend, peak = onward * min(10 + abs(rise) / 4, abs(end - start) / 2), y + rise
-    path = f"M{start:.1f} {y:.1f}Q{start:.1f} {peak:.1f} {start + bend:.1f} {peak:.1f}"
-    path += f"H{end - bend:.1f}Q{end:.1f} {peak:.1f} {end:.1f} {y + 5 * away:.1f}"
-    return tag(
-        "g",
-        arc_stroke(arc, path),
-        tag("path", d=f"M{end:.1f} {y:.1f}l-3 {6 * away}h6z", fill="currentColor"),
-        text,
-        line(path, 9, stroke_opacity=0) if arc.tip else None,  # easier to point at
-        tone=arc.tone,
-        class_="av-arc",
-        data_keys=f"d{arc.word} a{arc.word}-{arc.head}",
-        data_light=f"a{arc.word}-{arc.head}" if arc.tip else None,
-        data_tip=arc.tip or None,
-        **{"data_do": "arc", "data_value": f"{arc.word} {arc.head}"} if clickable else {},
-    )

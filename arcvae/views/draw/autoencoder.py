@@ -1,39 +1,41 @@
 """A sentence's way through the VAE, from top to bottom: each word draws a head, whose z gives the word back."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from markupsafe import Markup
 
-from arcvae.data.sentence import Sentence
-from arcvae.views.draw.arcs import word_tips
+from arcvae.views.draw.arcs import Posterior
 from arcvae.views.draw.markup import (
+    MARGIN,
+    OUTLINE,
     PAGE,
     Drawing,
     box,
-    clipped,
     haloed,
     isolated,
-    join,
     label,
     line,
+    moved,
     precise_percent,
+    shape,
     tag,
 )
-from arcvae.views.draw.strip import LEAST_PITCH, MARGIN, Strip, lay_out
+from arcvae.views.draw.strip import LEAST_PITCH, Strip, leaning, upright
 
-GUTTER = 176  # for the captions, which go between the layers when the words need it
-UNITS, UNIT = 8, 4  # the dimensions of z that are shown, and the height of each
+GUTTER = 176  # for the captions, which go between the layers when the words need their place
+UNITS = 8  # the dimensions of z that are shown
+VECTOR = 32  # their height
 FAINTEST, PATHS = 0.03, 3  # of a word
 RARE = "(rare)"
 STAGES = (
-    ("Words", ""),
-    ("Encoder", "each word picks a head, by q"),
-    ("Vectors", "each possible head has a z"),
-    ("Decoder", "a head’s z guesses the word"),
-    ("Words again", "chance of the right guess"),
+    ("Words", "", "ink"),
+    ("Encoder", "each word picks a head, by q", "blue"),
+    ("Vectors", "each possible head has a z", "purple"),
+    ("Decoder", "a head’s z guesses the word", "green"),
+    ("Words again", "chance of the right guess", "ink"),
 )
 
 
@@ -44,76 +46,71 @@ class Cost(NamedTuple):
 
 
 def draw_autoencoder(
-    parse: Sentence,
+    q: Posterior,
     z: np.ndarray,
     chances: np.ndarray,
-    *,
-    q: np.ndarray | None = None,
     costs: Sequence[Cost] = (),
     rare: Collection[int] = (),
     focus: int = 0,
     width: float = PAGE,
 ) -> Drawing:
-    """`z` is [words, size], or has the root's first. `chances` and `q` are [words, words + 1]: how likely each head
-    is to generate each word, and to be chosen by it. The path of the word `focus` stands out.
-    The decoder knows the `rare` words only as "a rare word".
+    """`z` has the root's first. `chances` is [words, words + 1]: how likely each head is to generate each word.
+
+    The path of the word `focus` stands out. The decoder knows the `rare` words only as "a rare word".
     """
-    count = len(parse)
-    q = np.eye(count + 1)[[head or 0 for head in parse.heads]] if q is None else q
-    gutter = GUTTER * (width - GUTTER - 2 * MARGIN >= LEAST_PITCH * (count + 1))
-    strip = lay_out(
-        parse.words,
-        width - gutter,
-        under=[RARE if n in rare else "0.01%" for n in range(1, count + 1)],
-        least=min(110, (width - gutter - 90) / count),
-    )
-    is_roomy, spacing = strip.rooms[1] >= 22, 0 if gutter else 15
-    flow, row = 40 if not gutter else 46 if strip.angle else 66, 24 if gutter else 10
+    if width - GUTTER - 2 * MARGIN >= LEAST_PITCH * len(z):
+        gutter = GUTTER
+        strip = upright(q.words, width - gutter, ["<0.01%"] * len(q.words)) or leaning(q.words, width - gutter, 44)
+    else:
+        gutter = 0
+        strip = leaning(q.words, width)
+    flow = 40 if strip.angle else 66  # the height of the paths into the vectors, and out of them
     top = strip.depth() + 2
-    foot = top + flow + UNITS * UNIT + 4 + 16 * (not strip.angle)
+    foot = top + flow + VECTOR + (4 if strip.angle else 20)
     back = foot + flow
-    ledger = back + strip.depth() + 16 * (not strip.angle) + 6
-    height = ledger + (row + spacing) * len(costs) + 4
+    ledger = back + strip.depth(True) + 4
 
-    def path(word: int, head: int) -> Markup:
-        x, to, weight = strip.xs[word], strip.xs[head], float(q[word - 1, head])
-        thickness = 0.6 + weight * (3.4 if word == focus else 1.6)
-        style = {"opacity": 1 if word == focus or not focus else 0.3, "class_": "av-arc", "data_keys": f"d{word}"}
-        arrow = tag("path", d=f"M{x:.1f} {back:.1f}l-4 -7h8z", fill="currentColor")
-        down = tag("g", line(_curve(x, top, to, top + flow), thickness), tone="blue", **style)
-        return join([down, tag("g", line(_curve(to, foot, x, back - 6), thickness), arrow, tone="green", **style)])
+    paths = []
+    for word in sorted(range(1, len(z)), key=lambda word: word == focus):  # the focus lies on top
+        x = strip.xs[word]
+        style: Any = {"opacity": 1 if focus in (0, word) else 0.3, "class_": "av-arc", "data_keys": f"d{word}"}
+        for head in q.candidates[word - 1, :PATHS]:
+            weight = q.chances[word - 1, head]
+            if weight >= FAINTEST:
+                thickness = 0.6 + float(weight) * (3.4 if word == focus else 1.6)
+                paths.append(line(_curve(x, top, strip.xs[head], top + flow), thickness, tone="blue", **style))
+                paths.append(line(_curve(strip.xs[head], foot, x, back - 6), thickness, tone="green", **style))
+        paths.append(shape(f"M{x:.1f} {back:.1f}l-4 -7h8z", tone="green", **style))
 
-    is_drawn = (q >= FAINTEST) & ((-q).argsort(1).argsort(1) < PATHS)
-    arcs = sorted(np.argwhere(is_drawn).tolist(), key=lambda arc: arc[0] + 1 == focus)
-    parts = [tag("g", [path(word + 1, head) for word, head in arcs])]
-    parts += _vectors(strip, z, top + flow, int(q[focus - 1].argmax()) if focus else None)
-    tips, given_back = word_tips(parse.words, q, {}), (q * chances).sum(1)
-    outputs = replace(strip, names=[RARE if position in rare else name for position, name in enumerate(strip.names)])
-    parts += [strip.word(0, top, True)] * bool(strip.angle)
-    for word in range(1, count + 1):
-        x, room = strip.xs[word], strip.rooms[word]
-        shade: Any = {"fill_opacity": 0.3 * (word == focus), "tone": "sky"}
-        click = {"data_do": "word", "data_value": word, "data_light": f"d{word}"}
-        keys = {"tabindex": 0 if word == 1 else -1, "role": "button", "aria_label": tips[word], "class_": "av-word"}
-        upper = strip.frame(word, top, strip.length if strip.angle else 22, True, **shade), strip.word(word, top, True)
-        parts.append(tag("g", upper, data_tip=tips[word], **click | keys))
+    outputs = replace(strip, names=[RARE if word in rare else name for word, name in enumerate(strip.names)])
+    given_back = (q.chances * chances).sum(1)
+    upper = [strip.word(0, top, rising=True)] if strip.angle else []
+    lower = []
+    for word, heads in q.word_tips().items():
         chance = precise_percent(given_back[word - 1])
-        lower = [strip.frame(word, back, strip.length if strip.angle else 38, **shade), outputs.word(word, back)]
-        lower += [] if strip.angle else [label(chance, x, back + 32, tone="green")]
+        tip = f"{isolated(outputs.names[word])}\n{chance}\tchance of this guess"
+        tip += "".join(f"\n{cost.values[word]:.2f}\t{cost.name}" for cost in costs)
+        upper.append(strip.word(word, top, tip=heads, action="word", marked=word == focus, rising=True))
         lower.append(
-            box(x - room / 2, ledger, room, height - ledger, **shade | {"fill_opacity": 0.15 * (word == focus)})
+            outputs.word(word, back, chance if gutter else "", "green", tip=tip, action="word", marked=word == focus)
         )
-        lines = "".join(f"\n{cost.values[word]:.2f}\t{cost.name}" for cost in costs)
-        guess = "“a rare word”" if word in rare else "this word"
-        tip = f"{isolated(strip.names[word])}\n{chance}\tchance of {guess}{lines}"
-        parts.append(tag("g", lower, data_tip=tip, class_="av-output", **click))
-    floors = {cost.name: ledger + (row + spacing) * number for number, cost in enumerate(costs, 1)}
-    parts += [_bars(strip, cost, floors[cost.name], row - 3, is_roomy) for cost in costs]
+    vectors = _vectors(strip, z, top + flow + 2, q.heads[focus - 1] if focus else None)
+    parts = [tag("g", paths), vectors, tag("g", upper), tag("g", lower, class_="av-outputs")]
 
-    body = tag("g", parts, transform=f"translate({gutter} 0)")
-    middles = (top - 12, top + flow / 2, (top + flow + foot) / 2, foot + flow / 2, back + 18)
-    captions = _captions(middles, floors) if gutter else _tight_captions(middles, floors, row)
-    return Drawing(gutter + strip.width, height, join([body, captions]), "Each word is given back by its head's z.")
+    captions = []
+    middles = (top - 6, top + flow / 2, (top + flow + foot) / 2, foot + flow / 2, back + 18)
+    for (name, meaning, tone), y in zip(STAGES, middles, strict=True):
+        if gutter:
+            captions.append(label(name, MARGIN, y - 2, size=13, font_weight=700, tone=tone))
+            captions.append(label(meaning, MARGIN, y + 13, tone="muted"))
+        elif name in ("Encoder", "Decoder"):
+            captions.append(haloed(f"{name}: {meaning}", MARGIN, y + 4, font_weight=700))
+    for cost in costs:
+        ledger += 25
+        parts.append(_bars(strip, cost, ledger, 21 if gutter else 8))
+        captions.append(label(f"{cost.name}: {cost.values.sum():.1f} nats", MARGIN, ledger - (4 if gutter else 11)))
+    body = [moved(parts, gutter, 0), captions]
+    return Drawing(gutter + strip.width, ledger + 4, body, "Each word is given back by its head's z.")
 
 
 def _curve(x: float, y: float, to_x: float, to_y: float) -> str:
@@ -121,41 +118,33 @@ def _curve(x: float, y: float, to_x: float, to_y: float) -> str:
     return f"M{x:.1f} {y:.1f}C{x:.1f} {middle:.1f} {to_x:.1f} {middle:.1f} {to_x:.1f} {to_y:.1f}"
 
 
-def _vectors(strip: Strip, z: np.ndarray, top: float, lit: int | None) -> list[Markup]:
+def _vectors(strip: Strip, z: np.ndarray, y: float, lit: int | None) -> list[Markup]:
     """Each z as a stack of its liveliest dimensions, darker for a higher value."""
     units = z[:, np.argsort(-z.var(0))[:UNITS]]
-    shades = np.pad((units - units.min()) / max(np.ptp(units), 1e-9), ((len(strip.names) - len(z), 0), (0, 0)))
-    parts, unit = [], UNITS * UNIT / units.shape[1]
-    for head, (x, room, vector) in enumerate(zip(strip.xs, strip.rooms, shades.round(2).tolist(), strict=True)):
-        wide, is_lit = min(room - 4, 22), head == lit
-        cells = [box(x - wide / 2, top + 2 + unit * n, wide, unit, fill_opacity=own) for n, own in enumerate(vector)]
-        edge: dict[str, Any] = {"stroke": "currentColor", "stroke_width": 2 if is_lit else 0.6, "fill_opacity": 0}
-        cells.append(box(x - wide / 2, top + 2, wide, UNITS * UNIT, rx=2, tone="ink" if is_lit else "muted", **edge))
+    shades = (units - units.min()) / max(np.ptp(units), 1e-9)
+    high = VECTOR / units.shape[1]
+    wide = min(min(strip.rooms) - 4, 22)
+    vectors = []
+    for head, name in enumerate(strip.names):
+        tone, thickness = ("ink", 2) if head == lit else ("muted", 0.6)
+        parts = [box(-wide / 2, high * n, wide, high, fill_opacity=f"{own:.2f}") for n, own in enumerate(shades[head])]
+        parts.append(box(-wide / 2, 0, wide, VECTOR, rx=2, tone=tone, stroke_width=thickness, **OUTLINE))
         if not strip.angle:
-            cells.append(label(strip.names[head], x, top + UNITS * UNIT + 15, tone="ink" if is_lit else "muted"))
-        tip = f"z of {isolated(strip.names[head])}"
-        parts.append(tag("g", cells, tone="purple", class_="av-z", data_do="head", data_value=head, data_tip=tip))
-    return parts
+            parts.append(label(name, 0, VECTOR + 13, "middle", tone=tone))
+        tip = f"z of {isolated(name)}"
+        vectors.append(
+            moved(parts, strip.xs[head], y, tone="purple", class_="av-z", data_do="head", data_value=head, data_tip=tip)
+        )
+    return vectors
 
 
-def _bars(strip: Strip, cost: Cost, floor: float, tall: float, numbered: bool) -> Markup:
-    most, parts = max(float(cost.values.max()), 1), [line(f"M{MARGIN} {floor:.1f}H{strip.width - MARGIN:.1f}", 0.5)]
-    for x, room, value in zip(strip.xs, strip.rooms, cost.values.tolist(), strict=True):
-        if value > 0:
-            wide, high = min(room - 3, 34), tall * value / most
-            parts.append(box(x - wide / 2, floor - high, wide, high, fill_opacity=0.28 if numbered else 0.7))
-            parts += [label(f"{value:.{int(value < 9.95)}f}", x, floor - 4, tone="ink")] * numbered
-    return tag("g", parts, tone=cost.tone, pointer_events="none")
-
-
-def _captions(middles: Sequence[float], floors: Mapping[str, float]) -> list[Markup]:
-    parts = []
-    for (name, meaning), y, tone in zip(STAGES, middles, ("ink", "blue", "purple", "green", "ink"), strict=True):
-        parts.append(label(name, MARGIN, y - 2 if meaning else y + 5, 13, "start", font_weight=700, tone=tone))
-        parts.append(label(meaning, MARGIN, y + 13, anchor="start", tone="muted"))
-    return parts + [label(clipped(name, GUTTER), MARGIN, y - 4, anchor="start") for name, y in floors.items()]
-
-
-def _tight_captions(middles: Sequence[float], floors: Mapping[str, float], row: float) -> list[Markup]:
-    flows = [haloed(": ".join(STAGES[n]), MARGIN, middles[n] + 4, anchor="start", font_weight=700) for n in (1, 3)]
-    return flows + [label(name, MARGIN, y - row, anchor="start") for name, y in floors.items()]
+def _bars(strip: Strip, cost: Cost, floor: float, tall: float) -> Markup:
+    wide = min(min(strip.rooms) - 3, 34)
+    has_numbers = wide >= 18
+    parts = [line(f"M{MARGIN} {floor:.1f}H{strip.width - MARGIN:.1f}", 0.5)]
+    for x, value in zip(strip.xs, cost.values.tolist(), strict=True):
+        high = tall * value / max(cost.values.max(), 1)
+        parts.append(box(x - wide / 2, floor - high, wide, high, fill_opacity=0.28 if has_numbers else 0.7))
+        if has_numbers and value:
+            parts.append(label(f"{value:.{1 if value < 9.95 else 0}f}", x, floor - 4, "middle", tone="ink"))
+    return tag("g", parts, tone=cost.tone)

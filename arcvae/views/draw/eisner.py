@@ -2,117 +2,89 @@
 
 from collections.abc import Mapping, Sequence
 from math import atan2, degrees
-from typing import Any
 
-from markupsafe import Markup
+import numpy as np
 
-from arcvae.trees.relaxed import Items
-from arcvae.views.draw.arcs import Arc
-from arcvae.views.draw.markup import PAGE, Drawing, isolated, join, label, line, percent, shortened, tag
-from arcvae.views.draw.strip import lay_out
+from arcvae.views.draw.arcs import Posterior
+from arcvae.views.draw.markup import Drawing, isolated, label, line, percent, shape, tag, text_width
+from arcvae.views.draw.strip import PADDING, ROOT, SIZE, leaning, spaced
 
 TALLEST = 270
 
+Span = tuple[int, int]
+
 
 def draw_chart(
-    words: Sequence[str],
-    items: Sequence[Items],
-    filled: int,
-    flowed: int,
-    *,
-    arcs: Sequence[Arc] = (),
-    split: tuple[int, int, int] | None = None,
-    tips: Mapping[int, str] | None = None,
-    width: float = PAGE,
+    soft: Posterior,
+    shares: Mapping[Span, np.ndarray],
+    weights: np.ndarray,
+    step: int,
+    split: Sequence[int] | None,
+    width: float,
 ) -> Drawing:
-    """The spans under one arc. Widths up to `filled` show how sure their best split is, and the `flowed` widest their
-    mass. `arcs` peak at their cells. `split` is a span's start, the end of its first part, and its end.
-    """
-    count, strip = len(words), lay_out(words, width, least=min(100, (width - 100) / len(words)), even=True)
-    half = (strip.xs[1] - strip.xs[0]) / 2
-    rise = min(abs(half), TALLEST / (count + 1))
-    base = 4 + rise * (count + 1)
+    """The spans under one arc, after so many steps up the chart and back down.
 
-    def point(start: int, end: int) -> tuple[float, float]:
+    On the way up a cell shows the highest of its splits' `shares`, and on the way down its own of `weights`.
+    `split` may be a span's start, the end of its first part, and its end.
+    """
+    names = [ROOT, *soft.words]
+    room = max(text_width(name, SIZE) for name in names) + PADDING
+    strip = spaced(names, [room] * len(names), width) or leaning(soft.words, width)
+    half = (strip.xs[1] - strip.xs[0]) / 2
+    rise = min(abs(half), TALLEST / len(names))
+    base = 4 + rise * len(names)
+    shortest_down = 2 * len(soft.words) + 1 - step  # the weight has come down to arcs of this length
+
+    def point(start: float, end: float) -> tuple[float, float]:
         return strip.xs[0] + half * (start + end), base - rise * (end - start)
 
-    def tent(start: int, end: int) -> str:
-        return "M{:.1f} {:.1f}L{:.1f} {:.1f}L{:.1f} {:.1f}".format(
-            *point(start, start), *point(start, end), *point(end, end)
-        )
+    def tent(start: float, end: float) -> str:
+        corners = point(start, start), point(start, end), point(end, end)
+        return "M" + "L".join(f"{x:.1f} {y:.1f}" for x, y in corners)
 
-    def cell(start: int, end: int, **attributes: Any) -> Markup:
+    def diamond(start: int, end: int) -> str:
         x, y = point(start, end)
-        diamond = f"M{x:.1f} {y - rise:.1f}l{half:.2f} {rise:.2f}l{-half:.2f} {rise:.2f}l{-half:.2f} {-rise:.2f}z"
-        return tag("path", d=diamond, **attributes)
+        return f"M{x:.1f} {y - rise:.1f}l{half:.2f} {rise:.2f}l{-half:.2f} {rise:.2f}l{-half:.2f} {-rise:.2f}z"
 
-    cells, names = [], [isolated(shortened(name, 16)) for name in strip.names]
-    for size, row in enumerate(items[::3], 1):
-        for start, (sureness, mass) in enumerate(zip(row.sureness[0].tolist(), row.mass[0].tolist(), strict=True)):
-            state, tone, shade, tip = "empty", "faint", 0.0, "not filled yet"
-            if size > count - flowed:
-                state, tone, shade, tip = (
-                    "flowed",
-                    "blue",
-                    0.55 * max(mass, 0) ** 0.6,
-                    f"{percent(mass)}\tweight of this arc",
-                )
-            elif size <= filled:
-                state, tone, shade, tip = (
-                    "filled",
-                    "orange",
-                    0.3 * sureness**2,
-                    f"{percent(sureness)}\tto its best split",
-                )
-            look = {
-                "fill": "currentColor",
-                "fill_opacity": round(shade, 2),
-                "tone": tone,
-                "class_": f"av-cell av-{state}",
-            }
-            click = {"data_do": "span", "data_value": f"{start} {start + size}"}
-            cells.append(
-                cell(start, start + size, **look | click, data_tip=f"{names[start]} … {names[start + size]}\n{tip}")
+    cells = []
+    for (start, end), splits in shares.items():
+        if end - start >= shortest_down:
+            look = {"tone": "blue", "fill_opacity": f"{0.55 * weights[start, end] ** 0.6:.2f}"}
+            tip = f"{percent(weights[start, end])}\tweight of this arc"
+        elif end - start <= step:
+            look = {"tone": "orange", "fill_opacity": f"{0.3 * splits.max() ** 2:.2f}"}
+            tip = f"{percent(splits.max())}\tto its best split"
+        else:
+            look = {"fill_opacity": "0"}
+            tip = "not filled yet"
+        tip = f"{isolated(names[start])} … {isolated(names[end])}\n{tip}"
+        cells.append(
+            shape(
+                diamond(start, end), class_="av-cell", data_do="span", data_value=f"{start} {end}", data_tip=tip, **look
             )
-
-    rules = "".join(
-        f"M{x:.1f} {base:.1f}l{side * half * steps:.1f} {-rise * steps:.1f}"
-        for gap in range(count)
-        for x in [strip.xs[gap] + half]
-        for side, steps in ((1, count - gap), (-1, gap + 1))
-    )
-    left, right = strip.xs[0], strip.xs[-1]
-    rules += f"M{left:.1f} {base - rise:.1f}L{(left + right) / 2:.1f} 4L{right:.1f} {base - rise:.1f}"
-    over = [line(rules, 0.9, tone="faint")]
-    for arc in arcs:
-        x, sure = strip.xs[arc.word], {"opacity": 0.25 + 0.75 * arc.probability, "class_": "av-arc", "tone": "ink"}
-        arrow = (
-            f"translate({x:.1f} {base:.1f}) rotate({degrees(atan2(rise, half if arc.word > arc.head else -half)):.0f})"
         )
-        shape = [
-            line(tent(*arc.span), 0.4 + 1.4 * arc.probability),
-            tag("path", d="M0 0l-10 -3.5v7z", fill="currentColor", transform=arrow),
-        ]
-        over.append(tag("g", shape, **sure, data_keys=f"d{arc.word} a{arc.word}-{arc.head}"))
-    for arc in arcs if rise >= 24 else ():
-        x, y = point(*arc.span)
-        over.append(label(percent(arc.probability), x, y + 19))
+
+    over = []
+    arcs = [arc for arc in soft.arcs() if abs(arc.word - arc.head) >= shortest_down]
+    for arc in arcs:
+        angle = degrees(atan2(rise, half if arc.word > arc.head else -half))
+        tip_of_arrow = f"translate({strip.xs[arc.word]:.1f} {base:.1f}) rotate({angle:.0f})"
+        arrow = line(tent(*arc.span), 0.4 + 1.4 * arc.probability), shape("M0 0l-10 -3.5v7z", transform=tip_of_arrow)
+        keys = f"d{arc.word} a{arc.word}-{arc.head}"
+        over.append(tag("g", arrow, tone="ink", opacity=0.25 + 0.75 * arc.probability, class_="av-arc", data_keys=keys))
+    if rise >= 24:  # smaller cells have no room for a number
+        for span in sorted({arc.span for arc in arcs}):
+            x, y = point(*span)
+            over.append(label(percent(weights[span]), x, y + 19, "middle"))
     if split:
         start, middle, end = split
-        over.append(line(tent(start, end), 2, tone="purple", stroke_dasharray="5 3"))
-        over.append(cell(start, end, fill="none", stroke="currentColor", stroke_width=2.5, tone="purple"))
-        for first, last in ((start, middle), (middle + 1, end)):
-            outer = strip.xs[first] - 0.6 * half, strip.xs[last] + 0.6 * half
-            part = f"M{outer[0]:.1f} {base:.1f}L{point(first, last)[0]:.1f} {point(first, last)[1] - 0.6 * rise:.1f}"
-            over.append(
-                tag(
-                    "path", d=f"{part}L{outer[1]:.1f} {base:.1f}z", fill="currentColor", fill_opacity=0.3, tone="purple"
-                )
-            )
-    parts = [tag("g", cells), tag("g", over, pointer_events="none")]
-    for index in range(count + 1):
-        tip = (tips or {}).get(index, "")
-        hover = {"data_light": f"d{index}", "data_tip": tip, "tabindex": 0 if index == 1 else -1} if tip else {}
-        frame = strip.frame(index, base + 2, strip.length if strip.angle else 22, fill_opacity=0, tone="sky")
-        parts.append(tag("g", frame, strip.word(index, base + 2), class_="av-word", **hover))
-    return Drawing(strip.width, base + strip.depth() + 4, join(parts), "Eisner's chart.")
+        outlined = [line(tent(start, end), 2, stroke_dasharray="5 3"), line(diamond(start, end), 2.5)]
+        halves = shape(tent(start - 0.3, middle + 0.3) + tent(middle + 0.7, end + 0.3), fill_opacity=0.3)
+        over.append(tag("g", outlined, halves, tone="purple"))
+    tips = soft.word_tips()
+    body = [
+        tag("g", cells, stroke="#8a94a3", stroke_opacity=0.35, stroke_width=0.7),
+        tag("g", over, pointer_events="none"),
+        [strip.word(index, base + 2, tip=tips.get(index)) for index in range(len(names))],
+    ]
+    return Drawing(strip.width, base + strip.depth() + 4, body, "Eisner's chart.")

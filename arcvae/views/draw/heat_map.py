@@ -6,78 +6,82 @@ from typing import Any
 
 import numpy as np
 
-from arcvae.views.draw.arcs import Relations, arc_tip
-from arcvae.views.draw.markup import PAGE, SMALL, Drawing, box, clipped, disc, join, label, line, tag, text_width
-from arcvae.views.draw.strip import LEAST_PITCH, ROOT
+from arcvae.views.draw.arcs import Posterior
+from arcvae.views.draw.markup import (
+    OUTLINE,
+    PAGE,
+    Drawing,
+    above,
+    beside,
+    box,
+    clipped,
+    disc,
+    label,
+    legend,
+    line,
+    moved,
+    paragraph,
+    swatch,
+    tag,
+    text_width,
+)
+from arcvae.views.draw.strip import ROOT
 
-CELL, LONGEST = 26, 66
-SCALE = (0.05, 0.25, 0.5, 1)
+CELL, NARROWEST_CELL = 26, 12
+LONGEST = 66  # longer words are cut
+GAMMA = 0.6  # a cell's opacity is this power of its probability, so that 5% can be seen
 
 
 def draw_heat_map(
-    words: Sequence[str],
-    probabilities: np.ndarray,
-    relations: Relations | None = None,
-    *,
+    posterior: Posterior,
     heads: Sequence[Any] = (),
     gold: Sequence[Any] = (),
     forbidden: Collection[tuple[int, int]] = (),
-    clickable: bool = False,
-    size: tuple[float, float] = (PAGE, PAGE),
+    width: float = PAGE,
+    height: float = PAGE,
 ) -> Drawing:
-    """`probabilities` is [words, words + 1]. `heads` get a frame, `gold` heads a ring and `forbidden` arcs a cross.
+    """`heads` get a frame, `gold` heads a ring and `forbidden` arcs a cross.
 
-    Rows too thin for type within `size` are named only now and then.
+    Rows that are too thin for type are named only now and then.
     """
-    count, names = len(words), [clipped(name, LONGEST) for name in (ROOT, *words)]
-    longest = max(text_width(name, SMALL) for name in names)
-    is_dense = (size[0] - longest - 60) / (count + 1) < 16
-    left, top = longest + 10, longest + 26
-    overhang = 2 if is_dense else longest / 2
-    wide = max(min(CELL, (size[0] - left - overhang) / (count + 1)), LEAST_PITCH - 0.5)
-    high = min(CELL, (size[1] - top - 4) / count)
-    right, bottom = left + wide * (count + 1), top + high * count
+    count = len(posterior.words)
+    names = [clipped(name, LONGEST) for name in (ROOT, *posterior.words)]
+    margin = max(map(text_width, names)) + 10
+    angle, overhang = (60, margin / 2) if (width - margin - 50) / len(names) >= 16 else (90, 2)
+    wide = np.clip((width - margin - overhang) / len(names), NARROWEST_CELL, CELL)
+    high = min((height - margin - 22) / count, CELL)
+    right, bottom = wide * len(names), high * count
 
-    def corner(word: int, head: int) -> tuple[float, float]:
-        return left + wide * head, top + high * (word - 1)
+    def cell(word: int, head: int) -> tuple[float, float, float, float]:
+        return wide * head, high * (word - 1), wide, high
 
-    grid = "".join(f"M{left + wide * i:.1f} {top:.1f}V{bottom:.1f}" for i in range(count + 2))
-    grid += "".join(f"M{left:.1f} {top + high * i:.1f}H{right:.1f}" for i in range(count + 1))
-    parts = [line(grid, 0.5, tone="faint"), label("word ↓, its head →", 8, 13, anchor="start", tone="muted")]
-    for number, chance in enumerate(SCALE):
-        parts.append(box(128 + 50 * number, 3, 12, 12, fill_opacity=_shade(chance), tone="blue"))
-        parts.append(label(f"{chance:.0%}", 143 + 50 * number, 13, anchor="start", tone="muted"))
-    for index, name in enumerate(names):
-        x, y = corner(index, index)
-        slant = f"translate({x + wide / 2 + 4:.1f} {top - 4:.1f}) rotate({-90 if is_dense else -60})"
-        parts.append(label(name, 0, 0, anchor="start", transform=slant))
-        if index:
-            is_named = (index - 1) % math.ceil(12 / high) == 0
-            parts += [label(name, left - 5, y + high / 2 + 4, anchor="end")] * is_named
-            parts.append(box(x, y, wide, high, fill_opacity=0.45, tone="faint"))
-    if clickable:  # one element for all the empty cells, which would otherwise be most of a redraw
-        parts.append(
-            box(left, top, right - left, bottom - top, fill_opacity=0, data_do="arc", data_cell=f"{wide} {high}")
-        )
-    for row, head in np.argwhere(probabilities >= 0.005).tolist():
-        word, chance = row + 1, float(probabilities[row, head])
-        action: Any = {"data_do": "arc", "data_value": f"{word} {head}"} if clickable else {}
-        shade = {"fill_opacity": _shade(chance), "tone": "blue", "class_": "av-cell"}
-        tip = arc_tip(words, word, head, chance, relations or {})
-        parts.append(box(*corner(word, head), wide, high, **shade | action, data_tip=tip))
+    grid = "".join(f"M{wide * i:.1f} 0V{bottom:.1f}" for i in range(count + 2))
+    grid += "".join(f"M0 {high * i:.1f}H{right:.1f}" for i in range(count + 1))
+    parts = [line(grid, 0.5, tone="faint")]
+    for head, name in enumerate(names):
+        parts.append(label(name, 0, 0, transform=f"translate({wide * (head + 0.5) + 4:.1f} -4) rotate({-angle})"))
+    for word in range(1, count + 1, math.ceil(12 / high)):
+        parts.append(label(names[word], -5, high * (word - 0.5) + 4, "end"))
+    parts += [box(*cell(word, word), fill_opacity=0.45, tone="faint") for word in range(1, count + 1)]
+    # One element takes the clicks on all the empty cells, which would otherwise be most of a redraw.
+    parts.append(box(0, 0, right, bottom, fill_opacity=0, data_do="arc", data_cell=f"{wide} {high}"))
+    for row, head in np.argwhere(posterior.chances >= 0.005).tolist():
+        shade = float(posterior.chances[row, head]) ** GAMMA
+        live = {"data_do": "arc", "data_value": f"{row + 1} {head}", "data_tip": posterior.arc_tip(row + 1, head)}
+        parts.append(box(*cell(row + 1, head), fill_opacity=shade, tone="blue", class_="av-cell", **live))
 
-    outline: dict[str, Any] = {"fill": "none", "stroke": "currentColor"}
-    marks = [box(*corner(word, head), wide, high, tone="ink", **outline) for word, head in enumerate(heads, 1)]
+    marks = [box(*cell(*arc), **OUTLINE) for arc in enumerate(heads, 1)]
     for word, head in enumerate(gold, 1):
-        if head is not None and head != heads[word - 1]:
-            x, y = corner(word, head)
-            marks.append(disc(x + wide / 2, y + high / 2, min(wide, high) / 3, stroke_width=2, tone="green", **outline))
-    for x, y in (corner(*arc) for arc in sorted(forbidden)):
+        if head != heads[word - 1]:
+            middle = wide * (head + 0.5), high * (word - 0.5)
+            marks.append(disc(*middle, min(wide, high) / 3, stroke_width=2, tone="green", **OUTLINE))
+    for arc in sorted(forbidden):
+        x, y, _, _ = cell(*arc)
         cross = f"M{x:.1f} {y:.1f}l{wide:.1f} {high:.1f}m0 {-high:.1f}l{-wide:.1f} {high:.1f}"
         marks.append(line(cross, 1.6, tone="red", class_="av-ban"))
-    parts.append(tag("g", marks, pointer_events="none"))
-    return Drawing(max(right + overhang, 330), bottom + 4, join(parts), "Probability of each head of each word.")
-
-
-def _shade(chance: float) -> float:
-    return chance**0.6  # so that 5% can be seen
+    body = moved([parts, tag("g", marks, pointer_events="none")], margin, margin)
+    scale = legend([(f"{chance:.0%}", swatch("blue", chance**GAMMA)) for chance in (0.05, 0.25, 0.5, 1)], width)
+    return above(
+        beside(paragraph("word ↓, its head →", width), scale),
+        Drawing(margin + right + overhang, margin + bottom + 4, body, "Probability of each head of each word."),
+    )

@@ -3,7 +3,7 @@
 import base64
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from html import escape
@@ -27,7 +27,12 @@ TONES = {
 }
 FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"  # all three have the widths below
 SMALL = 12  # no type is smaller
+BOLD = 14.3  # a title is as wide as plain type of this size
 PAGE = 820  # the width of a notebook's output on a small laptop
+MARGIN = 8
+ROW = 18  # from one line of small type to the next
+SAMPLE = "M0 0h16"  # the piece of a line that a legend shows
+OUTLINE: dict[str, Any] = {"fill": "none", "stroke": "currentColor"}
 _EMS_BY_GROUP = {
     0.23: "'`ijl",
     0.28: " !,./:;I[\\]ft|",
@@ -41,52 +46,59 @@ _EMS_BY_GROUP = {
 }
 _EMS = {character: ems for ems, group in _EMS_BY_GROUP.items() for character in group}
 _EMS_BY_SCRIPT = {"ARABIC": 0.56, "HEBREW": 0.6, "CYRILLIC": 0.64, "GREEK": 0.62, "LATIN": 0.62, "DEVANAGARI": 0.7}
-_DARK_PICTURES = Markup(
-    '<style>[data-jp-theme-light="false"] .av-picture img { filter: invert(0.933) hue-rotate(180deg) }</style>'
+# Marks take little or no room of their own, and capitals and symbols more than other characters.
+_SHARE_BY_CATEGORY = {"Mn": 0, "Me": 0, "Cf": 0, "Mc": 0.6, "Lu": 1.25, "So": 1.25}
+_PICTURE = Markup(
+    '<style>[data-jp-theme-light="false"] .av-picture img {{ filter: invert(0.933) hue-rotate(180deg) }}</style>'
+    '<div class="av-picture"><img src="data:image/svg+xml;base64,{}" alt="{}" style="max-width: 100%"></div>'
 )
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def tag(element: str, /, *children: Any, **attributes: Any) -> Markup:
-    """`data_key` becomes data-key and `class_` class. None and False are left out. `tone` sets currentColor."""
-    if tone := attributes.pop("tone", None):
-        attributes |= {"color": TONES[tone], "class_": f"av-{tone} {attributes.get('class_') or ''}".strip()}
+def tag(element: str, /, *children: Any, tone: str | None = None, class_: str = "", **attributes: Any) -> Markup:
+    """`data_key` becomes data-key. None and False are left out. `tone` sets currentColor."""
+    if tone:
+        attributes["color"] = TONES[tone]
+        class_ = f"av-{tone} {class_}".strip()
+    attributes["class"] = class_ or None
     shown = "".join(map(_attribute, attributes, attributes.values()))
-    return Markup(f"<{element}{shown}>{_flat(children) if children else ''}</{element}>")
+    return Markup(f"<{element}{shown}>{join(children)}</{element}>")
 
 
 def join(children: Iterable[Any]) -> Markup:
-    return Markup(_flat(children))
-
-
-def _flat(children: Iterable[Any]) -> str:
-    return "".join([_text(child) if isinstance(child, str) else _flat(child) for child in children if child])
+    """Lists may be nested, and what is empty is left out."""
+    return Markup("".join([_text(child) if isinstance(child, str) else join(child) for child in children if child]))
 
 
 @lru_cache(maxsize=4096, typed=True)  # most attributes repeat, and writing them was most of a redraw
 def _attribute(name: str, value: Any) -> str:
     if value is None or value is False:
         return ""
-    text = f"{value:.5g}" if isinstance(value, float) else "" if value is True else _text(str(value))
-    return f' {name.rstrip("_").replace("_", "-")}="{text}"'
+    text = f"{value:.5g}" if isinstance(value, float) else _text(str(value))
+    return f' {name.replace("_", "-")}="{text}"'
 
 
 def _text(text: str) -> str:
     return text if isinstance(text, Markup) else escape(_NOT_XML.sub("\ufffd", text))
 
 
-def label(text: str, x: float, y: float, size: float = SMALL, anchor: str = "middle", **attributes: Any) -> Markup:
+def label(text: Any, x: float, y: float, anchor: str = "start", size: float = SMALL, **attributes: Any) -> Markup:
     return tag("text", text, x=x, y=y, font_size=size, text_anchor=anchor, fill="currentColor", **attributes)
 
 
-def haloed(text: str, x: float, y: float, size: float = SMALL, anchor: str = "middle", **attributes: Any) -> Markup:
+def haloed(text: str, x: float, y: float, anchor: str = "start", **attributes: Any) -> Markup:
     """A label that stays legible over lines."""
-    halo = {"stroke": "white", "stroke_width": 3, "stroke_linejoin": "round", "paint_order": "stroke"}
-    return label(text, x, y, size, anchor, **halo | attributes)
+    return label(
+        text, x, y, anchor, stroke="white", stroke_width=3, stroke_linejoin="round", paint_order="stroke", **attributes
+    )
 
 
 def line(path: str, width: float = 1, **attributes: Any) -> Markup:
-    return tag("path", d=path, fill="none", stroke="currentColor", stroke_width=width, **attributes)
+    return tag("path", d=path, stroke_width=width, **OUTLINE, **attributes)
+
+
+def shape(path: str, **attributes: Any) -> Markup:
+    return tag("path", d=path, fill="currentColor", **attributes)
 
 
 def box(x: float, y: float, width: float, height: float, fill: str = "currentColor", **attributes: Any) -> Markup:
@@ -97,27 +109,37 @@ def disc(x: float, y: float, radius: float, fill: str = "currentColor", **attrib
     return tag("circle", cx=x, cy=y, r=radius, fill=fill, **attributes)
 
 
+def moved(body: Any, x: float, y: float, **attributes: Any) -> Markup:
+    return tag("g", body, transform=f"translate({x:.1f} {y:.1f})", **attributes)
+
+
 def button(body: Any, action: str, value: Any, tip: str, class_: str) -> Markup:
     """A part of a picture that sends `value` to `action` when it is clicked."""
-    keys = {"role": "button", "tabindex": 0, "aria_label": tip}
-    return tag("g", body, class_=class_, data_do=action, data_value=value, data_tip=tip, **keys)
+    return tag(
+        "g",
+        body,
+        class_=class_,
+        data_do=action,
+        data_value=value,
+        data_tip=tip,
+        role="button",
+        tabindex=0,
+        aria_label=tip,
+    )
 
 
 @lru_cache(maxsize=4096)
-def text_width(text: str, size: float) -> float:
+def text_width(text: str, size: float = SMALL) -> float:
     """Close for Latin letters, and generous for other scripts, whose fonts we cannot know."""
+    return size * sum(map(_ems, text))
 
-    def ems(character: str) -> float:
-        if character in _EMS:
-            return _EMS[character]
-        if (category := unicodedata.category(character)) in ("Mn", "Me", "Cf"):
-            return 0
-        if unicodedata.east_asian_width(character) in "WF":
-            return 1.25 if category == "So" else 1.02
-        ems = _EMS_BY_SCRIPT.get(unicodedata.name(character, "").partition(" ")[0], 1.0)
-        return ems * (0.6 if category == "Mc" else 1.25 if category == "Lu" else 1)
 
-    return size * sum(map(ems, text))
+def _ems(character: str) -> float:
+    if character in _EMS:
+        return _EMS[character]
+    category = unicodedata.category(character)
+    script = unicodedata.name(character, "").partition(" ")[0]
+    return _EMS_BY_SCRIPT.get(script, 1.02) * _SHARE_BY_CATEGORY.get(category, 1)
 
 
 def clipped(text: str, width: float, size: float = SMALL) -> str:
@@ -130,83 +152,96 @@ def clipped(text: str, width: float, size: float = SMALL) -> str:
     return kept + "…"
 
 
-def paragraph(text: str, width: float, **attributes: Any) -> "Drawing":
-    lines = [""]
-    for word in text.split():
-        if lines[-1] and text_width(f"{lines[-1]} {word}", SMALL) > width - 16:
-            lines.append("")
-        lines[-1] = f"{lines[-1]} {clipped(word, width - 16)}".strip()
-    parts = [label(own, 8, 13 + 16 * row, anchor="start", **attributes) for row, own in enumerate(lines)]
-    return Drawing(16 + max(text_width(own, SMALL) for own in lines), 16 * len(lines) + 2, join(parts))
-
-
-def shortened(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
-
-
 def isolated(text: str) -> str:
     """Text that keeps its own direction within a line."""
     return f"\u2068{text}\u2069"
 
 
-def is_right_to_left(words: Sequence[str]) -> bool:
-    directions = [unicodedata.bidirectional(character) for word in words for character in word]
-    return directions.count("R") + directions.count("AL") > directions.count("L")
-
-
 def percent(probability: float) -> str:
-    return f"{probability:.0%}" if probability >= 0.005 or not probability else "<1%"
+    return "<1%" if 0 < probability < 0.005 else f"{probability:.0%}"
 
 
 def precise_percent(probability: float) -> str:
     """For words and whole trees, which are seldom likely."""
-    if probability >= 0.095:
-        return percent(probability)
-    return f"{probability:.{1 if probability >= 0.00095 else 2}%}" if probability >= 0.00005 else "<0.01%"
+    for least, decimals in ((0.095, 0), (0.00095, 1), (0.00005, 2)):
+        if probability >= least:
+            return f"{probability:.{decimals}%}"
+    return "<0.01%"
 
 
 @dataclass(frozen=True)
 class Drawing:
     width: float
     height: float
-    body: Markup
+    body: Any  # markup, or lists of it
     description: str = ""  # for a screen reader
 
-    def inline(self, **attributes: Any) -> Markup:
+    def inline(self, role: str = "group", **attributes: Any) -> Markup:
         """For a page that has its own background."""
-        size = {"width": round(self.width), "height": round(self.height)}
-        frame = {"viewBox": "0 0 {width} {height}".format(**size), "role": "group", "aria_label": self.description}
-        return tag("svg", self.body, **size | frame | attributes, font_family=FONT, direction="ltr", tone="ink")
+        width, height = round(self.width), round(self.height)
+        frame = {"width": width, "height": height, "viewBox": f"0 0 {width} {height}", "aria_label": self.description}
+        return tag("svg", self.body, role=role, font_family=FONT, direction="ltr", tone="ink", **frame | attributes)
 
     def svg(self) -> str:
         """A whole file, on white."""
-        page = replace(self, body=join([box(0, 0, self.width, self.height, "white"), self.body]))
-        return str(page.inline(xmlns="http://www.w3.org/2000/svg", role="img"))
+        page = replace(self, body=[box(0, 0, self.width, self.height, "white"), self.body])
+        return str(page.inline("img", xmlns="http://www.w3.org/2000/svg"))
 
     def html(self) -> str:
         """For a notebook, even one that is not trusted. A dark theme turns it over."""
-        source = f"data:image/svg+xml;base64,{base64.b64encode(self.svg().encode()).decode()}"
-        picture = tag("img", src=source, alt=self.description, style="max-width: 100%").removesuffix("</img>")
-        return str(join([_DARK_PICTURES, tag("div", Markup(picture), class_="av-picture")]))
+        return str(_PICTURE.format(base64.b64encode(self.svg().encode()).decode(), join([self.description])))
 
     def titled(self, title: str) -> "Drawing":
-        heading = label(title, 8, 17, 13, "start", font_weight=600)
-        return above(Drawing(1.1 * text_width(title, 13) + 16, 24, heading), self, gap=0)
+        heading = label(title, MARGIN, 17, size=13, font_weight=600)
+        return above(Drawing(text_width(title, BOLD) + 2 * MARGIN, 24, heading), self)
 
 
-def above(*drawings: Drawing | None, gap: float = 10) -> Drawing:
-    return _arranged([drawing for drawing in drawings if drawing], gap, across=False)
+def above(*drawings: Drawing | None) -> Drawing:
+    whole = Drawing(0, 0, [])
+    for drawing in filter(None, drawings):
+        whole = _with(whole, drawing, 0, whole.height)
+    return whole
 
 
-def beside(*drawings: Drawing | None, gap: float = 16) -> Drawing:
-    return _arranged([drawing for drawing in drawings if drawing], gap, across=True)
+def beside(*drawings: Drawing | None) -> Drawing:
+    whole = Drawing(0, 0, [])
+    for drawing in filter(None, drawings):
+        whole = _with(whole, drawing, whole.width, 0)
+    return whole
 
 
-def _arranged(drawings: Sequence[Drawing], gap: float, across: bool) -> Drawing:
-    parts, offset = [], 0.0
-    for drawing in drawings:
-        parts.append(tag("g", drawing.body, transform=f"translate({offset * across:g} {offset * (not across):g})"))
-        offset += gap + (drawing.width if across else drawing.height)
-    width = offset - gap if across else max(drawing.width for drawing in drawings)
-    height = max(drawing.height for drawing in drawings) if across else offset - gap
-    return Drawing(width, height, join(parts), " ".join(filter(None, (drawing.description for drawing in drawings))))
+def _with(whole: Drawing, part: Drawing, x: float, y: float) -> Drawing:
+    return Drawing(
+        max(whole.width, x + part.width),
+        max(whole.height, y + part.height),
+        [*whole.body, moved(part.body, x, y)],
+        f"{whole.description} {part.description}".strip(),
+    )
+
+
+def paragraph(text: str, width: float, tone: str = "muted") -> Drawing:
+    room = width - 2 * MARGIN
+    lines = [""]
+    for word in text.split():
+        if lines[-1] and text_width(f"{lines[-1]} {word}") > room:
+            lines.append("")
+        lines[-1] = f"{lines[-1]} {clipped(word, room)}".strip()
+    return above(*(Drawing(text_width(own) + 2 * MARGIN, ROW, label(own, MARGIN, 13, tone=tone)) for own in lines))
+
+
+def swatch(tone: str, opacity: float = 1) -> Markup:
+    return line(SAMPLE, 9, tone=tone, opacity=opacity)
+
+
+def legend(entries: Iterable[tuple[str, Markup]], width: float, lights: bool = False) -> Drawing:
+    """Each text after its sample, wrapped to `width`. With `lights`, pointing at the nth lights the key cn."""
+    rows = [beside()]
+    for number, (text, sample) in enumerate(entries):
+        text = clipped(text, width - 30)
+        hover = {"data_light": f"c{number}", "tabindex": 0} if lights else {}
+        entry = Drawing(text_width(text) + 30, ROW, moved([sample, label(text, 20, 4)], MARGIN, 9, **hover))
+        if rows[-1].width + entry.width > width:
+            rows.append(entry)
+        else:
+            rows[-1] = beside(rows[-1], entry)
+    return above(*rows)

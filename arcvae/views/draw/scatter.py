@@ -1,99 +1,99 @@
 """Maps of words. All the points of one colour are one path, so that 20,000 draw at once."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from markupsafe import Markup
 
-from arcvae.views.draw.markup import SMALL, Drawing, box, button, disc, join, label, line, shortened, tag, text_width
+from arcvae.views.draw.markup import OUTLINE, Drawing, box, button, clipped, disc, label, line, tag, text_width
 
 CATEGORY_TONES = ("blue", "orange", "green", "pink", "sky", "red", "yellow", "ink")
 SCALE_TONES = ("sky", "blue", "green", "orange", "red")
-OTHERS = "others"
+MARGIN = 14
 
 
 class Colouring(NamedTuple):
-    tones: dict[str, str]  # by each group's name
-    groups: np.ndarray  # each point's group, by its number
+    names: dict[str, str]  # what each tone stands for
+    tones: np.ndarray  # each point's
 
 
-def by_category(names: Sequence[str]) -> Colouring:
+def by_category(categories: Sequence[str]) -> Colouring:
     """No more colours than can be told apart: the commonest get them."""
-    common = [name for name, _ in Counter(names).most_common(len(CATEGORY_TONES))]
-    numbers = {name: number for number, name in enumerate(common)}
-    groups = np.array([numbers.get(name, len(common)) for name in names])
-    rest = {OTHERS + " " * (OTHERS in common): "faint"} if groups.max() == len(common) else {}
-    return Colouring(dict(zip(common, CATEGORY_TONES, strict=False)) | rest, groups)
+    common = [name for name, _ in Counter(categories).most_common()]
+    tones = dict(zip(common, CATEGORY_TONES, strict=False))
+    names = {tone: name for name, tone in tones.items()}
+    if len(common) > len(tones):
+        names["faint"] = "others"
+    return Colouring(names, np.array([tones.get(name, "faint") for name in categories]))
 
 
 def by_value(values: np.ndarray) -> Colouring:
     edges = np.quantile(values, np.linspace(0, 1, len(SCALE_TONES) + 1))
-    names = [f"{edges[i]:.3g} to {edges[i + 1]:.3g}" + "\u200b" * i for i in range(len(SCALE_TONES))]  # kept distinct
-    return Colouring(dict(zip(names, SCALE_TONES, strict=True)), np.digitize(values, edges[1:-1]))
+    names = {tone: f"{low:.3g} to {high:.3g}" for tone, (low, high) in zip(SCALE_TONES, pairwise(edges), strict=True)}
+    return Colouring(names, np.take(SCALE_TONES, np.digitize(values, edges[1:-1])))
 
 
-def fitted(points: np.ndarray, width: float, height: float, margin: float = 14) -> np.ndarray:
-    """[point, 2], scaled alike on both axes to fill the frame."""
+def fitted(points: np.ndarray, size: tuple[int, int], stretch: bool = False) -> np.ndarray:
+    """[point, 2], filling the frame. Both axes have one scale, unless they may `stretch`."""
     low, high = points.min(0), points.max(0)
-    scale = ((np.array([width, height]) - 2 * margin) / np.maximum(high - low, 1e-9)).min()
-    return ((points - (low + high) / 2) * scale + [width / 2, height / 2]).round(1)
-
-
-def dots(points: np.ndarray, diameter: float, **attributes: Any) -> Markup:
-    path = "".join(f"M{x:g} {y:g}h0" for x, y in points.tolist())
-    return line(path, diameter, stroke_linecap="round", **attributes)
+    scales = (np.array(size) - 2 * MARGIN) / np.maximum(high - low, 1e-9)
+    return ((points - (low + high) / 2) * (scales if stretch else scales.min()) + np.array(size) / 2).round(1)
 
 
 def draw_map(
     points: np.ndarray,
     colouring: Colouring,
     size: tuple[int, int],
-    found: Sequence[int] = (),
+    found: list[int],
     ends: Sequence[int] = (),
     along: float = 0,
 ) -> Drawing:
     """`points` are fitted already. `found` stand out; `ends` are ringed, with a mark `along` the line between two."""
-    diameter = float(np.clip(size[0] / 2.4 / len(points) ** 0.5, 1.8, 7))
-    groups = list(enumerate(colouring.tones.values()))[::-1]  # the grey rest first, beneath the colours
-    style: dict[str, Any] = {"opacity": 0.13 if len(found) else 0.8, "class_": "av-points"}
-    parts = [dots(points[colouring.groups == n], diameter, tone=tone, data_keys=f"c{n}", **style) for n, tone in groups]
-    if len(found):
-        own = colouring.groups[found]
-        parts.append(dots(points[found], 11, tone="ink", class_="av-found"))
-        parts += [dots(points[found][own == n], 8.5, tone=tone) for n, tone in groups if (own == n).any()]
+    diameter = np.clip(size[0] / 2.4 / len(points) ** 0.5, 1.8, 7)
+    parts = []
+    for number, tone in reversed(list(enumerate(colouring.names))):  # the grey rest lies beneath the colours
+        own = points[colouring.tones == tone]
+        opacity = 0.13 if found else 0.8
+        parts.append(_dots(own, diameter, tone=tone, opacity=opacity, data_keys=f"c{number}", class_="av-points"))
+    if found:
+        parts.append(_dots(points[found], 11, class_="av-found"))
+        parts += [_dots(points[found][colouring.tones[found] == tone], 8.5, tone=tone) for tone in colouring.names]
     if len(ends) == 2:
         first, second = points[list(ends)]
-        parts.append(line("M{:g} {:g}L{:g} {:g}".format(*first, *second), 1.5, tone="ink", class_="av-between"))
-        parts.append(dots((first + along * (second - first))[None], 9, tone="ink"))
-    for name, (x, y) in zip("AB", points[list(ends)].tolist(), strict=False):
-        badge = [disc(x, y, 9, tone="ink"), label(name, x, y + 4.3, font_weight=700, color="white", class_="av-paper")]
-        parts.append(tag("g", badge, class_="av-end"))
-    frame = box(0.5, 0.5, size[0] - 1, size[1] - 1, "none", rx=6, stroke="currentColor", tone="faint")
-    return Drawing(*size, join([frame, parts]), f"A map of {len(points):,} words.")
+        parts.append(line("M{:g} {:g}L{:g} {:g}".format(*first, *second), 1.5, class_="av-between"))
+        parts.append(_dots(np.array([first + along * (second - first)]), 9))
+    for name, (x, y) in zip("AB", points[list(ends)], strict=False):
+        letter = label(name, x, y + 4.3, "middle", font_weight=700, color="white", class_="av-paper")
+        parts.append(tag("g", disc(x, y, 9), letter, class_="av-end"))
+    return _framed(size, parts, f"A map of {len(points):,} words.")
 
 
-def draw_senses(
-    points: np.ndarray,
-    indices: Sequence[int],
-    phrases: Sequence[str],
-    tones: Sequence[str],
-    tips: Sequence[str],
-    size: tuple[int, int] = (300, 230),
-) -> Drawing:
-    """One word's occurrences on a map of their own, each with its phrase where that has room."""
-    width, height = size
-    parts = [box(0.5, 0.5, width - 1, height - 1, "none", rx=6, stroke="currentColor", tone="faint")]
+def draw_senses(points: np.ndarray, uses: Iterable[tuple[int, str, str, str]], size: tuple[int, int]) -> Drawing:
+    """One word's uses on a map of their own. Each has a number, a tone, a tip, and a phrase where that has room."""
+    parts = []
     taken: list[tuple[float, float, float]] = []
-    spread = points / np.maximum(np.ptp(points, axis=0), 1e-9) * [width - 28, height - 28]  # room for the phrases
-    places = fitted(spread, width, height).tolist()
-    for (x, y), index, phrase, tone, tip in zip(places, indices, phrases, tones, tips, strict=True):
-        room = text_width(phrase := shortened(phrase, 22), SMALL)
-        start = min(max(x + 8 if x < width / 2 else x - 8 - room, 2), width - room - 2)
-        free = all(abs(y - other) > 13 or start > end or start + room < begin for begin, end, other in taken)
-        edge, anchor = (start, "start") if x < width / 2 else (start + room, "end")
-        text = label(phrase, edge, y + 4, SMALL, anchor, tone="ink") if free else None
-        taken += [(start, start + room, y)] * free
-        parts.append(button([disc(x, y, 4.5, tone=tone), text], "point", index, tip, "av-sense"))
-    return Drawing(width, height, join(parts), "The occurrences of the word.")
+    for (x, y), (number, tone, tip, phrase) in zip(fitted(points, size, stretch=True), uses, strict=True):
+        phrase = clipped(phrase, 130)
+        room = text_width(phrase)
+        start = x + 8 if x < size[0] / 2 else x - 8 - room
+        use = [disc(x, y, 4.5, tone=tone)]
+        if all(abs(y - other) > 13 or start > right or start + room < left for left, right, other in taken):
+            use.append(label(phrase, start, y + 4))
+            taken.append((start, start + room, y))
+        parts.append(button(use, "point", number, tip, "av-sense"))
+    return _framed(size, parts, "The uses of the word.")
+
+
+def _dots(points: np.ndarray, diameter: float, **attributes: Any) -> Markup:
+    path = "".join(f"M{x:g} {y:g}h0" for x, y in points.tolist())
+    return line(path, diameter, stroke_linecap="round", **attributes)
+
+
+def _framed(size: tuple[int, int], body: Any, description: str) -> Drawing:
+    width, height = size
+    return Drawing(
+        width, height, [box(0.5, 0.5, width - 1, height - 1, rx=6, tone="faint", **OUTLINE), body], description
+    )

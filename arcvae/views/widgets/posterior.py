@@ -9,15 +9,14 @@ import numpy as np
 from arcvae.data.checks import tree_fault
 from arcvae.parsing.parse import Parse, require_arc, trees_of
 from arcvae.runtime.errors import ArcvaeError
-from arcvae.views.draw import arcs as drawn
+from arcvae.views.draw.arcs import Arc, Posterior, against_gold, draw_arcs, level_counts, strip_for
 from arcvae.views.draw.heat_map import draw_heat_map
-from arcvae.views.draw.markup import Drawing, above, isolated, paragraph, percent, precise_percent, shortened
-from arcvae.views.draw.strip import ROOT
+from arcvae.views.draw.markup import PAGE, Drawing, above, isolated, precise_percent, tag
 from arcvae.views.draw.tree_figure import TreeFigure, arc_key
 from arcvae.views.pictures import FORMATS, TREE_FORMATS, Picture
 from arcvae.views.widgets import controls
 from arcvae.views.widgets.sentence_view import SentenceView
-from arcvae.views.widgets.view import Model, one_of, within
+from arcvae.views.widgets.view import one_of, within
 
 POSTERIORS = {
     "encoder": ("Word alone", "q, as in training: each word chooses its head alone, so the arcs need not make a tree."),
@@ -37,38 +36,29 @@ STEPS = 20  # trees to step through
 TALLEST = 390
 
 
-def arc_posterior(model: Model = "english", sentences: Any = None) -> "ArcPosterior":
-    """Arcs by probability and a heat map, for a typed sentence or one of `sentences`. Clicks pin and forbid arcs."""
-    return ArcPosterior(model, sentences)
-
-
 class ArcPosterior(SentenceView):
-    """`parse` obeys the pins. `shown` is the tree that is drawn."""
+    """Arcs by probability and a heat map, for a typed sentence or one of `sentences`. Clicks pin and forbid arcs.
 
-    def __init__(self, model: Model, sentences: Any) -> None:
-        self._posterior, self._tool, self._overlay, self._show_mode = "tree", "pin", True, "arcs"
-        super().__init__(model, sentences)
-        self._has_decoder = self.parse.encoding.evidence is not None
-        self._redraw()
+    `parse` obeys the pins. `shown` is the tree that is drawn.
+    """
+
+    _posterior = "tree"
+    _tool = "pin"
+    _show = "arcs"
+    _wants_gold = True
 
     @property
     def shown(self) -> Parse:
-        if self._posterior != "tree":
-            return self._with_heads(self._distribution()[1])
-        if self._trees:
-            return self._trees[self._rank]
-        return self.parse.k_best(1)[0] if self._parser.settings.minimum_risk else self.parse
-
-    def _with_heads(self, heads: list[Any]) -> Parse:
-        relations = self.parse.encoding.likely_relations(np.array(heads)[:, None])
-        return replace(self.parse, heads=heads, labels=[relations[arc][0] for arc in enumerate(heads, 1)])
+        return self._distribution()[1]
 
     def _sentence_changed(self) -> None:
         self._free = self.parse
         self._constrain({}, frozenset())
         self._has_gold = self._given.has_heads and not tree_fault(self._given)
         # The words are placed once, for these arcs, and then stand still.
-        self._first_arcs = self._arcs(self.parse, self.parse.marginals, self._has_gold)[0]
+        self._first_arcs = Posterior(self.parse.words, self.parse.marginals, self.parse).arcs()
+        if self._has_gold:
+            self._first_arcs = against_gold(self._first_arcs, self.parse, self._given)
 
     def _constrain(self, pinned: Mapping[int, int], forbidden: frozenset[tuple[int, int]]) -> None:
         self.parse = self._free.pin(pinned, forbid=forbidden) if pinned or forbidden else self._free
@@ -76,51 +66,58 @@ class ArcPosterior(SentenceView):
         self._rewind("best")
 
     def _rewind(self, kind: str) -> None:
-        self._kind, self._rank, self._count = kind, 0, STEPS
+        self._kind = kind
         self._trees: list[Parse] = []  # found as they are asked for
+        self._count = STEPS
+        self._go_to(0)
+
+    def _go_to(self, rank: int) -> None:
+        if rank >= len(self._trees) and self._kind == "samples":
+            self._trees += self.parse.sample(rank + 1 - len(self._trees))
+        elif rank >= len(self._trees):
+            self._trees = self.parse.k_best(rank + 1)
+        if rank >= len(self._trees):  # a short sentence has no more
+            self._count = len(self._trees)
+        self._rank = min(rank, self._count - 1)
 
     def _set_posterior(self, name: str) -> None:
-        if name == "evidence" and not self._has_decoder:
+        if name == "evidence" and self.parse.encoding.evidence is None:
             raise ArcvaeError("this model has no decoder that generates each word from its head")
         self._posterior = one_of("posterior", name, POSTERIORS)
         self._rewind("best")
 
     def _set_trees(self, kind: str) -> None:
         self._rewind(one_of("trees", kind, TREES))
-        self._set_rank(0)
+        self._posterior = "tree"
 
     def _set_rank(self, rank: Any) -> None:
         """From 0."""
-        wanted, self._posterior = int(within("rank", rank, 0, STEPS - 1)) + 1, "tree"
-        if wanted > len(self._trees) and self._kind == "samples":
-            self._trees += self.parse.sample(wanted - len(self._trees))
-        elif wanted > len(self._trees):
-            self._trees = self.parse.k_best(wanted)
-        self._count = len(self._trees) if wanted > len(self._trees) else self._count
-        self._rank = min(wanted, len(self._trees)) - 1
+        self._go_to(int(within("rank", rank, 0, STEPS - 1)))
+        self._posterior = "tree"
 
     def _set_gold(self, shown: Any) -> None:
-        self._overlay = shown in (True, "True")
+        self._wants_gold = shown in (True, "True")
 
     def _set_tool(self, name: str) -> None:
         self._tool = one_of("tool", name, TOOLS)
 
     def _set_show(self, name: str) -> None:
-        self._show_mode = one_of("show", name, SHOWS)
+        self._show = one_of("show", name, SHOWS)
 
     def _set_word(self, value: Any) -> None:
         """A first word is the dependent, and a second its head."""
-        first, word = self._selected, int(within("word", value, 0, len(self.parse)))
-        self._selected = word if first is None and word else None
-        if first is not None and first != word:
+        word = int(within("word", value, 0, len(self.parse)))
+        first = self._selected
+        self._selected = None if first else word or None
+        if first and first != word:
             self._set_arc((first, word))
 
-    def _set_arc(self, value: Any) -> None:
+    def _set_arc(self, arc: Any) -> None:
         """Pins or forbids (word, head), or frees it if it is either."""
-        arc = [int(end) if end.isdigit() else end for end in value.split()] if isinstance(value, str) else value
         require_arc(arc, len(self.parse))
         word, head = map(int, arc)
-        pinned, forbidden = dict(self.parse.pinned), self.parse.forbidden
+        pinned = dict(self.parse.pinned)
+        forbidden = self.parse.forbidden
         if pinned.get(word) == head:
             del pinned[word]
         elif (word, head) in forbidden or self._tool == "forbid":
@@ -132,100 +129,98 @@ class ArcPosterior(SentenceView):
     def _set_clear(self, _: Any) -> None:
         self._constrain({}, frozenset())
 
-    def _distribution(self) -> tuple[np.ndarray, list[Any]]:
-        """The probabilities to draw, and the heads that go above the words."""
-        encoding = self.parse.encoding
-        if self._posterior == "encoder":
-            q = trees_of(self.parse, encoding.scores).scores[0, 1:].softmax(-1).numpy()
-            return q, q.argmax(1).tolist()
-        if self._posterior == "tree" or encoding.evidence is None:
-            return self.parse.marginals, self.shown.heads
-        weighed = trees_of(self.parse, encoding.scores + encoding.evidence)
-        return weighed.marginals[0, 1:].numpy(), weighed.safest[0, 1:].tolist()
-
-    def _arcs(self, tree: Parse, chances: np.ndarray, with_gold: bool) -> tuple[list[drawn.Arc], drawn.Relations]:
-        relations = tree.encoding.likely_relations(drawn.candidates(chances, tree.heads))
-        arcs = drawn.posterior_arcs(tree.words, tree.heads, chances, relations, tree.pinned)
-        return drawn.against_gold(arcs, tree, self._given) if with_gold else arcs, relations
-
-    def _current(self) -> tuple[Parse, np.ndarray, list[drawn.Arc], drawn.Relations]:
-        chances, heads = self._distribution()
-        tree = self._with_heads(heads)
-        return tree, chances, *self._arcs(tree, chances, self._overlay and self._has_gold)
-
-    def _status(self, arcs: list[drawn.Arc]) -> str:
-        status = POSTERIORS[self._posterior][1]
+    def _distribution(self) -> tuple[np.ndarray, Parse]:
+        """The probabilities to draw, and the tree that goes above the words."""
+        parse, encoding = self.parse, self.parse.encoding
         if self._posterior == "tree":
-            ranked = f"Tree {self._rank + 1}" if self._rank else "This tree"
-            name = f"Sample {self._rank + 1}" if self._kind == "samples" else ranked
-            status = f"{name} has probability {precise_percent(self.shown.probability)}."
-        if self._overlay and self._has_gold:
+            tree = self._trees[self._rank]
+            return parse.marginals, parse if tree.heads == parse.heads else tree
+        if self._posterior == "evidence" and encoding.evidence is not None:
+            weighed = trees_of(parse, encoding.scores + encoding.evidence)
+            chances = weighed.marginals[0, 1:].numpy()
+            heads = weighed.safest[0, 1:].tolist()
+        else:
+            chances = trees_of(parse, encoding.scores).scores[0, 1:].softmax(-1).numpy()
+            heads = chances.argmax(1).tolist()
+        relations = encoding.likely_relations(np.array(heads)[:, None])
+        return chances, replace(parse, heads=heads, labels=[relation for relation, _ in relations.values()])
+
+    @property
+    def _shows_gold(self) -> bool:
+        return self._wants_gold and self._has_gold
+
+    def _current(self) -> tuple[Posterior, list[Arc], str]:
+        """What to draw, and what to say of it."""
+        chances, tree = self._distribution()
+        posterior = Posterior(tree.words, chances, tree)
+        arcs = posterior.arcs()
+        status = ". ".join(POSTERIORS[self._posterior])
+        if self._posterior == "tree":
+            name = "Sample" if self._kind == "samples" else "Tree"
+            status = f"{name} {self._rank + 1} has probability {precise_percent(tree.probability)} among whole trees."
+        if self._shows_gold:
+            arcs = against_gold(arcs, tree, self._given)
             tones = [arc.tone for arc in arcs]
             status += f" Wrong heads: {tones.count('red')}. Wrong relations: {tones.count('purple')}."
-        return status + f" Forbidden arcs: {len(self.parse.forbidden)}." * bool(self.parse.forbidden)
+        if tree.forbidden:
+            status += f" Forbidden arcs: {len(tree.forbidden)}."
+        return posterior, arcs, status
 
-    def _table(self, tree: Parse, chances: np.ndarray, relations: drawn.Relations, size: Any) -> Drawing:
-        gold = self._given.heads if self._overlay and self._has_gold else []
-        marks: Any = {"heads": tree.heads, "gold": gold, "forbidden": tree.forbidden, "size": size}
-        return draw_heat_map(tree.words, chances, relations, clickable=True, **marks)
+    def _table(self, posterior: Posterior, width: float, height: float) -> Drawing:
+        gold = self._given.heads if self._shows_gold else []
+        return draw_heat_map(posterior, posterior.heads, gold, self.parse.forbidden, width, height)
 
-    def _picture(self, arcs: list[drawn.Arc], tips: Mapping[int, str]) -> Drawing:
-        words, tags, first = self.parse.words, self.parse.tags, self._first_arcs
-        strip = drawn.strip_for(words, first, tags, self._width, min(96, (self._width - 90) / len(words)), TALLEST - 30)
-        up, down = (max(drawn.arc_levels([a for a in first if a.below == side]), default=0) for side in (False, True))
-        levels = max(up + 2, 5), max(down + 1, 3)
-        height = TALLEST if strip.angle else min(TALLEST, (drawn.LEVEL + 4) * sum(levels) + 76)
-        options: Any = {"tips": tips, "marked": [self._selected], "min_levels": levels, "height": height}
-        kinds = ["blue", "ink", *(["red", "purple", "green"] if self._overlay and self._has_gold else ["muted"])]
-        key = arc_key(
-            [drawn.Arc(0, 0, "", 0.5, tone, dashed=tone in ("muted", "green")) for tone in kinds], self._width
+    def _tree(self, posterior: Posterior, arcs: list[Arc]) -> Drawing:
+        up, down = level_counts(self._first_arcs)
+        tree = draw_arcs(
+            strip_for(self.parse.words, self._first_arcs, self.parse.tags, self._width, TALLEST - 30),
+            arcs,
+            self.parse.tags,
+            tips=posterior.word_tips(),
+            marked=[self._selected],
+            clickable=("word", "arc"),
+            levels=(up + 2, down + 2),
+            height=TALLEST,
         )
-        return above(drawn.draw_arcs(words, arcs, tags, clickable=True, strip=strip, **options), key, gap=2)
+        others = ["red", "purple", "green"] if self._shows_gold else ["muted"]
+        return above(tree, arc_key(["blue", "ink", *others], self._width))
 
-    def _figure(self, width: float) -> Drawing:
-        tree, chances, arcs, relations = self._current()
-        if self._show_mode == "table":
-            return self._table(tree, chances, relations, (width, width))
-        picture = TreeFigure(tree.words, arcs, tree.tags).for_page(width)
-        return above(picture, paragraph(self._status(arcs), width, tone="muted"), gap=2)
-
-    def _formats(self) -> Mapping[str, str]:
-        return FORMATS if self._show_mode == "table" else TREE_FORMATS
-
-    def _content(self, kind: str) -> bytes:
-        if self._show_mode == "table":
-            return super()._content(kind)
-        figure = TreeFigure(self.parse.words, self._current()[2], self.parse.tags)
-        return Picture(figure.for_page(), figure)._content(kind)
-
-    def _candidates(self, word: int, chances: np.ndarray, relations: drawn.Relations) -> Iterator[Any]:
-        names = [ROOT, *self.parse.words]
-        for head in [head for head in np.argsort(-chances[word - 1], kind="stable").tolist() if head != word][:4]:
-            text = (
-                f"{isolated(shortened(names[head], 12))}: {relations[word, head][0]} {percent(chances[word - 1, head])}"
-            )
-            yield controls.button(text, "arc", f"{word} {head}", hint=TOOLS[self._tool][1])
+    def _picture(self) -> Picture:
+        posterior, arcs, status = self._current()
+        if self._show == "table":
+            return Picture(self._table(posterior, PAGE, PAGE).titled(POSTERIORS[self._posterior][0]))
+        figure = TreeFigure(self.parse.words, arcs, self.parse.tags, status)
+        return Picture(figure.for_page(), figure)
 
     def _page(self) -> Iterator[Any]:
-        (tree, chances, arcs, relations), lacking = self._current(), [] if self._has_decoder else ["evidence"]
-        state: Any = {"aria_pressed": str(self._overlay).lower(), "hint": "Mark what differs from the gold tree."}
-        gold = self._has_gold and controls.button("Gold", "gold", not self._overlay, **state)
-        is_constrained = bool(tree.pinned or tree.forbidden)
-        yield self._sentence_controls(gold, controls.choice("", "show", SHOWS, self._show_mode))
+        posterior, arcs, status = self._current()
+        gold = controls.button(
+            "Gold", "gold", "Mark what differs from the gold tree.", not self._wants_gold, down=self._wants_gold
+        )
+        yield self._sentence_controls(
+            self._has_gold and gold,
+            controls.choice("", "show", SHOWS, self._show),
+            controls.save_menu(FORMATS if self._show == "table" else TREE_FORMATS),
+        )
+        lacking = ["evidence"] if self.parse.encoding.evidence is None else []
         yield controls.row(
             controls.choice("Judge by", "posterior", POSTERIORS, self._posterior, lacking),
             controls.choice("Trees", "trees", TREES, self._posterior == "tree" and self._kind),
-            controls.stepper("rank", self._rank, self._count, "tree", controls.count(self._rank + 1)),
+            controls.stepper("rank", range(self._count), self._rank, "tree", tag("output", str(self._rank + 1))),
             controls.choice("", "tool", TOOLS, self._tool),
-            controls.button("Reset", "clear", enabled=is_constrained, hint="Free all pinned and forbidden arcs."),
+            controls.button(
+                "Reset", "clear", "Free all pinned and forbidden arcs.", enabled=self.parse is not self._free
+            ),
         )
-        if self._show_mode == "table":
-            yield self._hint(f"Click a cell to {self._tool} that arc, and again to free it. Framed cells are the tree.")
-            yield controls.panel(self._table(tree, chances, relations, (self._width, TALLEST + 30)))
+        if self._show == "table":
+            advice = f"Click a cell to {self._tool} that arc, and again to free it. Framed cells are the tree."
+            drawing = self._table(posterior, self._width, TALLEST + 30)
         else:
             advice = f"To {self._tool} an arc, click it, or click a word and then its head. Click it again to free it."
-            chosen = self._selected and isolated(tree.words[self._selected - 1])
-            yield self._hint(f"Now click the head to {self._tool} for “{chosen}”." if chosen else advice)
-            yield controls.panel(self._picture(arcs, drawn.word_tips(tree.words, chances, relations)))
-        likely = self._selected and list(self._candidates(self._selected, chances, relations))
-        yield controls.footer(["Likely heads", likely] if likely else self._status(arcs))
+            drawing = self._tree(posterior, arcs)
+            if self._selected:
+                advice = f"Now click the head to {self._tool} for “{isolated(self.parse.words[self._selected - 1])}”."
+        yield self._hint(advice), controls.panel(drawing), controls.group("footer", status)
+
+
+arc_posterior = ArcPosterior

@@ -17,19 +17,27 @@ class RoundTrip:
 
     @torch.no_grad()
     def __init__(self, parse: Parse) -> None:
-        self._encoding = encoding = parse.encoding
-        if not isinstance(vae := encoding.model.method, VAE):
+        encoding = parse.encoding
+        batch = encoding.batch
+        vae = encoding.model.method
+        if not isinstance(vae, VAE) or encoding.z is None or encoding.evidence is None:
             raise ArcvaeError(
                 "this view needs a parser trained by 'vae' or 'teacher-vae'; this one has no such decoder"
             )
-        assert encoding.z is not None and encoding.evidence is not None
-        self._vae, self.z, self.log_p = vae, encoding.z, encoding.evidence[1:].astype(float)
-        self.q = torch.from_numpy(encoding.scores[1:]).double().softmax(-1).numpy()
-        self._log_prior = _words(vae.log_head_prior(encoding.batch).expand(1, *encoding.scores.shape))
-        self.rare = [word for word, row in enumerate(encoding.batch.targets[0].tolist()) if word and row == UNKNOWN]
-        context = vae.latent_context(encoding.batch, encoding.states)
-        kl_z = gaussian_kl(*vae.posterior(context))[0].sum(-1) if vae.posterior else torch.zeros(len(self.z))
-        self.kl_z = kl_z.cpu().numpy()
+        scores = torch.from_numpy(encoding.scores[None]).to(batch.words.device)
+        self.q = _words(scores.softmax(-1))
+        self.z = encoding.z
+        self.log_p = encoding.evidence[1:].astype(float)
+        self.rare = [word for word, row in enumerate(batch.targets[0].tolist()) if word and row == UNKNOWN]
+        self.kl_z = np.zeros(len(self.z))
+        if vae.posterior:
+            self.kl_z = (
+                gaussian_kl(*vae.posterior(vae.latent_context(batch, encoding.states)))[0].sum(-1).numpy(force=True)
+            )
+        self._log_prior = _words(vae.log_head_prior(batch).expand_as(scores))
+        # A saved network is the running average, and so is its own teacher.
+        teacher = TeacherPrior(encoding.model.vocabulary, vae.settings)
+        self.teacher = np.exp(_words(teacher(batch, vae.network.may_be_head(batch), lambda: scores)))
 
     def reconstruction(self, q: np.ndarray) -> np.ndarray:
         """Each word's cost, under any choice of heads."""
@@ -38,19 +46,16 @@ class RoundTrip:
     def kl_heads(self, q: np.ndarray) -> np.ndarray:
         return kl(q, self._log_prior)
 
-    @torch.no_grad()
-    def teacher(self) -> np.ndarray:
-        """A saved network is the running average, and so is its own teacher."""
-        batch, scores = self._encoding.batch, torch.from_numpy(self._encoding.scores[None])
-        prior = TeacherPrior(self._encoding.model.vocabulary, self._vae.settings)
-        return np.exp(_words(prior(batch, self._vae.network.may_be_head(batch), lambda: scores.to(batch.words.device))))
 
-    @torch.no_grad()
-    def student(self, hidden: Collection[int]) -> np.ndarray:
-        """log q, when those words and their tags cannot be read."""
-        batch, network = self._encoding.batch, self._vae.network
-        is_hidden = torch.isin(batch.positions, batch.positions.new_tensor(list(hidden)))[None]
-        return _words(network(network.tagged(batch)[0].hiding(is_hidden, is_hidden))[1].log_softmax(-1))
+@torch.no_grad()
+def students_scores(parse: Parse, hidden: Collection[int]) -> torch.Tensor:
+    """The encoder's s as [dependent, head], with the root at 0, when those words and their tags cannot be read."""
+    batch = parse.encoding.batch
+    network = parse.encoding.model.method.network
+    is_hidden = torch.isin(batch.positions, batch.positions.new_tensor(list(hidden)))[None]
+    tagged, _ = network.tagged(batch)
+    _, scores = network(tagged.hiding(is_hidden, is_hidden))
+    return scores[0].cpu()
 
 
 def kl(q: np.ndarray, log_p: np.ndarray) -> np.ndarray:
@@ -59,4 +64,4 @@ def kl(q: np.ndarray, log_p: np.ndarray) -> np.ndarray:
 
 
 def _words(table: torch.Tensor) -> np.ndarray:
-    return table[0, 1:].cpu().double().numpy()
+    return table[0, 1:].double().numpy(force=True)

@@ -1,5 +1,5 @@
 // Shows the HTML that Python drew. Hovering happens here alone; all else is sent to Python.
-//   data-set / data-do   the control or click to report, with its value or data-value
+//   data-set / data-do   the control or click to report, with its value or data-value. Two numbers are a pair
 //   data-cell            on a heat map, the width and height of a cell, from which a click finds its arc
 //   data-hint            a line that explains a control
 //   data-play            on a button, the slider that it runs through
@@ -153,8 +153,8 @@ function render({ model, el }) {
     if (cell) {
       const [{ left, top }, [wide, high]] = [owner.getBoundingClientRect(), cell.split(" ")];
       const [word, head] = [1 + Math.floor((event.clientY - top) / high), Math.floor((event.clientX - left) / wide)];
-      if (word !== head) python.send(name, `${word} ${head}`);
-    } else if (name) python.send(name, value);
+      if (word !== head) python.send(name, [word, head]);
+    } else if (name) python.send(name, /^\d+ \d+$/.test(value) ? value.split(" ").map(Number) : value);
   };
   const moveAlongWords = (target, step) => {
     const all = [...(target.closest(".av-word")?.parentNode ?? root).querySelectorAll(".av-word[tabindex]")];

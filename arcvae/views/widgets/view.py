@@ -2,7 +2,7 @@
 
 import threading
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +17,8 @@ from arcvae.data.sentence import Sentence
 from arcvae.parsing.parser import Parser, load
 from arcvae.runtime.errors import ArcvaeError, in_live_notebook, unknown
 from arcvae.runtime.files import PathLike
-from arcvae.views.draw.markup import PAGE, Drawing, join, tag
-from arcvae.views.pictures import FORMATS, Picture, save
+from arcvae.views.draw.markup import PAGE, join, tag
+from arcvae.views.pictures import Picture
 
 Model = Parser | PathLike
 NARROWEST, WIDEST = 640, 1400
@@ -30,7 +30,7 @@ _STILL_STYLE = Markup(
 
 
 class View(anywidget.AnyWidget):
-    """A subclass has a method `_set_NAME` for each control, `_page` for the live view and `_figure` for the still."""
+    """A subclass has a method `_set_NAME` for each control, `_page` for the live view and `_picture` for the still."""
 
     # As text: given paths, anywidget would watch the files.
     _esm = "\n".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in ("map.js", "view.js"))
@@ -40,13 +40,17 @@ class View(anywidget.AnyWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._lock, self._problem, self._width = threading.RLock(), "", PAGE
+        self._lock = threading.RLock()
+        self._problem = ""
+        self._width = PAGE
         self._still_name = f"av-still-{uuid.uuid4().hex[:8]}"
         self.on_msg(self._receive)
 
     def set(self, **controls: Any) -> None:
         """Use its controls from Python, in the order given."""
-        known = [name[5:] for name in dir(self) if name.startswith("_set_") and not hasattr(View, name)]
+        known = [
+            name.removeprefix("_set_") for name in dir(self) if name.startswith("_set_") and not hasattr(View, name)
+        ]
         with self._lock:
             try:
                 for name, value in controls.items():
@@ -57,29 +61,18 @@ class View(anywidget.AnyWidget):
 
     def to_svg(self) -> str:
         with self._lock:
-            return self._figure(PAGE).svg()
+            return self._picture().to_svg()
 
     def save(self, path: PathLike) -> None:
         """What it shows now, without the controls, in the format that the name ends in."""
         with self._lock:
-            save(path, self._content, self._formats())
-
-    def save_svg(self, path: PathLike) -> None:
-        """As `save`, but a name that asks for no other format gets SVG."""
-        with self._lock:
-            save(path, self._content, self._formats(), otherwise="svg")
+            self._picture().save(path)
 
     def _page(self) -> Iterable[Any]:
         raise NotImplementedError
 
-    def _figure(self, width: float) -> Drawing:
+    def _picture(self) -> Picture:
         raise NotImplementedError
-
-    def _formats(self) -> Mapping[str, str]:
-        return FORMATS
-
-    def _content(self, kind: str) -> bytes:
-        return Picture(self._figure(PAGE))._content(kind)
 
     def _hint(self, advice: str) -> Markup:
         """One line, which a control's hint or a problem takes over, so that nothing below it moves."""
@@ -99,8 +92,8 @@ class View(anywidget.AnyWidget):
                     self._width = int(min(max(value, NARROWEST), WIDEST))
                     self._redraw()
                 elif name == "download":
-                    kind = one_of("format", value, self._formats())
-                    self.send({"file": f"{type(self).__name__}.{kind}"}, [self._content(kind)])
+                    file = f"{type(self).__name__}.{value}"
+                    self.send({"file": file}, [self._picture().file(file)])
                 else:
                     self.set(**{name: value})
             except ArcvaeError as error:
@@ -109,20 +102,21 @@ class View(anywidget.AnyWidget):
             finally:
                 self.answered = message["id"]
 
-    def _still(self, awaits_view: bool) -> dict[str, str]:
-        with self._lock:
-            figure = self._figure(PAGE)
-        caption = tag("p", tag("em", STILL))
-        classes = f"{self._still_name} av-awaits" if awaits_view else None
-        page = tag("div", _STILL_STYLE * awaits_view, Markup(figure.html()), caption, class_=classes)
-        return {"text/plain": f"<{type(self).__name__}>", "text/html": str(page), "image/svg+xml": figure.svg()}
-
     def _ipython_display_(self) -> None:
         """A picture, which outlives the kernel, and then the view. An export would fetch a view's code."""
         is_live = in_live_notebook() is not False
-        display(self._still(is_live), raw=True)
+        with self._lock:
+            drawing = self._picture().drawing
+        still = tag("div", Markup(drawing.html()), tag("p", tag("em", STILL)))
         if is_live:
-            display(self._repr_mimebundle_()[0] | {"text/plain": ""}, raw=True)  # type: ignore[index]
+            still = tag("div", _STILL_STYLE, still, class_=f"{self._still_name} av-awaits")
+        display(
+            {"text/plain": f"<{type(self).__name__}>", "text/html": str(still), "image/svg+xml": drawing.svg()},
+            raw=True,
+        )
+        if is_live:
+            data, metadata = self._repr_mimebundle_()  # type: ignore[misc]
+            display(data | {"text/plain": ""}, metadata=metadata, raw=True)
 
 
 def as_parser(model: Model) -> Parser:
@@ -140,8 +134,8 @@ def some_sentences(given: Any, parser: Parser | None) -> list[Sentence]:
     return sentences
 
 
-def one_of(name: str, value: Any, known: Iterable[str]) -> str:
-    if value not in (known := list(known)):
+def one_of(name: str, value: Any, known: Collection[str]) -> str:
+    if value not in list(known):
         raise unknown(name, value, known)
     return value
 

@@ -1,28 +1,25 @@
-"""A training run on a thread of its own, which leaves a snapshot at each evaluation."""
+"""A training run on a thread of its own, which leaves a snapshot at each evaluation, and what a snapshot shows."""
 
+import math
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from arcvae.data.sentence import Sentence
 from arcvae.model.weights import copy_parameters
 from arcvae.parsing.model import Model
 from arcvae.parsing.parser import Parser
 from arcvae.runtime.errors import ArcvaeError
-from arcvae.runtime.files import RECORD_FORMAT
 from arcvae.training.progress import Progress
-from arcvae.views.draw.arcs import Relations, candidates
+from arcvae.views.draw.arcs import Posterior
 
-T = TypeVar("T")
+LEAST_KL, LEAST_GAIN = 0.01, 0.02  # nats per word
+UNIFORM, FLAT = 0.1, 0.25  # shares of the most that the KL of heads can be
 
 
 class Snapshot(NamedTuple):
     point: Mapping[str, Any]  # of the learning curve
-    heads: list[Any]  # of the watched sentence
-    marginals: np.ndarray
-    relations: Relations
+    posterior: Posterior  # of the watched sentence
 
 
 class _Stopped(Exception):
@@ -30,22 +27,28 @@ class _Stopped(Exception):
 
 
 class WatchedRun(Progress):
-    """`parser` is the finished run's or, until then and after a stop, the best so far."""
+    """`parser` is the finished run's or, until then and after a stop, the best so far. `ending` says how it ended."""
 
     in_background = True
+    parser: Parser | None = None
+    error: Exception | None = None
+    ending = ""
 
-    def __init__(self, train: Callable[..., Parser], sentence: Sentence, changed: Callable[[], None]) -> None:
+    def __init__(self, name: str, tone: str, has_z: bool, sentence: Sentence, changed: Callable[[], None]) -> None:
         super().__init__(enabled=False)
-        self.sentence, self.running, self.ending = sentence, True, ""
+        self.name = name
+        self.tone = tone
+        self.has_z = has_z
         self.snapshots: list[Snapshot] = []
         self.warnings: list[str] = []
-        self.parser: Parser | None = None
-        self.error: Exception | None = None
-        self._changed, self._stop, self._under_way = changed, threading.Event(), threading.Event()
-        self.thread = threading.Thread(target=self._run, args=[train], daemon=True)
+        self._sentence = sentence
+        self._changed = changed
+        self._stop = threading.Event()
+        self._under_way = threading.Event()
 
-    def start(self) -> None:
+    def start(self, train: Callable[..., Parser]) -> None:
         """Returns once the model is built, which takes torch's global generator."""
+        self.thread = threading.Thread(target=self._run, args=[train], daemon=True)
         self.thread.start()
         self._under_way.wait()
 
@@ -59,9 +62,8 @@ class WatchedRun(Progress):
         except _Stopped:
             self.ending = "Stopped."
         except Exception as error:  # on this thread, nobody else would hear of it
-            kind = "" if isinstance(error, ArcvaeError) else f"{type(error).__name__}: "
-            self.error, self.ending = error, f"Failed: {kind}{error}"
-        self.running = False
+            self.error = error
+            self.ending = f"Failed: {error if isinstance(error, ArcvaeError) else repr(error)}"
         self._under_way.set()
         self._changed()
 
@@ -69,7 +71,7 @@ class WatchedRun(Progress):
         if "collapsed" not in message:  # the monitor judges that afresh at each snapshot
             self.warnings.append(f"Warning: {message}.")
 
-    def bar(self, items: Sequence[T], title: str) -> Iterator[T]:
+    def bar(self, items: Sequence[Any], title: str) -> Iterator[Any]:
         self._under_way.set()
         for item in items:
             if self._stop.is_set():
@@ -77,10 +79,37 @@ class WatchedRun(Progress):
             yield item
 
     def evaluation(self, point: Mapping[str, Any], parser: Parser) -> None:
-        [parse] = parser.parse([self.sentence])
-        relations = parse.encoding.likely_relations(candidates(parse.marginals, parse.heads))
         if all(point["dev_uas"] >= earlier.point["dev_uas"] for earlier in self.snapshots):
-            record = {"format": RECORD_FORMAT, "method": parser.record["method"], "best": point}
+            record = parser.record | {"best": point}
             self.parser = Parser(Model(copy_parameters(parser.model.method), parser.model.vocabulary, record))
-        self.snapshots.append(Snapshot(point, parse.heads, parse.marginals, relations))
+        [parse] = parser.parse([self._sentence])
+        values = {"loss": point.get("arc_loss", point.get("labelled_loss"))}
+        if "reconstruction" in point and "unigram" in point:
+            values["gain"] = point["reconstruction"] - point["unigram"]
+        self.snapshots.append(Snapshot({**point, **values}, Posterior(parse.words, parse.marginals, parse)))
         self._changed()
+
+
+def account(point: Mapping[str, Any], has_z: bool) -> Iterator[tuple[str, str]]:
+    """A verdict and its grounds, for z and for the heads. It judges each posterior by what it still does.
+
+    The point's "gain" is how much better the decoder guesses a word than its frequency does.
+    """
+    if "gain" not in point or "active_units" not in point:
+        return
+    if has_z:
+        gain = f"{point['gain']:+.2f}".replace("-", "−")
+        grounds = f"KL {point['kl_z']:.2f}, {point['active_units']} dimensions active, decoder’s gain {gain}."
+        if point["kl_z"] < LEAST_KL or not point["active_units"]:
+            yield "z has collapsed.", f"It is the same for every word: {grounds}"
+        elif point["gain"] < LEAST_GAIN:
+            yield "z is not used.", f"It varies, but the decoder does no better than word frequencies: {grounds}"
+        else:
+            yield "z is in use.", grounds
+    most = point["kl_y"] + point["head_entropy"]
+    doubt = f"A word wavers among {math.exp(point['head_entropy']):.1f} of {math.exp(most):.1f} heads"
+    if point["kl_y"] < FLAT * most:
+        verdict = "q over heads is nearly uniform." if point["kl_y"] < UNIFORM * most else "q over heads is flat."
+        yield verdict, f"{doubt}, though their order still gets {point['dev_uas']:.0f}% right."
+    else:
+        yield "q over heads is decided.", f"{doubt}."
