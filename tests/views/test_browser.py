@@ -97,7 +97,7 @@ def test_the_autoencoder_prices_another_head_and_hides_words(lab):
     view.fill("text", AMBIGUOUS)
     view.click_word(3)
     expect(view.find(".av-table")).to_contain_text(re.compile("Head of “.the.”"))
-    view.click(".av-z[data-value='2'] rect >> nth=-1")
+    view.click(".av-z[data-value='2'] rect")
     expect(view.root).to_contain_text(re.compile(r"With “.saw.” as its head.*The loss rises by \d"))
     view.press("Student and teacher")
     assert not view.arcs(".av-red")

@@ -290,6 +290,15 @@ def test_outside_a_live_notebook_a_widget_is_only_its_picture_and_a_monitor_ends
     assert output["image/svg+xml"] == monitor.wait().to_svg() and "q over heads" in output["image/svg+xml"]
 
 
+def test_a_live_view_keeps_the_metadata_that_colab_needs(parser, monkeypatch):
+    outputs = []
+    monkeypatch.setattr("arcvae.views.widgets.view.display", lambda _, **options: outputs.append(options))
+    monkeypatch.setattr("arcvae.views.widgets.view.in_live_notebook", lambda: True)
+    monkeypatch.setattr("anywidget.AnyWidget._repr_mimebundle_", lambda _: ({}, {"colab": "manager"}))
+    views.arc_posterior(parser, ["The cook sleeps"])._ipython_display_()
+    assert outputs[-1]["metadata"] == {"colab": "manager"}
+
+
 @pytest.mark.parametrize("name", ["autoencoder", "arc_posterior", "latent_space", "training_monitor", "comparison"])
 def test_run_all_reaches_the_end_of_an_explorer_without_training_behind_a_widget(name, parser, monkeypatch):
     names = {}

@@ -14,7 +14,8 @@ from arcvae.views.draw.markup import PAGE, SMALL, Drawing, haloed, isolated, lin
 from arcvae.views.draw.strip import LONGEST, ROOT, Strip, leaning, upright
 
 MAX_WORDS = 200  # marginals are cubic in the length, so longer sentences are drawn without them
-FAINTEST, RIVALS = 0.05, 6  # less likely arcs, and more rivals than these, are left to the heat map
+FAINTEST = 0.05  # less likely rivals are left to the heat map
+RIVALS = 6
 CANDIDATES = 5
 LEVEL = 22  # from one arc to the next
 CLEARANCE = 22  # beyond the outermost arc, for its label
@@ -158,7 +159,7 @@ def draw_arcs(
     tags: Sequence[str | None] = (),
     *,
     tips: Mapping[int, str] | None = None,
-    marked: Collection[Any] = (),
+    marked: Collection[int] = (),
     clickable: Collection[str] = (),
     levels: Sequence[int] = (),
     height: float = inf,

@@ -28,7 +28,8 @@ from arcvae.views.draw.strip import LEAST_PITCH, Strip, leaning, upright
 GUTTER = 176  # for the captions, which go between the layers when the words need their place
 UNITS = 8  # the dimensions of z that are shown
 VECTOR = 32  # their height
-FAINTEST, PATHS = 0.03, 3  # of a word
+PATHS = 3  # of a word
+FAINTEST = 0.03  # less likely paths are left out
 RARE = "(rare)"
 STAGES = (
     ("Words", "", "ink"),

@@ -8,7 +8,8 @@ from matplotlib.ticker import MaxNLocator
 
 from arcvae.views.draw.markup import MARGIN, ROW, Drawing, above, box, button, clipped, disc, label, line
 
-NAME, ARM = 84, 52  # the room for a name beside two opposed bars, and for each bar
+NAME = 84  # the room for a name beside two opposed bars
+ARM = 52  # and for each bar
 
 
 class Series(NamedTuple):

@@ -172,7 +172,7 @@ class Comparison(View):
         yield controls.row(controls.choice("Count by", "by", BY, self._by), everything, controls.save_menu())
         yield self._hint("Click a bar to list only its sentences, and a sentence to see where the two trees differ.")
         yield controls.group(
-            "flow av-tight",
+            "flow tight",
             controls.panel(self._breakdown(self._by)),
             self._list(),
             controls.panel(self._calibration, meaning),

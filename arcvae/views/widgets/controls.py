@@ -9,9 +9,9 @@ from arcvae.views.draw.markup import Drawing, tag
 from arcvae.views.pictures import FORMATS
 
 
-def group(kind: str, *children: Any) -> Markup:
+def group(kinds: str, *children: Any) -> Markup:
     """view.css lays out each kind: "controls" in a row, "flow" side by side, "aside" in what is left, and so on."""
-    return tag("div", children, class_=f"av-{kind}")
+    return tag("div", children, class_=" ".join(f"av-{kind}" for kind in kinds.split()))
 
 
 def row(*children: Any) -> Markup:
@@ -56,7 +56,7 @@ def stepper(name: str, values: Sequence[int], current: int, what: str, between: 
         button(sign, name, hint, value, enabled=value != current, aria_label=hint)
         for sign, value, hint in (("‹", before, f"The previous {what}"), ("›", after, f"The next {what}"))
     )
-    return group("control av-stepper", back, between, on)
+    return group("control stepper", back, between, on)
 
 
 def menu(title: str, name: str, options: Mapping[Any, str], chosen: Any, hint: str, enabled: bool = True) -> Markup:
@@ -91,7 +91,7 @@ def table(titles: Sequence[str], name: str, rows: Mapping[Any, Sequence[str]], c
         button([tag("bdi", cell) for cell in cells], name, hint, value, down=value == chosen)
         for value, cells in rows.items()
     ]
-    return group(f"table av-table-{name}", tag("div", [tag("b", title) for title in titles]), buttons)
+    return group(f"table table-{name}", tag("div", [tag("b", title) for title in titles]), buttons)
 
 
 def note(text: str, heading: str = "") -> Markup:

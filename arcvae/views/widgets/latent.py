@@ -18,7 +18,9 @@ from arcvae.views.widgets import controls
 from arcvae.views.widgets.view import Model, View, as_parser, one_of, some_sentences, within
 from arcvae.views.widgets.word_space import WordSpace, project
 
-MAX_WORDS, MAX_SENSES, GENERATED = 20_000, 150, 6
+MAX_WORDS = 20_000
+MAX_SENSES = 150
+GENERATED = 6
 SIDE = 390  # the width of what is beside the map
 HEIGHT = 400
 SMALL_MAP = (170, 112)

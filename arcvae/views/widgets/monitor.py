@@ -240,7 +240,7 @@ class TrainingMonitor(View):
     def _page(self) -> Iterator[Any]:
         now = self._now()
         yield self._controls(), self._hint(self._advice())
-        yield controls.group("flow av-tight", [controls.panel(*chart) for chart in self._charts(self._width, now)])
+        yield controls.group("flow tight", [controls.panel(*chart) for chart in self._charts(self._width, now)])
         yield controls.panel(self._key(self._width))
         if now:
             run = self._runs[-1]

@@ -62,12 +62,14 @@ class ArcPosterior(SentenceView):
 
     def _constrain(self, pinned: Mapping[int, int], forbidden: frozenset[tuple[int, int]]) -> None:
         self.parse = self._free.pin(pinned, forbid=forbidden) if pinned or forbidden else self._free
-        self._selected: int | None = None
+        self._selected = 0  # the word that waits for a head, if any
         self._rewind("best")
 
     def _rewind(self, kind: str) -> None:
         self._kind = kind
         self._trees: list[Parse] = []  # found as they are asked for
+        if kind == "best" and not self._parser.settings.minimum_risk:
+            self._trees.append(self.parse)
         self._count = STEPS
         self._go_to(0)
 
@@ -108,7 +110,7 @@ class ArcPosterior(SentenceView):
         """A first word is the dependent, and a second its head."""
         word = int(within("word", value, 0, len(self.parse)))
         first = self._selected
-        self._selected = None if first else word or None
+        self._selected = 0 if first else word
         if first and first != word:
             self._set_arc((first, word))
 
@@ -177,7 +179,7 @@ class ArcPosterior(SentenceView):
             arcs,
             self.parse.tags,
             tips=posterior.word_tips(),
-            marked=[self._selected],
+            marked=[self._selected] if self._selected else [],
             clickable=("word", "arc"),
             levels=(up + 2, down + 2),
             height=TALLEST,

@@ -63,7 +63,7 @@ class WatchedRun(Progress):
             self.ending = "Stopped."
         except Exception as error:  # on this thread, nobody else would hear of it
             self.error = error
-            self.ending = f"Failed: {error if isinstance(error, ArcvaeError) else repr(error)}"
+            self.ending = f"Failed: {error if isinstance(error, ArcvaeError) else repr(error)}."
         self._under_way.set()
         self._changed()
 
