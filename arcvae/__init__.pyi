@@ -3,6 +3,7 @@ from . import experiments as experiments
 from . import methods as methods
 from . import trees as trees
 from . import views as views
+from .core.method import Method as Method
 from .data.reading import read as read
 from .data.reading import stream as stream
 from .data.reading import write as write
@@ -12,7 +13,6 @@ from .data.treebanks import treebank as treebank
 from .evaluation.attachment import evaluate as evaluate
 from .evaluation.errors import error_analysis as error_analysis
 from .evaluation.paired import gain as gain
-from .core.method import Method as Method
 from .parsing.parser import load as load
 from .runtime.errors import ArcvaeError as ArcvaeError
 from .runtime.errors import ArcvaeWarning as ArcvaeWarning

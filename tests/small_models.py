@@ -5,12 +5,11 @@ import torch
 
 from arcvae import Sentence
 from arcvae.core.batch import Corpus
+from arcvae.core.schedule import TrainingData
 from arcvae.methods import VAE
 from arcvae.methods.identity import is_built_in
-from arcvae.training.presets import preset_settings
-from arcvae.core.schedule import TrainingData
 from arcvae.training.build import build
-from arcvae.training.presets import resolve
+from arcvae.training.presets import preset_settings, resolve
 
 SENTENCES = [
     Sentence(["owls", "see", "small", "voles"], ["N", "V", "A", "N"], [2, 0, 4, 2], ["s", "root", "m", "o"]),

@@ -105,7 +105,7 @@ def sample_dependents(parse: Parse, head: int, count: int, seed: int | None) -> 
 
 
 @torch.no_grad()
-def generated_dependents(vae: VAE, z: np.ndarray, count: int) -> list[tuple[str, float]]:
+def generated_dependents(vae: Any, z: np.ndarray, count: int) -> list[tuple[str, float]]:
     """The words that the decoder finds likeliest under a head with this z, and their probabilities."""
     log_p = vae.decoder.log_probabilities(torch.from_numpy(z).to(vae.decoder.unigram))
     chances, rows = log_p.exp().topk(min(count, len(log_p)))

@@ -131,6 +131,8 @@ def _checkpoint_from_1(parts: Parts, tensors: Tensors) -> None:
     for name in tensors:
         if name.startswith("waiting/"):
             tensors[name] = tensors[name][:0]
+    # The weights of a starting model are laid out otherwise today, and so have another hash.
+    parts["record"]["init"] = None
     # Raw text may be split a little otherwise today, so its hash would tell nothing.
     if parts["record"].get("reads_text"):
         parts["record"]["data"]["unlabelled"] = None

@@ -127,12 +127,13 @@ def _identity(record: Mapping[str, Any]) -> dict[str, Any]:
     found = {
         "method": record.get("method"),
         "seed": record.get("seed"),
-        "starting model": record.get("init"),
+        "use of a starting model": record.get("continued"),
         "vectors data": data.get("vectors"),
         **{f"setting {name}": value for name, value in record.get("settings", {}).items()},
     }
     optional = {
         "class's code": record.get("class"),
+        "starting model": record.get("init"),
         "preset": record.get("preset"),
         **{f"{name} data": part for name, part in data.items()},
     }

@@ -11,7 +11,7 @@ from arcvae.data.coercion import each_sentence
 from arcvae.data.overlap import Seen, spellings, without
 from arcvae.data.raw_text import read_raw_text, split_raw_text
 from arcvae.data.sentence import Sentence
-from arcvae.data.splits import HELD_OUT_EVERY
+from arcvae.data.splits import HELD_OUT_EVERY, fingerprint
 from arcvae.data.surface import paragraphs_of, shows_spacing, text_of, tokens_of
 from arcvae.data.tags import unusable_tags, without_tags
 from arcvae.methods.settings import TextSettings
@@ -57,7 +57,7 @@ def prepare(
     if len(trees) < len(labelled):
         report.say(f"{len(labelled) - len(trees):,} training sentences have no heads and count as unlabelled")
     if settings.clean_dev:
-        trees, dev = _kept_apart(trees, dev, init.seen if init else Seen(), report)
+        trees, dev = _kept_apart(trees, dev, _seen_by(init, dev), report)
     elif dev is None:
         trees, dev = _held_out(trees, Seen(), report)
     partial = [tree for tree in trees if None in tree.heads]
@@ -83,6 +83,15 @@ def _checked(items: Iterable[Any], role: str, skip_bad: bool) -> list[Sentence]:
         sentences = list(without_broken_trees(sentences)) if skip_bad else sentences
         require_trees(sentences, role)
     return sentences
+
+
+def _seen_by(init: Parser | None, dev: Sequence[Sentence] | None) -> Seen:
+    """A model that does not list its trees still says, by their hash, which were its development data."""
+    if not init:
+        return Seen()
+    if dev and fingerprint(dev) == init.record.get("data", {}).get("dev", {}).get("hash"):
+        return init.seen.after_round(trained=[], held_out=dev)
+    return init.seen
 
 
 def _kept_apart(

@@ -1,19 +1,25 @@
-"""A first look at a user's files, before any training."""
+"""The steps of the notebook `your_own_data` that are more than one call."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
+from arcvae.data.conllu import format_conllu
 from arcvae.data.plain_text import split_again
+from arcvae.data.raw_text import read_raw_text
+from arcvae.data.reading import write
 from arcvae.data.sentence import Sentence
 from arcvae.data.summary import check
 from arcvae.data.surface import shows_spacing, tokens_of
+from arcvae.parsing.confidence import calibrate
+from arcvae.parsing.parser import Parser
 from arcvae.runtime.errors import ArcvaeError, error_at, warn
 from arcvae.runtime.files import PathLike
-from arcvae.training.text import SAMPLE_LINES
+from arcvae.text.tokens import Token
 from arcvae.training.prepare import learn_tokeniser
 from arcvae.views.reporting.tables import table
 
@@ -21,20 +27,30 @@ MAX_CAUSES = 5
 _PARTICULARS = re.compile(r"""'[^']*'|"[^"]*"|\d[\d,]*""")
 
 
-def check_files(files: dict[str, tuple[PathLike, str]], others: Iterable[PathLike] = ()) -> Any:
-    """A table of what the files hold. They go by name, each with its format; `others` need only be there."""
-    for path in filter(None, [*(path for path, _ in files.values()), *others]):
+class File(NamedTuple):
+    path: PathLike
+    format: str = "conllu"
+    setting: str = "format"  # the notebook's name for that format
+
+
+def check_files(files: dict[str, File], others: Iterable[PathLike] = ()) -> Any:
+    """A table of what the files hold, by name. `others` need only be there."""
+    files = {name: file for name, file in files.items() if file.path}
+    for path in [*(file.path for file in files.values()), *filter(None, others)]:
         if not Path(path).is_file():
             raise error_at(path, None, f"no such file; a path that is not absolute starts from {Path.cwd()}")
-    found = {name: check(path, format) for name, (path, format) in files.items() if path}
-    problems = [problem for summary in found.values() for problem in _one_for_each_cause(summary.pop("problems"))]
-    for summary in found.values():
-        for message in _one_for_each_cause(summary.pop("warnings")):
-            warn(message)
+    found = {}
+    problems = []
+    for name, file in files.items():
+        found[name] = check(file.path, file.format)
+        for message in _one_for_each_cause(found[name].pop("warnings")):
+            warn(message.replace("--format ", f"{file.setting} = "))
+        for message in _one_for_each_cause(found[name].pop("problems")):
+            problems.append(message.replace("--format ", f"{file.setting} = "))
     if problems:
-        raise ArcvaeError("\n".join(problems).replace("--format ", "format = "))
+        raise ArcvaeError("\n".join(problems))
     if "trees" in found and found["trees"]["fit_for"] != "training":
-        raise error_at(files["trees"][0], None, "no word has a HEAD; are the trees and the raw text swapped?")
+        raise error_at(files["trees"].path, None, "no word has a HEAD; are the trees and the raw text swapped?")
     return table(pd.DataFrame(found).rename(lambda name: name.replace("_", " ")).reset_index(names=""))
 
 
@@ -44,16 +60,49 @@ def _one_for_each_cause(problems: Sequence[str]) -> list[str]:
         alike.setdefault(_PARTICULARS.sub("", problem), []).append(problem)
     if len(problems) > MAX_CAUSES and all("no tabs" in own[0] or "columns" in own[0] for own in alike.values()):
         alike = {"": list(problems)}  # a file of another kind
-    lines = [first + f" ({len(rest):,} more like it)" * bool(rest) for first, *rest in alike.values()]
-    return lines[:MAX_CAUSES] + ["There are other causes too, which `arcvae check` lists."] * (len(lines) > MAX_CAUSES)
+    lines = [f"{first} ({len(rest):,} more like it)" if rest else first for first, *rest in alike.values()]
+    if len(lines) > MAX_CAUSES:
+        return [*lines[:MAX_CAUSES], "There are other causes too, which `arcvae check` lists."]
+    return lines
 
 
-def tokenisation(trees: Sequence[Sentence], raw: Sequence[Sentence], count: int = 6) -> Any:
+def tokenisation(trees: Sequence[Sentence], raw: Sequence[Sentence], shown: int = 6) -> Any:
     """A table of raw sentences as training will split them: those with the most splits that no space shows."""
     if not any(map(shows_spacing, trees)) and raw[0].is_guessed:
         warn("the trees have no `# text` lines and no SpaceAfter=No, so rules split the raw text; check their work")
-    tokeniser = learn_tokeniser(trees, raw[:SAMPLE_LINES])
+    lines, _ = read_raw_text(raw, "auto")
+    tokeniser = learn_tokeniser(trees, lines)
     split = [tokens_of(split_again(sentence, tokeniser)) for sentence in raw[:300]]
     split.sort(key=lambda tokens: -sum(bool(t.parts) or not t.space_after for t in tokens) / (len(tokens) + 10))
-    shown = ([f"{t.form} = {' + '.join(t.parts)}" if t.parts else t.form for t in tokens] for tokens in split[:count])
-    return table(pd.DataFrame({"Raw sentences, split into words": list(map(" │ ".join, shown))}))
+    rows = [" │ ".join(map(_as_shown, tokens)) for tokens in split[:shown]]
+    return table(pd.DataFrame({"Raw sentences, split into words": rows}))
+
+
+def _as_shown(token: Token) -> str:
+    return f"{token.form} = {' + '.join(token.parts)}" if token.parts else token.form
+
+
+def calibrate_like(parser: Parser, trial: Parser, trees: Sequence[Sentence]) -> None:
+    """For a parser that has learnt from all the trees. `trial` was trained alike, but without these."""
+    calibrate(trial, trees)
+    parser.temperatures = trial.temperatures
+    parser.tail = trial.tail
+    parser.record.update(temperatures=trial.temperatures, tail=trial.tail)
+
+
+def unused(path: Path) -> Path:
+    return next(name for name in _names(path) if not name.exists())
+
+
+def write_beside(sentences: Sequence[Sentence], path: Path) -> Path:
+    """Write to `path` or, if that holds anything else, such as corrections, under its name with a number."""
+    content = "".join(format_conllu(sentences)).encode()
+    chosen = next(name for name in _names(path) if not name.exists() or name.read_bytes() == content)
+    write(sentences, chosen)
+    return chosen
+
+
+def _names(path: Path) -> Iterator[Path]:
+    yield path
+    for number in count(2):
+        yield path.with_stem(f"{path.stem}-{number}")

@@ -13,11 +13,10 @@ from samples import PLAIN
 
 import arcvae
 from arcvae import ArcvaeError, Sentence
+from arcvae.core.batch import Corpus, Indexer, Vocabulary
 from arcvae.data import download, treebanks
-from arcvae.core.batch import Corpus, Indexer
 from arcvae.data.registry import RELEASES
 from arcvae.data.splits import fingerprint, labelled_split
-from arcvae.core.batch import Vocabulary
 
 NUMBERED = [Sentence([str(i)], ["NUM"], [0], ["root"]) for i in range(100)]
 

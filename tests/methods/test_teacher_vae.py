@@ -4,13 +4,11 @@ import torch
 from enumeration import all_trees, tree_scores
 
 from arcvae import ArcvaeWarning, Sentence
-from arcvae.core.batch import Corpus, Indexer
-from arcvae.core.batch import RESERVED
-from arcvae.methods import TeacherVAE
-from arcvae.training.presets import preset_settings
-from arcvae.training.build import build
-from arcvae.training.presets import resolve
+from arcvae.core.batch import RESERVED, Corpus, Indexer
 from arcvae.core.fit import Optimiser
+from arcvae.methods import TeacherVAE
+from arcvae.training.build import build
+from arcvae.training.presets import preset_settings, resolve
 
 TEXT = [Sentence(["The", "cook", "sees", "boxes"], ["DET", "NOUN", "VERB", "NOUN"]), Sentence(["Go", "!"])]
 HEADS_ALONE = {"reconstruction": 0, "teach_relations": 0, "teach_tagger": 0, "guess_tags": 0}

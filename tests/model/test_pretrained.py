@@ -141,9 +141,7 @@ def test_fine_tuning_resumes(train, encoder, tmp_path):
     options = {"settings": {"pretrained_encoder": encoder, "fine_tune": True}}
     with pytest.raises(KeyboardInterrupt):
         train(out=tmp_path, progress=Interrupting(False), **options)
-    resumed, unbroken = (
-        p.method.state_dict() for p in (train(out=tmp_path, resume=True, **options), train(**options))
-    )
+    resumed, unbroken = (p.method.state_dict() for p in (train(out=tmp_path, resume=True, **options), train(**options)))
     assert all(torch.equal(resumed[name], unbroken[name]) for name in unbroken)
 
 

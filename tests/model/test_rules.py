@@ -1,16 +1,15 @@
 import pytest
 import torch
+from arcvae.model.rules import TAGS, Rules
 from enumeration import all_trees, tree_scores
 from small_models import small_method
 
 import arcvae
 from arcvae import ArcvaeError, Sentence
-from arcvae.core.batch import Corpus, Indexer
-from arcvae.core.batch import build_vocabulary
+from arcvae.core.batch import Corpus, Indexer, build_vocabulary
 from arcvae.experiments import run_grid
 from arcvae.methods import VAE
 from arcvae.parts.rules import ORDER_WEIGHT, SHARPNESS, UNSEEN_ARCS
-from arcvae.model.rules import TAGS, Rules
 from arcvae.trees.distribution import TreeDistribution
 
 HEAD_FIRST = ("sleeps in the barn .", "VERB ADP DET NOUN PUNCT", [0, 4, 4, 1, 1])

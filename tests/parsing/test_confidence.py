@@ -9,12 +9,12 @@ from samples import PLAIN, PLUS, UNUSUAL
 
 import arcvae
 from arcvae import ArcvaeError, Sentence
-from arcvae.data.conllu import format_conllu
+from arcvae.core.trees import FORBIDDEN
 from arcvae.data.checks import tree_mark
+from arcvae.data.conllu import format_conllu
 from arcvae.parsing.confidence import calibrate
 from arcvae.parsing.decoding import Decoding
 from arcvae.parsing.picking import least_confident
-from arcvae.core.trees import FORBIDDEN
 
 
 @pytest.fixture(scope="module")

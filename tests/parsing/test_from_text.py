@@ -14,11 +14,10 @@ from samples import UNUSUAL
 
 import arcvae
 from arcvae import ArcvaeError, ArcvaeWarning, Sentence
+from arcvae.core.fit import History
 from arcvae.data.conllu import format_conllu
 from arcvae.data.surface import text_of
 from arcvae.text.lemmas import edit_between, edited
-from arcvae.text.spelling import composed
-from arcvae.core.fit import History
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("from_text")]
 TEXT = "L'été du maire coûte 30 000 francs. Où va-t-il ?"

@@ -3,6 +3,7 @@ from itertools import product
 
 import pytest
 import torch
+from arcvae.parsing.latents import target_names
 from small_models import SENTENCES, small_method
 from torch.distributions import Normal
 
@@ -10,7 +11,6 @@ from arcvae import ArcvaeError
 from arcvae.core.batch import build_vocabulary
 from arcvae.methods import VAE, Supervised
 from arcvae.parsing.generative import best_predictors, likelihood, sample_dependents
-from arcvae.parsing.latents import target_names
 from arcvae.views.widgets.view import Model
 
 GRID = torch.linspace(-6, 6, 41, dtype=torch.float64)

@@ -5,10 +5,10 @@ import torch
 from small_models import prepare
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from arcvae.core.fit import Optimiser
 from arcvae.methods import METHODS
 from arcvae.runtime.devices import choose_device
 from arcvae.training.sharing import take_step
-from arcvae.core.fit import Optimiser
 
 CASES = [
     *((name, {}) for name in METHODS),

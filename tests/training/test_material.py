@@ -1,11 +1,11 @@
 from dataclasses import replace
 
 import pytest
+from arcvae.training.material import Material, tag_concerns
 
 import arcvae
 from arcvae import ArcvaeError, ArcvaeWarning, Sentence
 from arcvae.experiments.scoring import train_on_treebank
-from arcvae.training.material import Material, tag_concerns
 from arcvae.training.advice import leaks
 
 ONE_STEP = {"epochs": 1, "epoch_steps": 1}

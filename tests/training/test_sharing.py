@@ -7,10 +7,10 @@ import torch
 from small_models import prepare, same_weights
 from torch.nn.functional import dropout
 
+from arcvae.core.fit import Optimiser
 from arcvae.methods import VAE
 from arcvae.runtime.devices import own_generator
 from arcvae.training.sharing import backward_on_cores, split
-from arcvae.core.fit import Optimiser
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:the best epoch came before")]
 LARGE = {"batch_size": 1000, "unlabelled_batch_size": 1000}

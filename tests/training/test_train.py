@@ -9,13 +9,12 @@ from small_models import prepare, same_weights
 import arcvae
 from arcvae import ArcvaeError, ArcvaeWarning, Sentence
 from arcvae.core.batch import RESERVED
+from arcvae.core.fit import Optimiser
 from arcvae.experiments.variants import VARIANTS
 from arcvae.methods import METHODS, VAE
-from arcvae.training.presets import preset_settings
 from arcvae.training.build import build
-from arcvae.training.presets import resolve
+from arcvae.training.presets import preset_settings, resolve
 from arcvae.training.sharing import take_step
-from arcvae.core.fit import Optimiser
 
 pytestmark = pytest.mark.filterwarnings("ignore:the best epoch came before")
 
@@ -246,7 +245,5 @@ def test_a_rival_goes_on_from_a_vae_with_its_own_weights(bank, parser, train, me
 
 def test_the_baseline_keeps_the_same_vectors_as_its_rivals(bank, train, file):
     options = {"settings": {"max_vectors": 1}, "vectors": file("the 1 2\nyak 3 1\ngnu 2 2\n")}
-    kept = [
-        train(None, [["yak"]], method=name, **options).vocabulary.pretrained for name in ("supervised", "vae")
-    ]
+    kept = [train(None, [["yak"]], method=name, **options).vocabulary.pretrained for name in ("supervised", "vae")]
     assert kept == [["the", "yak"]] * 2

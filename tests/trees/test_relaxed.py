@@ -1,10 +1,10 @@
 import pytest
 import torch
+from arcvae.trees.chart import arc_masses
 from enumeration import all_trees, tree_scores
 
-from arcvae.trees import marginals, soft_tree
-from arcvae.trees.chart import arc_masses
 from arcvae.core.trees import forbid_impossible, inside
+from arcvae.trees import marginals, soft_tree
 from arcvae.trees.relaxed import traced_soft_tree
 
 LENGTHS = torch.tensor([5, 1, 3, 4, 2])

@@ -3,8 +3,8 @@ import torch
 from enumeration import all_trees, is_tree, tree_scores
 
 from arcvae import trees
-from arcvae.trees.inference import as_arrays
 from arcvae.trees.compiled_search import best_heads
+from arcvae.trees.inference import as_arrays
 
 LENGTHS = torch.tensor([5, 1, 3, 2, 4] * 8)
 

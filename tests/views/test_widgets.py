@@ -246,7 +246,7 @@ def test_the_autoencoders_costs_are_the_terms_that_training_uses(parser, bank, m
     trip, encoding = RoundTrip(parse), parse.encoding
     monkeypatch.setattr("torch.randn", lambda shape, generator=None, **options: torch.zeros(shape, **options))
     with torch.no_grad():
-        terms = parser.model.method.terms(encoding.batch, encoding.states, torch.from_numpy(encoding.scores[None]))
+        terms = parser.method.terms(encoding.batch, encoding.states, torch.from_numpy(encoding.scores[None]))
     assert trip.reconstruction(trip.q) == pytest.approx(-terms.reconstruction[0, 1:].numpy(), abs=1e-4)
     assert trip.kl_heads(trip.q) == pytest.approx(terms.kl_y[0, 1:].numpy(), abs=1e-4)
     assert trip.kl_z == pytest.approx(terms.kl_z[0].numpy(), abs=1e-4)
@@ -258,7 +258,7 @@ def test_the_autoencoders_costs_are_the_terms_that_training_uses(parser, bank, m
 def test_the_teacher_is_the_prior_of_training_and_the_student_cannot_read_a_hidden_word(train, bank):
     parser = train(unlabelled=bank.dev, method="teacher-vae", settings={"tags": False})
     first, second = parser.parse([["The", "cook", "sees", "a", "box"], ["The", "door", "sees", "a", "box"]])
-    prior = parser.model.method.prior(torch.from_numpy(first.encoding.scores[None]), first.encoding.batch)
+    prior = parser.method.prior(torch.from_numpy(first.encoding.scores[None]), first.encoding.batch)
     assert RoundTrip(first).teacher == pytest.approx(prior[0, 1:].numpy(), abs=1e-5)
     assert students_scores(first, [2]) == pytest.approx(students_scores(second, [2]), abs=1e-5)
     assert students_scores(first, [3]) != pytest.approx(students_scores(second, [3]), abs=1e-5)

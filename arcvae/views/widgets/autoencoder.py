@@ -8,7 +8,7 @@ import numpy as np
 
 from arcvae import examples
 from arcvae.methods import TeacherVAE
-from arcvae.parsing import latents
+from arcvae.parsing.generative import generated_dependents
 from arcvae.parsing.parse import require_arc
 from arcvae.views.draw.arcs import Posterior, as_wrong, draw_arcs
 from arcvae.views.draw.autoencoder import Cost, draw_autoencoder
@@ -125,7 +125,7 @@ class Autoencoder(SentenceView):
             "The bars are each word’s costs. "
             f"This model’s loss weighs them by 1, {settings.beta_y:g} and {settings.beta_z:g}."
         )
-        if isinstance(self._parser.model.method, TeacherVAE):
+        if isinstance(self._parser.method, TeacherVAE):
             verdict += " The teacher’s term comes on top."
         if trip.rare:
             verdict += " A (rare) word is not in the decoder’s vocabulary."
@@ -143,7 +143,7 @@ class Autoencoder(SentenceView):
 
     def _guesses(self) -> Drawing:
         head = int(self._q()[self._word - 1].argmax())
-        rows = latents.generated_dependents(self._parser.model, self._trip.z[head], LISTED)
+        rows = generated_dependents(self._parser.method, self._trip.z[head], LISTED)
         return probability_bars(rows, rows[0][1], "green").titled(f"z of “{self._name(head)}” guesses")
 
     def _lesson(self, width: float) -> tuple[Drawing, str]:
@@ -181,7 +181,7 @@ class Autoencoder(SentenceView):
             f"Training shrinks KL(teacher ‖ student): {gaps.sum():.2f} nats, "
             f"of which {gaps.max():.2f} at “{self._name(int(gaps.argmax()) + 1)}”."
         )
-        if not isinstance(self._parser.model.method, TeacherVAE):
+        if not isinstance(self._parser.method, TeacherVAE):
             verdict += " This model was not trained by teacher-vae, so it has never practised this."
         return beside(*drawings) if half else above(*drawings), verdict
 

@@ -45,7 +45,7 @@ class Comparison(View):
                 "which gold trees should these parsers be scored on? Give gold a CoNLL-U file's sentences"
             )
         self._before, self._after = (parser.parse(self._gold) for parser in parsers)
-        self._changes = changes(self._gold, self._before, self._after, parsers[0].model.vocabulary.words)
+        self._changes = changes(self._gold, self._before, self._after, parsers[0].vocabulary.words)
         self._calibration = self._calibration_chart()
         old, new = (evaluate(self._gold, parses).uas for parses in (self._before, self._after))
         fixed = sum(change.fixed for change in self._changes)

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import traitlets
 
-from arcvae.parsing import latents
+from arcvae.methods import VAE
+from arcvae.parsing.generative import generated_dependents
 from arcvae.runtime.errors import ArcvaeError
 from arcvae.views.draw.charts import probability_bars
 from arcvae.views.draw.markup import PAGE, Drawing, above, beside, clipped, isolated, legend, paragraph, swatch, tag
@@ -116,7 +117,7 @@ class LatentSpace(View):
 
     def _generated(self) -> Drawing | None:
         space = self._space
-        if not self._ends or not latents.generates_dependents(space.model):
+        if not self._ends or not isinstance(space.method, VAE):
             return None
         titles = [
             f"{name}: {clipped(space.phrase(point, 0), 70)}" for name, point in zip("AB", self._ends, strict=False)
@@ -125,7 +126,7 @@ class LatentSpace(View):
         if len(vectors) == 2:
             titles.insert(1, f"{self._along:.0%} of the way")
             vectors.insert(1, (1 - self._along) * vectors[0] + self._along * vectors[1])
-        columns = [latents.generated_dependents(space.model, z, GENERATED) for z in vectors]
+        columns = [generated_dependents(space.method, z, GENERATED) for z in vectors]
         most = max(rows[0][1] for rows in columns)
         width = SIDE / max(len(columns), 2)
         bars = [
@@ -174,7 +175,7 @@ class LatentSpace(View):
         return tag("p", tag("b", f"{name}: "), tag("bdi", pieces), class_="av-context", data_hint=hint)
 
     def _remarks(self) -> Iterator[str]:
-        if not latents.generates_dependents(self._space.model):
+        if not isinstance(self._space.method, VAE):
             yield "This model has no z for each word, so the map shows its encoder's states."
         elif self._space.kl is None:
             yield "This model's z is a word's embedding: it has no noise, and so no KL."

@@ -10,10 +10,9 @@ from arcvae import examples
 from arcvae.data.sentence import universal
 from arcvae.data.treebanks import Treebank, at_hand
 from arcvae.methods import METHODS, Method, method_class, method_name
-from arcvae.methods.presets import ignored, preset_settings
 from arcvae.parsing.parser import Parser
 from arcvae.runtime.errors import ArcvaeError, in_live_notebook
-from arcvae.training.choosing import architecture, preset_of
+from arcvae.training.presets import handed_on, ignored, preset_of, preset_settings
 from arcvae.training.train import train
 from arcvae.views.draw.arcs import Posterior, draw_arcs, strip_for
 from arcvae.views.draw.charts import Series, line_chart
@@ -59,7 +58,7 @@ class TrainingMonitor(View):
     ) -> None:
         super().__init__()
         self._init = None if model is None else as_parser(model)
-        self._preset = preset_of(self._init.model) if self._init else "tiny"
+        self._preset = preset_of(self._init) if self._init else "tiny"
         self._sentence = None if sentences is None else some_sentences(sentences, self._init)[0]
         self._changes = SCHEDULE | dict(settings or {})
         self._treebanks: dict[str, Treebank | None] = dict.fromkeys(at_hand())  # they are read when first used
@@ -105,7 +104,7 @@ class TrainingMonitor(View):
     def _set_method(self, method: str | type[Method]) -> None:
         """A name from the menu or a class of the user's, which joins the menu."""
         kind = self._methods[method] if isinstance(method, str) and method in self._methods else method_class(method)
-        inherited = architecture(self._init.model if self._init else None, kind)
+        inherited = handed_on(self._init, kind)
         self._settings = preset_settings(self._preset, inherited | self._changes, kind)
         self._method = method_name(kind)
         self._methods[self._method] = kind
@@ -261,7 +260,7 @@ class TrainingMonitor(View):
 
 def _class_of(parser: Parser) -> type[Method]:
     """The class that trained it. Loaded without that class, a model is a supervised parser with another's record."""
-    kind = type(parser.model.method)
+    kind = type(parser.method)
     trained_by = parser.record.get("method", "supervised")
     if kind is METHODS["supervised"] and trained_by not in METHODS:
         raise ArcvaeError(

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from arcvae import trees
-from arcvae.runtime.cores import own_generator
+from arcvae.core.trees import forbid_impossible, inside
+from arcvae.runtime.devices import own_generator
 from arcvae.runtime.errors import ArcvaeError
-from arcvae.trees.chart import forbid_impossible, inside
 from arcvae.trees.relaxed import gumbel
 from arcvae.views.draw.arcs import Posterior
 from arcvae.views.draw.eisner import Span, draw_chart

@@ -5,9 +5,9 @@ from collections.abc import Collection
 import numpy as np
 import torch
 
-from arcvae.data.vocabulary import UNKNOWN
+from arcvae.core.batch import UNKNOWN
+from arcvae.core.decoder import gaussian_kl
 from arcvae.methods import VAE, TeacherPrior
-from arcvae.model.decoder import gaussian_kl
 from arcvae.parsing.parse import Parse
 from arcvae.runtime.errors import ArcvaeError
 
@@ -19,7 +19,7 @@ class RoundTrip:
     def __init__(self, parse: Parse) -> None:
         encoding = parse.encoding
         batch = encoding.batch
-        vae = encoding.model.method
+        vae = encoding.method
         if not isinstance(vae, VAE) or encoding.z is None or encoding.evidence is None:
             raise ArcvaeError(
                 "this view needs a parser trained by 'vae' or 'teacher-vae'; this one has no such decoder"
@@ -36,8 +36,8 @@ class RoundTrip:
             )
         self._log_prior = _words(vae.log_head_prior(batch).expand_as(scores))
         # A saved network is the running average, and so is its own teacher.
-        teacher = TeacherPrior(encoding.model.vocabulary, vae.settings)
-        self.teacher = np.exp(_words(teacher(batch, vae.network.may_be_head(batch), lambda: scores)))
+        teacher = TeacherPrior(vae.vocabulary, vae.settings)
+        self.teacher = np.exp(_words(teacher(batch, lambda: scores)))
 
     def reconstruction(self, q: np.ndarray) -> np.ndarray:
         """Each word's cost, under any choice of heads."""
@@ -51,7 +51,7 @@ class RoundTrip:
 def students_scores(parse: Parse, hidden: Collection[int]) -> torch.Tensor:
     """The encoder's s as [dependent, head], with the root at 0, when those words and their tags cannot be read."""
     batch = parse.encoding.batch
-    network = parse.encoding.model.method.network
+    network = parse.encoding.method.network
     is_hidden = torch.isin(batch.positions, batch.positions.new_tensor(list(hidden)))[None]
     tagged, _ = network.tagged(batch)
     _, scores = network(tagged.hiding(is_hidden, is_hidden))

@@ -3,11 +3,11 @@
 import math
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
+from arcvae.core.fit import copy_parameters
 from arcvae.data.sentence import Sentence
-from arcvae.model.weights import copy_parameters
-from arcvae.parsing.model import Model
 from arcvae.parsing.parser import Parser
 from arcvae.runtime.errors import ArcvaeError
 from arcvae.training.progress import Progress
@@ -81,7 +81,7 @@ class WatchedRun(Progress):
     def evaluation(self, point: Mapping[str, Any], parser: Parser) -> None:
         if all(point["dev_uas"] >= earlier.point["dev_uas"] for earlier in self.snapshots):
             record = parser.record | {"best": point}
-            self.parser = Parser(Model(copy_parameters(parser.model.method), parser.model.vocabulary, record))
+            self.parser = replace(parser, method=copy_parameters(parser.method), record=record)
         [parse] = parser.parse([self._sentence])
         values = {"loss": point.get("arc_loss", point.get("labelled_loss"))}
         if "reconstruction" in point and "unigram" in point:

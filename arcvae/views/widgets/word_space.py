@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from arcvae.core.vae import ACTIVE_VARIANCE
 from arcvae.data.sentence import Sentence, universal
-from arcvae.data.vocabulary import normalise
-from arcvae.methods.collapse import ACTIVE_VARIANCE
-from arcvae.parsing import latents
+from arcvae.parsing.generative import word_latents
 from arcvae.parsing.parser import Parser
 from arcvae.views.draw.charts import Series, line_chart
 from arcvae.views.draw.markup import Drawing, isolated
@@ -21,14 +20,14 @@ class WordSpace:
     """Words are numbered through all the sentences, from 0."""
 
     def __init__(self, parser: Parser, sentences: Sequence[Sentence]) -> None:
-        self.model = parser.model
+        self.method = parser.method
         self.parses = parser.parse(sentences)
-        self.vectors, self.kl = latents.word_latents(self.model, self.parses)
+        self.vectors, self.kl = word_latents(self.method, self.parses)
         self.places = [(index, word) for index, parse in enumerate(self.parses) for word in range(len(parse))]
         self.categories = {
             "tag": [tag or "untagged" for parse in self.parses for tag in parse.tags],
             "relation": [universal(label) for parse in self.parses for label in parse.labels],
-            "word": [normalise(word) for parse in self.parses for word in parse.words],
+            "word": [word.lower() for parse in self.parses for word in parse.words],
         }
         self._maps: dict[str, np.ndarray] = {}
 
@@ -43,7 +42,7 @@ class WordSpace:
         return by_category(["no KL"] * len(self.places)) if self.kl is None else by_value(self.kl.sum(1))
 
     def occurrences(self, word: str) -> list[int]:
-        wanted = normalise(word)
+        wanted = word.lower()
         return [point for point, own in enumerate(self.categories["word"]) if own == wanted]
 
     def phrase(self, point: int, reach: int) -> str:
