@@ -1,22 +1,23 @@
 import ast
 import re
+import shutil
 import subprocess
 import sys
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
-from small_models import prepare
+import pytest
 
 import arcvae
-from arcvae.core.fit import Optimiser
 
 PACKAGE = Path(arcvae.__file__).parent
 # A module may import from its own layer and those before it.
 LAYERS = [
+    {"core"},
     {"runtime"},
     {"trees", "data", "text"},
-    {"model"},
+    {"parts"},
     {"methods"},
     {"parsing", "evaluation"},
     {"training"},
@@ -59,19 +60,27 @@ def test_no_imports_form_a_circle():
     TopologicalSorter(graph).prepare()  # raises, and names the circle
 
 
-def test_one_vae_step_stays_within_the_six_files_that_the_manual_names(bank):
-    method, data = prepare(bank)
-    optimiser, entered = Optimiser(method, 1), set()
-    batches = data.batches(next(method.phases(2, data)).steps[0], optimiser.device)
-    sys.setprofile(lambda frame, event, _: entered.add(Path(frame.f_code.co_filename)))
-    try:
-        optimiser.step(method.joint_loss, *batches)
-    finally:
-        sys.setprofile(None)
-    files = {file for file in entered if PACKAGE in file.parents}
+def test_the_core_imports_only_torch_pydantic_and_the_standard_library():
+    for path in (PACKAGE / "core").glob("*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+            if isinstance(node, ast.ImportFrom) and node.level != 1:
+                names = [node.module or ".."]
+            assert {name.split(".")[0] for name in names} <= {"torch", "pydantic", *sys.stdlib_module_names}, path
+
+
+@pytest.mark.slow
+def test_the_manuals_script_trains_a_vae_with_the_core_alone(bank, tmp_path):
+    shutil.copytree(PACKAGE / "core", tmp_path / "arcvae/core")
+    (tmp_path / "arcvae/__init__.py").touch()
     page = (PACKAGE.parent / "docs/architecture.md").read_text(encoding="utf-8")
-    assert files == {PACKAGE / name for name in re.findall(r"^\| \d \| `(\S+)`", page, re.MULTILINE)}
-    assert len(files) <= 6 and sum(file.read_bytes().count(b"\n") for file in files) <= 600
+    script = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
+    (tmp_path / "train.py").write_text(f"{script}import arcvae\nprint(arcvae.__file__)", encoding="utf-8")
+    arcvae.write(bank.train[:600], tmp_path / "trees.conllu")
+    run = subprocess.run([sys.executable, "train.py", "trees.conllu"], cwd=tmp_path, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    *_, best, package = run.stdout.splitlines()
+    assert Path(package).parent == tmp_path / "arcvae" and float(best.split()[-1]) > 80
 
 
 def test_no_file_is_opened_in_the_platforms_own_encoding():

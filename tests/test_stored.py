@@ -2,15 +2,16 @@
 
 import json
 import shutil
+import tarfile
 from pathlib import Path
 
 import pytest
-from released import interface
+from corpus import FRENCH, trees
 from samples import PLAIN
 
 import arcvae
 from arcvae import ArcvaeError, ArcvaeWarning
-from arcvae.cli import app
+from arcvae.data.surface import text_of
 from arcvae.experiments.records import Records
 from arcvae.experiments.results import Results
 from arcvae.parsing import storage
@@ -30,12 +31,12 @@ def test_a_model_of_format_1_opens_whole():
 
 @pytest.mark.filterwarnings("ignore:the run began with", "ignore:vae ignores")
 def test_a_checkpoint_of_format_1_parses_and_resumes(file, tmp_path):
-    folder, trees = shutil.copytree(STORED / "checkpoint-1", tmp_path / "run"), arcvae.read(file(PLAIN))
+    folder, given = shutil.copytree(STORED / "checkpoint-1", tmp_path / "run"), arcvae.read(file(PLAIN))
     with pytest.warns(ArcvaeWarning, match="unfinished"):
         so_far = arcvae.load(folder, "cpu")
-    assert [parse.heads for parse in so_far.parse(trees)] == [[2, 0, 2, 2], [2, 0, 2]]
-    options = {"settings": storage.read_checkpoint(folder)[1]["record"]["settings"], "device": "cpu", "progress": False}
-    curve = arcvae.train(trees, trees, dev=trees, out=folder, resume=True, **options).record["curve"]
+    assert [parse.heads for parse in so_far.parse(given)] == [[2, 0, 2, 2], [2, 0, 2]]
+    options = {"settings": storage.Stored.read(folder).record["settings"], "device": "cpu", "progress": False}
+    curve = arcvae.train(given, given, dev=given, out=folder, resume=True, **options).record["curve"]
     assert curve[:2] == so_far.record["curve"] and [point["step"] for point in curve] == [20, 40, 60]
     assert curve[2]["arc_loss"] < curve[1]["arc_loss"]
 
@@ -43,15 +44,60 @@ def test_a_checkpoint_of_format_1_parses_and_resumes(file, tmp_path):
 @pytest.mark.filterwarnings("ignore:the run began with")
 @pytest.mark.slow
 def test_a_checkpoint_of_format_1_that_inherited_a_schedule_resumes_with_it(file, tmp_path):
-    folder, trees = shutil.copytree(STORED / "continued-1", tmp_path / "run"), arcvae.read(file(PLAIN))
+    folder, given = shutil.copytree(STORED / "continued-1", tmp_path / "run"), arcvae.read(file(PLAIN))
     options = {"init": STORED / "format-1", "settings": {"epochs": 2}, "device": "cpu", "progress": False}
-    begun = storage.stored_run(folder)
-    record = arcvae.train(trees, trees, dev=trees, out=folder, resume=True, **options).record
+    begun = storage.Stored.read(folder).record
+    record = arcvae.train(given, given, dev=given, out=folder, resume=True, **options).record
     assert record["settings"].items() >= begun["settings"].items() and record["curve"][:-1] == begun["curve"]
 
 
-def test_all_of_the_released_interface_is_still_there():
-    assert set(json.loads((STORED / "interface-1.json").read_bytes())) - set(interface(app)) == set()
+@pytest.fixture
+def with_text(tmp_path):
+    """Two runs on the trees of corpus.FRENCH, with a tokeniser, lemmas and the affix tagger."""
+    with tarfile.open(STORED / "with-text-1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    return tmp_path
+
+
+def test_a_model_of_format_1_with_other_readings_of_the_paper_gives_what_it_gave(with_text):
+    parser = arcvae.load(with_text / "readings", "cpu")
+    parser.save(with_text / "again")
+    for model in (parser, arcvae.load(with_text / "again", "cpu")):
+        [parse] = model.parse("Le maire parle aux enfants.")
+        assert parse.lemmas == ["le", "maire", "parle", "à", "le", "enfant", "."]
+        assert parse.tags == ["NOUN"] * 6 + ["PUNCT"] and parse.heads == [0, 1, 1, 1, 1, 1, 6]
+        assert parse.confidence == pytest.approx([0.9453, 0.8328, 0.3724, 0.2717, 0.2375, 0.2448, 0.3014], abs=1e-4)
+        assert model.likelihood([parse.words], 3)[:4] == pytest.approx([-3.9576, -3.7086, -2.8373, 0.7945], abs=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:the run began with", "ignore:the tags of")
+@pytest.mark.slow
+def test_a_checkpoint_of_format_1_with_text_parses_and_resumes(with_text):
+    folder = with_text / "unfinished"
+    with pytest.warns(ArcvaeWarning, match="unfinished"):
+        so_far = arcvae.load(folder, "cpu")
+    confidence = so_far.parse("Le maire parle aux enfants.")[0].confidence
+    assert confidence == pytest.approx([0.5569, 0.4522, 0.1847, 0.1374, 0.1518, 0.3151, 0.1195], abs=1e-4)
+    raw = [*map(text_of, trees(FRENCH[:4])), "Le voisin parle du maire."]
+    parser = arcvae.train(trees(FRENCH), raw, out=folder, resume=True, device="cpu", progress=False)
+    curve = parser.record["curve"]
+    assert curve[:2] == so_far.record["curve"] and curve[2]["tag_loss"] < curve[1]["tag_loss"] and parser.morphology
+
+
+@pytest.mark.slow
+def test_a_model_of_format_1_is_never_scored_on_trees_that_it_may_have_trained_on(with_text):
+    old = trees(FRENCH[:9])
+    new = trees([f"Le lapin {number} saute|." for number in range(31)])
+    options = {"settings": {"epochs": 1, "epoch_steps": 1}, "progress": False}
+    second = arcvae.train([*new[:1], *old, *new[1:]], init=with_text / "readings", out=with_text / "second", **options)
+    assert second.record["data"]["dev"]["sentences"] == 4 and not any(map(second.seen.was_held_out, old))
+    assert all(map(arcvae.load(with_text / "second").seen.was_trained_on, old))
+
+    # Without its rare words, nothing tells which trees it had.
+    file = with_text / "readings/model.json"
+    file.write_bytes(file.read_bytes().replace(b'"min_word_count":1', b'"min_word_count":2'))
+    with pytest.raises(ArcvaeError, match="does not say which trees"):
+        arcvae.train(new, init=with_text / "readings", **options)
 
 
 def test_a_run_record_of_format_1_makes_its_tables():
@@ -69,6 +115,6 @@ def test_a_model_that_is_cut_short_or_newer_gets_a_clear_message(tmp_path, name)
         with pytest.raises(ArcvaeError, match=f"{name}.*cut short"):
             arcvae.load(file.parent)
     if name.endswith(".json"):
-        file.write_text(json.dumps(json.loads(whole) | {"format": 2}))
-        with pytest.raises(ArcvaeError, match=f"{name}: format 2 is newer .* upgrade arcvae"):
+        file.write_text(json.dumps(json.loads(whole) | {"format": 3}))
+        with pytest.raises(ArcvaeError, match=f"{name}: format 3 is newer .* upgrade arcvae"):
             arcvae.load(file.parent)

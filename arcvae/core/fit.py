@@ -33,8 +33,8 @@ class Optimiser:
 
         self.averaged = copy_parameters(method).eval()
         refer_to(method, "running_average", self.averaged.network)
-        self.weights = [weight for weight in method.parameters() if weight.requires_grad]
-        self.averages = [weight for weight in self.averaged.parameters() if weight.requires_grad]
+        self.weights: list[Tensor] = [weight for weight in method.parameters() if weight.requires_grad]
+        self.averages: list[Tensor] = [weight for weight in self.averaged.parameters() if weight.requires_grad]
 
         betas = (method.settings.adam_beta1, method.settings.adam_beta2)
         self.adam = torch.optim.Adam(self.groups(), betas=betas, fused=self.device.type != "meta")

@@ -74,9 +74,13 @@ class PerturbParse(Method):
         if epoch > self.settings.warmup_epochs:
             yield Phase("joint", data.joint_steps(), self.joint_loss)
         elif 3 * epoch > self.settings.warmup_epochs:
-            yield Phase("supervised", data.labelled_steps(), lambda labelled, _: self.labelled_loss(labelled))
+            yield Phase("supervised", data.labelled_steps(), self._with_gold_trees)
         else:
             yield Phase("supervised", data.labelled_steps(), self.supervised_loss)
+
+    def _with_gold_trees(self, labelled: Batch | None, unlabelled: Batch | None) -> Tensor:
+        assert labelled
+        return self.labelled_loss(labelled)
 
     def diagnose(self, batches: Iterable[Batch]) -> dict[str, float]:
         for batch in batches:

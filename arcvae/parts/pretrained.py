@@ -101,7 +101,7 @@ class PretrainedEncoder(nn.Module):
                 shift = len(cutter.opening) - start
                 answers.append(slice(own.start + shift, own.stop + shift))
 
-        by_window = {}
+        by_window: dict[int, Tensor] = {}
         for group in _groups_of_like_length(windows):
             by_window.update(zip(group, self._states([windows[number] for number in group]), strict=True))
         states = torch.cat([by_window[number][places] for number, places in enumerate(answers)])  # [piece, feature]

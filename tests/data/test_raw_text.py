@@ -5,7 +5,7 @@ from corpus import FRENCH, tokens
 from samples import PLAIN
 
 import arcvae
-from arcvae.data.raw_text import raw_sentences
+from arcvae.data.raw_text import read_raw_text, split_raw_text
 from arcvae.text.rules import Rules
 from arcvae.text.tokeniser import Tokeniser
 
@@ -16,14 +16,8 @@ WORDS = ["Le fils de le roi dort .", "Il va à le bal ."]
 
 def split(unlabelled, format="auto"):
     """The sentences, and the lines that the tokeniser was to learn from."""
-    samples = []
-
-    def learn(lines):
-        samples.append(lines)
-        return TOKENISER
-
-    sentences = raw_sentences(unlabelled, format, learn)
-    [lines] = samples
+    lines, text = read_raw_text(unlabelled, format)
+    sentences = split_raw_text(text, TOKENISER)
     return [" ".join(sentence.words) for sentence in sentences], lines
 
 
@@ -59,7 +53,9 @@ def test_fragments_teach_nothing_of_where_sentences_end():
 
 
 def test_conllu_keeps_its_words_and_tags(file):
-    assert list(raw_sentences(arcvae.stream(file(PLAIN)), "auto", lambda lines: TOKENISER)) == arcvae.read(file(PLAIN))
+    assert list(split_raw_text(read_raw_text(arcvae.stream(file(PLAIN)), "auto")[1], TOKENISER)) == arcvae.read(
+        file(PLAIN)
+    )
 
 
 def test_a_line_that_only_the_learnt_tokeniser_takes_past_the_limit_is_cut(file):

@@ -1,7 +1,10 @@
 """A user's own method, with its settings, prior and decoder."""
 
+import importlib
 import json
+import os
 import pickle
+import time
 import warnings
 from typing import Literal
 
@@ -135,8 +138,8 @@ def test_a_class_that_changes_parses_is_loaded_or_missed(bank, train, tmp_path):
         arcvae.load(tmp_path, method=Mine)
 
     stored = json.loads((file := tmp_path / "model.json").read_bytes())
-    file.write_text(json.dumps({key: value for key, value in stored.items() if "class" not in key}))
-    with pytest.warns(ArcvaeWarning, match="may decide"):
+    file.write_text(json.dumps({key: value for key, value in stored.items() if "class" not in key} | {"format": 1}))
+    with pytest.warns(ArcvaeWarning, match="decides"):
         arcvae.load(tmp_path)
 
 
@@ -180,9 +183,38 @@ def test_a_classs_key_covers_all_that_it_is_made_of():
     assert len(set(keys)) == len(keys) and class_key(weighted()) == keys[0]
 
 
+WEIGHTS = {"arcs": [1.0]}
+
+
+class Tabled(Supervised):
+    def labelled_loss(self, batch):
+        return sum(weight * super(Tabled, self).labelled_loss(batch) for weight in WEIGHTS["arcs"] if WEIGHTS)
+
+
+def test_an_edit_to_a_dictionary_that_the_class_uses_changes_its_key(monkeypatch):
+    before = class_key(Tabled)
+    monkeypatch.setitem(WEIGHTS, "arcs", [2.0])
+    assert class_key(Tabled) != before
+    monkeypatch.undo()
+    assert class_key(Tabled) == before
+
+
+def test_a_class_is_never_keyed_by_source_that_it_does_not_run(tmp_path, monkeypatch):
+    source = "from arcvae.methods import VAE\nclass Own(VAE):\n    def after_step(self):\n        return {}\n"
+    (file := tmp_path / "own_method.py").write_text(source.format(1))
+    monkeypatch.syspath_prepend(tmp_path)
+    stale = (module := importlib.import_module("own_method")).Own
+    first = class_key(stale)
+    assert class_key(importlib.reload(module).Own) == first
+    file.write_text(source.format(22))
+    os.utime(file, (time.time(),) * 2)
+    assert len({first, class_key(stale), class_key(importlib.reload(module).Own)}) == 3
+
+
 def test_a_global_named_like_an_attribute_leaves_the_key_alone(monkeypatch):
     before = class_key(Mine)
     monkeypatch.setitem(globals(), "slope", 3)
+    monkeypatch.setitem(globals(), "batch", 3)
     assert class_key(Mine) == before
 
 

@@ -11,10 +11,11 @@ from corpus import FRENCH, trees
 from hypothesis import given
 from hypothesis import strategies as st
 from samples import UNUSUAL
+from small_models import optimiser_of
 
 import arcvae
 from arcvae import ArcvaeError, ArcvaeWarning, Sentence
-from arcvae.core.fit import History
+from arcvae.core.fit import fit
 from arcvae.data.conllu import format_conllu
 from arcvae.data.surface import text_of
 from arcvae.text.lemmas import edit_between, edited
@@ -162,14 +163,11 @@ def test_an_edit_gives_the_lemma_that_it_came_from(word, lemma):
     assert edited(word, edit_between(word, lemma, ""), "") == lemma
 
 
-def test_a_later_epoch_is_kept_unless_it_is_clearly_worse(french):
-    def kept(margin):
-        history = History()
-        for epoch, uas in enumerate([70, 72, 71, 70.5, 60], 1):
-            history.add({"epoch": epoch, "dev_uas": uas, "dev_las": 50}, french.method, margin=margin)
-        return history.best["epoch"]
-
-    assert (kept(0), kept(1.2), kept(2)) == (2, 3, 4)
+@pytest.mark.parametrize(("tolerance", "kept"), [(0, 2), (1.2, 3), (2, 4)])
+def test_a_later_epoch_is_kept_unless_it_is_clearly_worse(bank, tolerance, kept):
+    scores = iter([50, 52, 51, 50.5, 40])  # of 2,500 words, so that a standard error is about 1
+    optimiser = optimiser_of(bank, epochs=5, epoch_steps=1, tolerance=tolerance)
+    assert fit(optimiser, lambda phase: {"dev_uas": next(scores), "dev_words": 2500}).best["epoch"] == kept
 
 
 def test_a_text_that_the_words_do_not_spell_gives_no_tokeniser_and_no_score(file):

@@ -3,15 +3,13 @@ from itertools import product
 
 import pytest
 import torch
-from arcvae.parsing.latents import target_names
 from small_models import SENTENCES, small_method
 from torch.distributions import Normal
 
 from arcvae import ArcvaeError
-from arcvae.core.batch import build_vocabulary
 from arcvae.methods import VAE, Supervised
-from arcvae.parsing.generative import best_predictors, likelihood, sample_dependents
-from arcvae.views.widgets.view import Model
+from arcvae.parsing.generative import RARE_WORD, best_predictors, likelihood
+from arcvae.parsing.parser import Parser
 
 GRID = torch.linspace(-6, 6, 41, dtype=torch.float64)
 
@@ -19,25 +17,23 @@ GRID = torch.linspace(-6, 6, 41, dtype=torch.float64)
 def small_model(kind=VAE, max_targets=1000, **changes):
     """Its z is one number, so that an integral over it is a sum."""
     method, batch_of = small_method(kind, latent_size=1, max_targets=max_targets, **changes)
-    return Model(method, build_vocabulary(SENTENCES, [], 1, max_targets)), batch_of
+    return Parser(method), batch_of
 
 
-@pytest.mark.parametrize("root_latent", [True, False])
 @torch.no_grad()
-def test_the_importance_weighted_bound_nears_the_integral_and_the_elbo_lies_below(root_latent):
-    model, batch_of = small_model(root_latent=root_latent)
+def test_the_importance_weighted_bound_nears_the_integral_and_the_elbo_lies_below():
+    model, batch_of = small_model()
     model.method.decoder.hidden[0].weight *= 8  # so that z matters
     first, second = model.method.decoder.log_probabilities(GRID[:, None]).exp()[:, batch_of(1).targets[0, 1:]].T
     weights = Normal(0, 1).log_prob(GRID).softmax(0)
-    at_root = weights if root_latent else (GRID.abs() < 1e-9).double()
-    each = [at_root, weights, weights]
+    each = [weights] * 3
     exact = 0
     for heads in product((0, 2), (0, 1)):
         factors = [
             own * (first if heads[0] == h else 1) * (second if heads[1] == h else 1) for h, own in enumerate(each)
         ]
         exact += torch.stack([factor.sum() for factor in factors]).prod() / 4
-    found = likelihood(model, SENTENCES[1:], 3000, seed=1)
+    found = likelihood(model.method, [batch_of(1)], 3000, seed=1)
     assert found.importance_weighted == pytest.approx(exact.log().item() / 2, abs=0.03)
     assert found.elbo == pytest.approx(found.reconstruction - found.kl_z - found.kl_y)
     assert found.elbo < found.importance_weighted - 0.1
@@ -47,7 +43,7 @@ def test_the_importance_weighted_bound_nears_the_integral_and_the_elbo_lies_belo
 def test_the_terms_are_those_of_training_whatever_the_padding():
     model, batch_of = small_model(max_targets=1)
     terms = [model.method.terms(batch_of(n), *model.method.network(batch_of(n))) for n in (0, 1)]
-    found = likelihood(model, SENTENCES, 1, seed=1)
+    found = likelihood(model.method, [batch_of(0, 1)], 1, seed=1)
     for name in ("reconstruction", "kl_z", "kl_y"):
         assert getattr(found, name) == pytest.approx(sum(getattr(own, name).sum().item() for own in terms) / 6)
     assert found.unknown_share == pytest.approx(4 / 6)
@@ -61,19 +57,21 @@ def test_sampled_words_follow_the_heads_distribution():
     mean, log_variance = (part[0, 2, 0] for part in vae.posterior(vae.network(batch_of(0))[0]))
     weights = Normal(mean, (log_variance / 2).exp()).log_prob(GRID).softmax(0)
     expected = weights @ vae.decoder.log_probabilities(GRID[:, None]).exp()
-    counts = Counter(words := sample_dependents(model, SENTENCES[0], 2, 20_000, seed=1))
-    assert [counts[name] / 20_000 for name in target_names(model)] == pytest.approx(expected.tolist(), abs=0.015)
-    assert words == sample_dependents(model, SENTENCES[0], 2, 20_000, seed=1)
+    counts = Counter(words := model.sample_dependents(SENTENCES[0], 2, 20_000, seed=1))
+    assert [counts[name] / 20_000 for name in [RARE_WORD, "(the root)", *model.vocabulary.targets]] == pytest.approx(
+        expected.tolist(), abs=0.015
+    )
+    assert words == model.sample_dependents(SENTENCES[0], 2, 20_000, seed=1)
 
 
 def test_the_best_predictor_is_counted_against_the_gold_head(monkeypatch):
-    model, _ = small_model()
+    model, batch_of = small_model()
 
     def by_next_word(batch, states):
         return (batch.positions == batch.positions[:, None] + 1).double()[None]
 
     monkeypatch.setattr(model.method, "evidence", by_next_word)
-    found = best_predictors(model, SENTENCES)  # a last word has no next, and takes the root
+    found = best_predictors(model.method, [batch_of(0), batch_of(1)])  # a last word has no next, and takes the root
     assert [found[name] for name in ("true_head", "neighbour", "true_head_is_neighbour", "chance")] == pytest.approx(
         [400 / 6, 400 / 6, 300 / 6, 200 / 6]
     )
@@ -82,7 +80,7 @@ def test_the_best_predictor_is_counted_against_the_gold_head(monkeypatch):
 @pytest.mark.parametrize(("kind", "changes"), [(Supervised, {}), (VAE, {"context": "none"})])
 def test_a_model_without_a_gaussian_z_says_so(kind, changes):
     with pytest.raises(ArcvaeError, match="no Gaussian z"):
-        likelihood(small_model(kind, **changes)[0], SENTENCES, 1, 1)
+        small_model(kind, **changes)[0].likelihood(SENTENCES)
 
 
 def test_each_is_one_call_on_a_parser(parser, bank):

@@ -11,8 +11,8 @@ from enumeration import all_trees, is_tree, tree_scores
 import arcvae
 from arcvae import ArcvaeError, Sentence, views
 from arcvae.course import arc_evidence, arc_scores
-from arcvae.parsing import latents, storage
-from arcvae.parsing.parser import Parser
+from arcvae.parsing import storage
+from arcvae.parsing.generative import word_latents
 
 WORDS = ["The", "cook", "sees", "a", "box"]
 
@@ -66,16 +66,17 @@ def test_samples_repeat_with_a_seed_and_follow_the_marginals(parse):
     assert parse.sample(0) == parse.k_best(0) == []
 
 
-def test_lessons_and_widgets_show_the_q_of_training_not_calibrated_scores(parse):
-    model = parse.encoding.model
+def test_lessons_and_widgets_show_the_q_of_training_not_calibrated_scores():
+    model = arcvae.load("english")
+    [parse] = model.parse([WORDS])
     s = model.method.network(parse.encoding.batch)[1][0].detach()
     assert model.tail and arc_scores(parse) == pytest.approx(s, abs=0.02)  # a parse may be in bfloat16
-    widget, s = views.arc_posterior(Parser(model), [WORDS]), arc_scores(parse)
+    widget, s = views.arc_posterior(model, [WORDS]), arc_scores(parse)
     widget.set(posterior="encoder")
     assert widget._distribution()[0] == pytest.approx(s[1:].softmax(-1).numpy(), abs=1e-6)
     widget.set(posterior="evidence")
     assert widget._distribution()[0] == pytest.approx(enumerated(parse, scores=s + arc_evidence(parse))[2], abs=1e-5)
-    soft = views.perturb_and_parse(Parser(model), [WORDS])
+    soft = views.perturb_and_parse(model, [WORDS])
     soft.set(noise=0)
     assert soft.soft_tree == pytest.approx(arcvae.trees.soft_tree(s[None], torch.tensor([5]))[0, 1:], abs=1e-6)
 
@@ -147,9 +148,7 @@ def test_given_heads_are_kept_only_when_asked(parser):
 
 def test_batched_latents_equal_each_parses_own(parser, bank):
     parses = parser.parse(bank.test[:9])
-    assert latents.word_latents(parser.model, parses).vectors == pytest.approx(
-        np.concatenate([p.z for p in parses]), abs=1e-4
-    )
+    assert word_latents(parser.method, parses).vectors == pytest.approx(np.concatenate([p.z for p in parses]), abs=1e-4)
 
 
 def test_the_english_model_is_small_and_reads_bare_text(cli):

@@ -99,10 +99,11 @@ def test_a_stop_while_the_model_is_written_loses_nothing(train, tmp_path, monkey
 
 
 def test_a_damaged_or_newer_checkpoint_gets_a_clear_message(train, unfinished):
-    file, (tensors, header) = unfinished / storage.CHECKPOINT, storage.read_checkpoint(unfinished)
+    file, stored = unfinished / storage.CHECKPOINT, storage.Stored.read(unfinished)
+    tensors, header = stored.tensors, stored.parts
     for damage, message in [
         (lambda: file.write_bytes(file.read_bytes()[:-9]), "cut short"),
-        (lambda: storage.write_tensors(file, tensors, header | {"format": 2}), "upgrade arcvae"),
+        (lambda: storage.write_tensors(file, tensors, header | {"format": 3}), "upgrade arcvae"),
         (lambda: storage.write_tensors(file, {"stray": torch.zeros(1)}, header), "do not fit together"),
     ]:
         damage()
@@ -161,12 +162,12 @@ def test_a_real_process_resumes_after_ctrl_c_kill_and_a_full_disk(bank, tmp_path
 @posix_only
 def test_parse_leaves_the_old_output_when_it_is_stopped_or_the_disk_is_full(model, file):
     output = file("precious", "parsed.conllu")
-    with start("parse", model, "-", "-o", output) as process:
+    with start("parse", model, "-", "-o", output, "--force") as process:
         print(PLAIN * 7500, file=process.stdin, flush=True)
         while len(list(output.parent.iterdir())) == 1 and process.poll() is None:
             time.sleep(0.05)
         process.terminate()
         assert "Traceback" not in process.stderr.read()
-    message = start("parse", model, "-", "-o", output, file_limit=2000).communicate(PLAIN * 50)[1]
+    message = start("parse", model, "-", "-o", output, "--force", file_limit=2000).communicate(PLAIN * 50)[1]
     assert "parsed.conllu: cannot be written" in message and message.count("\n") == 1
     assert output.read_bytes() == b"precious" and list(output.parent.iterdir()) == [output]

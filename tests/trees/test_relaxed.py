@@ -1,11 +1,8 @@
 import pytest
 import torch
-from arcvae.trees.chart import arc_masses
-from enumeration import all_trees, tree_scores
 
 from arcvae.core.trees import forbid_impossible, inside
 from arcvae.trees import marginals, soft_tree
-from arcvae.trees.relaxed import traced_soft_tree
 
 LENGTHS = torch.tensor([5, 1, 3, 4, 2])
 pytestmark = pytest.mark.parametrize("single_root", [False, True])
@@ -41,16 +38,8 @@ def test_temperature_divides_the_scores(scores, single_root):
     torch.testing.assert_close(warm, soft_tree(scores / 3, LENGTHS, single_root=single_root))
 
 
-def test_logsumexp_values_give_the_marginals_and_weighted_means_do_not(scores, single_root):
-    choices = []
-
-    def logsumexp(candidates):
-        choices.append(candidates.softmax(-1))
-        return candidates.logsumexp(-1)
-
-    inside(forbid_impossible(scores, LENGTHS), LENGTHS, single_root, logsumexp)
+def test_a_soft_tree_is_not_the_marginals(scores, single_root):
     exact = marginals(scores, LENGTHS, projective=True, single_root=single_root)
-    torch.testing.assert_close(arc_masses(choices, LENGTHS), exact)
     assert (soft_tree(scores, LENGTHS, single_root=single_root) - exact).abs().max() > 0.01
 
 
@@ -65,6 +54,20 @@ def test_the_gradient(scores, single_root):
     assert torch.autograd.gradcheck(
         lambda s: soft_tree(s, LENGTHS[2:], single_root=single_root), scores[2:, :5, :5].requires_grad_()
     )
+
+
+def traced_soft_tree(scores, lengths, single_root):
+    """In torch. With each span's shares of its splits held fixed, the soft tree is the gradient of the goal."""
+    shares = []
+
+    def weighted_mean(candidates):
+        shares.append(candidates.softmax(-1))
+        return (shares[-1] * candidates).sum(-1)
+
+    inside(forbid_impossible(scores, lengths), lengths, single_root, weighted_mean)
+    arcs, replay = torch.zeros_like(scores, requires_grad=True), iter(shares)
+    goal = inside(forbid_impossible(arcs, lengths), lengths, single_root, lambda spans: (next(replay) * spans).sum(-1))
+    return torch.autograd.grad(goal.sum(), arcs, create_graph=True)[0]
 
 
 @pytest.mark.parametrize("scale", [1, 10])

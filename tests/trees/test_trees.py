@@ -1,17 +1,14 @@
+import signal
+
 import pytest
 import torch
 from enumeration import all_trees, is_tree, tree_scores
 
 from arcvae import trees
-from arcvae.trees.compiled_search import best_heads
-from arcvae.trees.inference import as_arrays
+from arcvae.core import trees as core_trees
+from arcvae.trees.inference import run_compiled
 
 LENGTHS = torch.tensor([5, 1, 3, 2, 4] * 8)
-
-
-@pytest.fixture(autouse=True, params=["compiled", "as on a GPU"])
-def implementation(request, monkeypatch):
-    monkeypatch.setattr("arcvae.trees.inference.stays_on_device", lambda scores: request.param != "compiled")
 
 
 @pytest.fixture(params=[(p, s) for p in (True, False) for s in (True, False)], ids=str)
@@ -79,15 +76,50 @@ def test_long_float32_sentences_with_huge_scores_give_the_best_tree_all_the_mass
     assert gap.min() > -0.05 and gap.max() < 3
 
 
+@pytest.mark.parametrize("single_root", [False, True])
 @pytest.mark.parametrize("rounded", [False, True])
-def test_the_best_tree_of_a_long_sentence_scores_as_the_compiled_searchs(kind, rounded):
+def test_the_cores_best_tree_of_a_long_sentence_scores_as_the_compiled_searchs(single_root, rounded):
     scores, lengths = random_scores(3, 41, 30).float(), torch.arange(11, 41)
     scores = scores.round() if rounded else scores  # full of ties
-    ours, theirs = trees.best_tree(scores, lengths, **kind), best_heads(*as_arrays(scores, lengths), *kind.values())
+    plain = core_trees.best_tree(scores, lengths, single_root)
+    compiled = trees.best_tree(scores, lengths, projective=True, single_root=single_root)
     for i, n in enumerate(lengths.tolist()):
-        both = torch.stack([ours[i], torch.from_numpy(theirs[i])])[:, 1 : n + 1]
-        assert is_tree(both[0].tolist(), **kind)
+        both = torch.stack([plain[i], compiled[i]])[:, 1 : n + 1]
+        assert is_tree(both[0].tolist(), True, single_root)
         torch.testing.assert_close(*tree_scores(scores[i], both))
+
+
+@pytest.mark.parametrize("single_root", [False, True])
+@pytest.mark.parametrize(("size", "lengths"), [(6, LENGTHS), (61, torch.tensor([60, 1, 33] * 2))])
+def test_the_cores_marginals_from_one_inverse_are_the_exact_ones(single_root, size, lengths):
+    scores = random_scores(10, size, len(lengths))
+    exact = trees.marginals(scores, lengths, projective=False, single_root=single_root)
+    torch.testing.assert_close(core_trees.marginals(scores, lengths, single_root), exact, atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize("single_root", [False, True])
+def test_the_cores_marginals_stay_a_distribution_when_a_cycle_leads_by_far(single_root):
+    scores = random_scores(1, batch=1)
+    scores[0, 1, 2] = scores[0, 2, 1] = scores[0, 3, 4] = scores[0, 4, 3] = 1000
+    found = core_trees.marginals(scores, torch.tensor([5]), single_root)[0]
+    assert found[1:].sum(-1).tolist() == pytest.approx([1] * 5, abs=1e-3)
+    assert found[1, 2] + found[2, 1] == pytest.approx(1, abs=1e-3)
+
+
+def test_ctrl_c_during_a_compiled_call_arrives_after_it():
+    finished = []
+
+    def kernel():
+        signal.raise_signal(signal.SIGINT)
+        finished.append(True)
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            run_compiled(kernel)
+        assert finished and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def test_minus_infinity_forbids_an_arc(kind):

@@ -4,7 +4,7 @@ from corpus import FRENCH, trees
 import arcvae
 from arcvae import ArcvaeError
 from arcvae.data.conllu import format_conllu
-from arcvae.views.own_data import check_files, tokenisation
+from arcvae.views.own_data import File, calibrate_like, check_files, tokenisation, write_beside
 
 TREES = "".join(format_conllu(trees(FRENCH * 5)))
 
@@ -19,15 +19,36 @@ TREES = "".join(format_conllu(trees(FRENCH * 5)))
 )
 def test_one_cause_gets_one_message(file, content, cause):
     with pytest.raises(ArcvaeError, match=cause) as caught:
-        check_files({"trees": (file(content), "conllu")})
+        check_files({"trees": File(file(content))})
     assert "\n" not in str(caught.value)
 
 
 def test_a_missing_file_is_named_before_any_is_read(file):
     with pytest.raises(ArcvaeError, match=r"nowhere\.vec: no such file"):
-        check_files({"trees": (file("broken"), "conllu"), "new text": ("", "auto")}, ["nowhere.vec"])
+        check_files({"trees": File(file("broken")), "new text": File("")}, ["nowhere.vec"])
 
 
 def test_the_preview_shows_the_learnt_words_as_text(file):
     shown = tokenisation(trees(FRENCH), arcvae.read(file("Le <b> du roi.", "raw.txt"))).to_html()
     assert "du = de + le │ roi │ ." in shown and "<b>" not in shown
+
+
+def test_a_message_names_the_notebooks_own_setting(file):
+    with pytest.raises(ArcvaeError, match="new_format = conllu"):
+        check_files({"new text": File(file(TREES), "paragraphs", "new_format")})
+
+
+def test_writing_again_never_replaces_corrections_and_says_where_it_wrote(tmp_path):
+    first, sentences = tmp_path / "next.conllu", trees(FRENCH)
+    assert write_beside(sentences[:2], first) == write_beside(sentences[:2], first) == first
+    first.write_text(corrected := first.read_text(encoding="utf-8").replace("dep", "obj"), encoding="utf-8")
+    second, third = write_beside(sentences[:2], first), write_beside(sentences[:5], first)
+    assert first.read_text(encoding="utf-8") == corrected
+    assert [len(arcvae.read(path)) for path in (second, third)] == [2, 5]
+
+
+def test_a_parser_of_all_the_trees_takes_the_calibration_of_its_trial(bank, train):
+    trial, whole = train(), train(dev=[])
+    assert whole.record["data"]["labelled"]["sentences"] == 60 and not whole.is_calibrated
+    calibrate_like(whole, trial, bank.test)
+    assert whole.is_calibrated and whole.temperatures == trial.temperatures

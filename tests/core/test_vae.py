@@ -21,13 +21,12 @@ def word_log_probabilities(vae, batch, states):
     return torch.stack([torch.stack([row.log_softmax(0)[word] for row in logits]) for word in batch.targets[0]])
 
 
-@pytest.mark.parametrize("self_attachment", [False, True])
-def test_the_sums_over_heads_match_enumeration(self_attachment):
-    vae, batch_of = make(self_attachment=self_attachment)
+def test_the_sums_over_heads_match_enumeration():
+    vae, batch_of = make()
     batch, words = batch_of(0), [1, 2, 3, 4]
     states, scores = vae.network(batch)
     r, log_q = word_log_probabilities(vae, batch, states), scores[0].log_softmax(-1)
-    assignments = list(product(*([h for h in range(5) if self_attachment or h != m] for m in words)))
+    assignments = list(product(*([h for h in range(5) if h != m] for m in words)))
     log_p = torch.stack([log_q[words, heads].sum() for heads in assignments])
     likelihood = torch.stack([r[words, heads].sum() for heads in assignments])
 
@@ -35,21 +34,17 @@ def test_the_sums_over_heads_match_enumeration(self_attachment):
     assert log_p.exp().sum().item() == pytest.approx(1)
     torch.testing.assert_close(terms.reconstruction.sum(), log_p.exp() @ likelihood)
     torch.testing.assert_close(terms.kl_y.sum(), log_p.exp() @ (log_p + np.log(len(assignments))))
-    torch.testing.assert_close(terms.head_entropy.sum(), -log_p.exp() @ log_p)
+    assert 4 * vae.diagnose([batch])["head_entropy"] == pytest.approx((-log_p.exp() @ log_p).item())
 
 
-@pytest.mark.parametrize("spread", ["log_variance", "variance", "deviation"])
-@pytest.mark.parametrize(("per", "root_latent"), [("position", True), ("position", False), ("dependent", True)])
-def test_the_gaussian_kl_matches_torch_under_each_reading(spread, per, root_latent):
-    vae, batch_of = make(spread=spread, kl_z_per=per, root_latent=root_latent)
+def test_the_gaussian_kl_matches_torch():
+    vae, batch_of = make()
     batch = batch_of(0)
     states, scores = vae.network(batch)
-    output = vae.posterior.spread(states[0])
-    positive = torch.nn.functional.softplus(output) + 1e-6
-    deviation = {"log_variance": output.exp().sqrt(), "variance": positive.sqrt(), "deviation": positive}[spread]
-    k = kl_divergence(Normal(vae.posterior.mean(states[0]), deviation), Normal(0, 1)).sum(-1)
-    expected = k[0 if root_latent else 1 :] if per == "position" else scores[0, 1:].softmax(-1) @ k
-    torch.testing.assert_close(vae.terms(batch, states, scores).kl_z.sum(), expected.sum())
+    posterior = Normal(vae.posterior.mean(states[0]), vae.posterior.spread(states[0]).exp().sqrt())
+    torch.testing.assert_close(
+        vae.terms(batch, states, scores).kl_z.sum(), kl_divergence(posterior, Normal(0, 1)).sum()
+    )
 
 
 def test_the_bound_is_tight_at_the_true_posterior():
@@ -63,10 +58,9 @@ def test_the_bound_is_tight_at_the_true_posterior():
     assert (best.reconstruction - best.kl_y).sum().item() == pytest.approx(evidence)
 
 
-@pytest.mark.parametrize("parse_loss", ["log", "probability"])
-def test_the_joint_loss_is_the_papers(parse_loss):
+def test_the_joint_loss_is_the_papers():
     weights = {"alpha": 0.7, "beta_z": 0.3, "beta_y": 0.6, "labelled_elbo": 1, "label_weight": 0}
-    vae, batch_of = make(**weights, tagger=False, parse_loss=parse_loss)
+    vae, batch_of = make(**weights, tagger=False)
     labelled, unlabelled = batch_of(0), batch_of(1)
 
     def elbo(batch):
@@ -74,7 +68,7 @@ def test_the_joint_loss_is_the_papers(parse_loss):
         return (terms.reconstruction - 0.3 * terms.kl_z - 0.6 * terms.kl_y).sum()
 
     q = vae.network(labelled)[1][0].softmax(-1)[[1, 2, 3, 4], [2, 0, 4, 2]]
-    parse = (q.log() if parse_loss == "log" else q).sum()
+    parse = q.log().sum()
     expected = 0.7 * (-parse - elbo(labelled)) - 0.3 * elbo(unlabelled)
     torch.testing.assert_close(vae.joint_loss(labelled, unlabelled), expected)
 

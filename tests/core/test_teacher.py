@@ -1,29 +1,26 @@
-import numpy as np
 import pytest
 import torch
 from enumeration import all_trees, tree_scores
+from small_models import CPU, untrained
 
 from arcvae import ArcvaeWarning, Sentence
 from arcvae.core.batch import RESERVED, Corpus, Indexer
-from arcvae.core.fit import Optimiser
 from arcvae.methods import TeacherVAE
-from arcvae.training.build import build
-from arcvae.training.presets import preset_settings, resolve
+from arcvae.training.presets import preset_settings
+from arcvae.training.running import start_optimiser
 
 TEXT = [Sentence(["The", "cook", "sees", "boxes"], ["DET", "NOUN", "VERB", "NOUN"]), Sentence(["Go", "!"])]
 HEADS_ALONE = {"reconstruction": 0, "teach_relations": 0, "teach_tagger": 0, "guess_tags": 0}
 
 
 def prepare(bank, text=TEXT, **changes):
-    settings = resolve(preset_settings("tiny", changes | {"characters": True}), bank.dev)
     with torch.random.fork_rng():
         torch.manual_seed(0)
-        model = build(TeacherVAE, settings, bank.dev, text)
-        method, corpus = model.method.eval(), Corpus(text, model.indexer)
-        teacher = Optimiser(method, 1).averaged.network
-        for parameter in [*method.parameters(), *teacher.parameters()]:
+        parser, data = untrained(TeacherVAE, bank.dev, text, characters=True, **changes)
+        teacher = start_optimiser(parser, data, 1).averaged.network
+        for parameter in [*parser.method.parameters(), *teacher.parameters()]:
             torch.nn.init.normal_(parameter, std=0.3)
-    return method, teacher, corpus.batch(torch.arange(len(text)).numpy(), torch.device("cpu"))
+    return parser.method.eval(), teacher, Corpus(text, parser.indexer).batch(list(range(len(text))), CPU)
 
 
 def test_the_loss_is_the_students_surprise_at_the_teachers_trees(bank):
@@ -79,15 +76,15 @@ def test_the_tagger_is_taught_only_where_raw_text_lacks_tags(bank):
 def test_a_sentences_loss_does_not_depend_on_whether_its_batch_mates_have_tags(bank):
     method, _, both = prepare(bank, hide_words=0, hide_tags=0, teach_tagger=3)
     corpus = Corpus(TEXT, Indexer(method.head_prior.vocabulary))
-    alone = [method.unlabelled_loss(corpus.batch(np.array([i]), torch.device("cpu"))) for i in (0, 1)]
+    alone = [method.unlabelled_loss(corpus.batch([i], CPU)) for i in (0, 1)]
     assert method.unlabelled_loss(both).item() == pytest.approx(sum(alone).item(), rel=1e-5)
 
 
 def test_under_preset_paper_the_teacher_is_not_the_student(bank, train):
     settings = preset_settings("paper", {"lstm_size": 8, "layers": 1}, "teacher-vae")
-    model = build(TeacherVAE, resolve(settings, bank.dev), bank.dev, [])
-    batch = Corpus(bank.dev, model.indexer, with_trees=True).batch(np.arange(3), torch.device("cpu"))
-    Optimiser(method := model.method, 1).step(method.joint_loss, batch, None)
+    parser, data = untrained(TeacherVAE, bank.dev, **settings.model_dump())
+    method = parser.method
+    start_optimiser(parser, data, 1).step(method.joint_loss, ([0, 1, 2], None))
     assert not torch.equal(method.running_average.arcs.bilinear.weight, method.network.arcs.bilinear.weight)
     with pytest.warns(ArcvaeWarning, match="the teacher is the student"):
         train(unlabelled=bank.dev, settings={"averaging": 0, "epochs": 1})

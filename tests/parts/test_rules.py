@@ -1,6 +1,5 @@
 import pytest
 import torch
-from arcvae.model.rules import TAGS, Rules
 from enumeration import all_trees, tree_scores
 from small_models import small_method
 
@@ -9,7 +8,7 @@ from arcvae import ArcvaeError, Sentence
 from arcvae.core.batch import Corpus, Indexer, build_vocabulary
 from arcvae.experiments import run_grid
 from arcvae.methods import VAE
-from arcvae.parts.rules import ORDER_WEIGHT, SHARPNESS, UNSEEN_ARCS
+from arcvae.parts.rules import ORDER_WEIGHT, SHARPNESS, TAGS, UNSEEN_ARCS, Rules
 from arcvae.trees.distribution import TreeDistribution
 
 HEAD_FIRST = ("sleeps in the barn .", "VERB ADP DET NOUN PUNCT", [0, 4, 4, 1, 1])
@@ -22,7 +21,7 @@ def sentence(words, tags, heads):
 
 
 def read(*sentences):
-    vocabulary = build_vocabulary(sentences, [], 1, 10)
+    vocabulary = build_vocabulary(sentences, [], VAE.Settings())
     corpus, rules = Corpus(sentences, Indexer(vocabulary)), Rules(vocabulary)
     [batch] = batches = [corpus.batch(indices, torch.device("cpu")) for indices in corpus.group(1000)]
     rules.read(batches)
@@ -44,7 +43,7 @@ def test_the_text_settles_on_which_side_adpositions_stand(example):
 
 
 def test_a_round_of_learning_the_order_matches_enumeration(monkeypatch):
-    monkeypatch.setattr("arcvae.model.rules.ROUNDS", 1)
+    monkeypatch.setattr("arcvae.parts.rules.ROUNDS", 1)
     rules, batch = read(given := sentence(*HEAD_FIRST))
     trees, tags = all_trees(5, True, True), [TAGS[tag] for tag in ["root", *given.tags]]
     chances = (SHARPNESS * tree_scores(rules(batch, False)[0], trees)).softmax(0)

@@ -62,6 +62,25 @@ def test_a_words_vector_is_the_librarys_mean_over_its_pieces_and_all_layers(trai
     assert torch.allclose(ours, torch.stack(theirs), atol=1e-5)
 
 
+def test_each_word_starts_a_word_even_if_the_tokenizer_ignores_add_prefix_space(train, tmp_path):
+    folder = small_model(tmp_path, "roberta")
+    described = json.loads((file := tmp_path / "tokenizer_config.json").read_bytes())
+    file.write_text(json.dumps(described | {"tokenizer_class": "PreTrainedTokenizerFast"}))  # as ModernBERT's
+    running = transformers.AutoTokenizer.from_pretrained(folder)(" a cat", add_special_tokens=False).input_ids
+    pieces = part(train(settings={"pretrained_encoder": folder, "epochs": 1})).pieces.split(["a", "cat"])
+    assert pieces == [running[:2], running[2:]]
+
+
+def test_the_transformer_reads_a_bounded_number_of_pieces_with_little_padding(train, encoder, monkeypatch):
+    ours, shapes = part(train(settings={"pretrained_encoder": encoder, "epochs": 1})), []
+    sentences = [["a", "b"]] * 30 + [["extraordinary", "words"]] + [["c", "d"]] * 30
+    together = ours.read(sentences)
+    monkeypatch.setattr("arcvae.parts.pretrained.MAX_PIECES", 100)
+    ours.transformer.register_forward_hook(lambda _, __, output: shapes.append(output.last_hidden_state.shape[:2]))
+    torch.testing.assert_close(ours.read(sentences), together, atol=1e-5, rtol=0)
+    assert max(shape.numel() for shape in shapes) <= 100 and sum(shape.numel() for shape in shapes) == 60 * 4 + 20
+
+
 def test_windows_answer_for_each_piece_once_and_from_away_from_their_edges(train, encoder):
     cutter = part(train(settings={"pretrained_encoder": encoder, "epochs": 1})).pieces
     assert cutter.room == WINDOW - 2
@@ -114,7 +133,7 @@ def test_long_sentences_and_words_without_pieces_are_parsed(train, encoder):
 
 def test_a_hidden_word_loses_its_vector(train, encoder):
     parser = train(settings={"pretrained_encoder": encoder, "epochs": 1})
-    batch = Corpus([Sentence(["a", "cat"])], parser.indexer).batch(np.array([0]), torch.device("cpu"))
+    batch = Corpus([Sentence(["a", "cat"])], parser.indexer).batch([0], torch.device("cpu"))
     hidden = torch.tensor([[False, True, False]])
     clean, corrupted = part(parser)(batch)[0], part(parser)(batch.hiding(hidden, hidden))[0]
     assert torch.equal(corrupted[1], clean[0]) and not torch.equal(corrupted[1], clean[1])

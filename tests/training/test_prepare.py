@@ -1,11 +1,10 @@
 from dataclasses import replace
 
 import pytest
-from arcvae.training.material import Material, tag_concerns
 
 import arcvae
 from arcvae import ArcvaeError, ArcvaeWarning, Sentence
-from arcvae.experiments.scoring import train_on_treebank
+from arcvae.experiments.scoring import train_and_test
 from arcvae.training.advice import leaks
 
 ONE_STEP = {"epochs": 1, "epoch_steps": 1}
@@ -14,8 +13,8 @@ ONE_STEP = {"epochs": 1, "epoch_steps": 1}
 def test_scored_sentences_in_the_input_are_counted(bank):
     shouted = [Sentence([word.upper() for word in s.words]) for s in bank.dev[:2]]
     long_enough = [s for s in bank.dev[:9] if len(s) > 3]
-    assert list(leaks("development", bank.dev[:9], Material(bank.train[:9], bank.test[:9], []))) == []
-    trees, text = leaks("development", bank.dev[:9], Material(long_enough[:3], shouted, []))
+    assert list(leaks("development", bank.dev[:9], bank.train[:9], bank.test[:9])) == []
+    trees, text = leaks("development", bank.dev[:9], long_enough[:3], shouted)
     assert trees.startswith("3 of the 9 development sentences also occur in the training trees")
     assert text.startswith("2 of the 9") and "unlabelled text" in text
 
@@ -23,15 +22,15 @@ def test_scored_sentences_in_the_input_are_counted(bank):
 def test_a_leak_is_found_under_another_tokenisation(file):
     rows = "".join(f"{i}\t{word}" + "\t_" * 8 + "\n" for i, word in enumerate(["Il", "parle", "de", "le", "nez"], 1))
     dev, raw = arcvae.read(file(f"# text = Il parle du nez\n{rows}")), arcvae.read(file("Il parle du nez", "raw.txt"))
-    assert len(list(leaks("development", dev, Material([], raw, [])))) == 1
+    assert len(list(leaks("development", dev, [], raw))) == 1
 
 
 def test_training_warns_of_leaks(bank, train):
     with pytest.warns(ArcvaeWarning, match="development sentences also occur in the training trees"):
-        train(dev=bank.train[:20], settings=ONE_STEP)
+        train(dev=bank.train[:20], settings=ONE_STEP | {"clean_dev": False})
     with pytest.warns(ArcvaeWarning, match="test sentences also occur in the unlabelled text"):
         options = {"method": "supervised", "preset": "tiny", "settings": ONE_STEP, "progress": False}
-        train_on_treebank(replace(bank, test=bank.train[1:9]), 0.1, "gold", seed=1, **options)
+        train_and_test(replace(bank, test=bank.train[1:9]), 0.1, "gold", seed=1, **options)
 
 
 @pytest.mark.parametrize(
@@ -48,7 +47,11 @@ def test_training_warns_of_missing_or_foreign_tags(bank, train, retag, message):
     with pytest.warns(ArcvaeWarning) as caught:
         train(unlabelled=raw, settings=ONE_STEP)
     assert any(message in str(warning.message) for warning in caught)
-    assert list(tag_concerns(Material(bank.train[:60], bank.test, bank.dev), has_tagger=True)) == []
+
+
+@pytest.mark.filterwarnings("error:the tags of")
+def test_tags_like_those_of_the_trees_get_no_warning(bank, train):
+    assert train(unlabelled=bank.test, settings=ONE_STEP).settings.tags
 
 
 def test_broken_trees_are_refused_or_counted(bank, train):

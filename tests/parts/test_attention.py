@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from small_models import batch_of_lengths
 
 import arcvae
 from arcvae import ArcvaeError
@@ -21,10 +22,10 @@ def test_a_layer_equals_torchs_attention_with_the_same_bias():
 
 
 def test_padding_changes_nothing_and_word_order_does():
-    encoder, x = SelfAttention(5, 8, layers=2, heads=4, dropout=0.5).eval(), torch.randn(1, 9, 5)
-    alone = encoder(x[:, :6], torch.tensor([5]))
-    assert torch.allclose(encoder(x, torch.tensor([5]))[:, :6], alone, atol=1e-5)
-    assert not torch.allclose(encoder(x[:, :6].flip(1), torch.tensor([5])).flip(1), alone, atol=1e-2)
+    encoder, x = SelfAttention(5, 8, layers=2, heads=4, dropout=0.5).eval(), torch.randn(2, 9, 5)
+    alone = encoder(x[:1, :6], batch_of_lengths([5]))
+    assert torch.allclose(encoder(x, batch_of_lengths([5, 8]))[:1, :6], alone, atol=1e-5)
+    assert not torch.allclose(encoder(x[:1, :6].flip(1), batch_of_lengths([5])).flip(1), alone, atol=1e-2)
 
 
 def test_it_learns_to_parse_and_is_saved(bank, train, tmp_path):
