@@ -226,8 +226,8 @@ def _starting_model(
     with torch.random.fork_rng(devices=[]):  # the layers' own start is replaced, and must not move the caller's state
         model = Morphology(classes, earlier.lemmas if earlier else {}, rows, size)
     for output in model.outputs.values():
-        output.weight.data.normal_(std=0.1, generator=generator)
-        output.bias.data.zero_()
+        output.get_parameter("weight").data.normal_(std=0.1, generator=generator)
+        output.get_parameter("bias").data.zero_()
     if earlier:
         model.table.weight.data = table.detach()
         for name, weight in earlier.outputs.named_parameters():
