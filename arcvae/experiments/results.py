@@ -182,7 +182,7 @@ class Results(Measurements):
 
     def with_rules(self) -> "Results":
         """With the rules as systems of their own, beside each run that had prior=rules and no trees."""
-        rules = [
+        rules: list[Record] = [
             {key: record[key] for key in ("treebank", "seed", "file", "machine")}
             | {"method": name, "test": test, "curve": [], "seconds": 0.0}
             for record in self.records

@@ -117,12 +117,14 @@ def _time_parts(
     parts: dict[str, Any] = defaultdict(lambda: defaultdict(dict))
     for group, batches in groups.items():
         sentences = sum(len(batch.lengths) for batch in batches)
-        for batch in batches:
-            contenders = _parts(vae.method, rival.method, batch)
-            timed = in_turns({name: partial(seconds_of, work, device) for name, work in contenders.items()}, rounds)
-            for (part, kind), seconds in timed.items():
-                totals = parts[part][kind]
-                totals[group] = (np.array(seconds) / sentences + totals.get(group, 0)).tolist()
+        contenders = {
+            (number, *name): partial(seconds_of, work, device)
+            for number, batch in enumerate(batches)
+            for name, work in _parts(vae.method, rival.method, batch).items()
+        }
+        for (_, part, kind), seconds in in_turns(contenders, rounds).items():
+            totals = parts[part][kind]
+            totals[group] = (np.array(seconds) / sentences + totals.get(group, 0)).tolist()
     return parts
 
 

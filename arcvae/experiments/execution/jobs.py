@@ -82,7 +82,7 @@ class Job:
             progress=progress,
             words_only=True,
         )
-        record = parser.record | {"file": run.file_name, "training_version": TRAINING_VERSION}
+        record: dict[str, Any] = parser.record | {"file": run.file_name, "training_version": TRAINING_VERSION}
         record["core_seconds"] = time.process_time() - started  # unlike "seconds", whatever else the machine did
         record["treebank"]["key"] = asdict(run.data)
         if self.vectors:
