@@ -190,7 +190,7 @@ def draw_arcs(
             index,
             top,
             *notes.get(index, ()),
-            tip=tips and tips.get(index),
+            tip=(tips or {}).get(index),
             action="word" if "word" in clickable else None,
             marked=index in marked,
         )

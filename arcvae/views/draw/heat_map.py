@@ -67,7 +67,7 @@ def draw_heat_map(
     parts.append(box(0, 0, right, bottom, fill_opacity=0, data_do="arc", data_cell=f"{wide} {high}"))
     for row, head in np.argwhere(posterior.chances >= 0.005).tolist():
         shade = float(posterior.chances[row, head]) ** GAMMA
-        live = {"data_do": "arc", "data_value": f"{row + 1} {head}", "data_tip": posterior.arc_tip(row + 1, head)}
+        live: Any = {"data_do": "arc", "data_value": f"{row + 1} {head}", "data_tip": posterior.arc_tip(row + 1, head)}
         parts.append(box(*cell(row + 1, head), fill_opacity=shade, tone="blue", class_="av-cell", **live))
 
     marks = [box(*cell(*arc), **OUTLINE) for arc in enumerate(heads, 1)]

@@ -179,7 +179,12 @@ class Drawing:
     def inline(self, role: str = "group", **attributes: Any) -> Markup:
         """For a page that has its own background."""
         width, height = round(self.width), round(self.height)
-        frame = {"width": width, "height": height, "viewBox": f"0 0 {width} {height}", "aria_label": self.description}
+        frame: Any = {
+            "width": width,
+            "height": height,
+            "viewBox": f"0 0 {width} {height}",
+            "aria_label": self.description,
+        }
         return tag("svg", self.body, role=role, font_family=FONT, direction="ltr", tone="ink", **frame | attributes)
 
     def svg(self) -> str:
@@ -203,10 +208,10 @@ def above(*drawings: Drawing | None) -> Drawing:
     return whole
 
 
-def beside(*drawings: Drawing | None) -> Drawing:
+def beside(*drawings: Drawing | None, gap: float = 0) -> Drawing:
     whole = Drawing(0, 0, [])
     for drawing in filter(None, drawings):
-        whole = _with(whole, drawing, whole.width, 0)
+        whole = _with(whole, drawing, whole.width + gap if whole.body else 0, 0)
     return whole
 
 
@@ -238,7 +243,7 @@ def legend(entries: Iterable[tuple[str, Markup]], width: float, lights: bool = F
     rows = [beside()]
     for number, (text, sample) in enumerate(entries):
         text = clipped(text, width - 30)
-        hover = {"data_light": f"c{number}", "tabindex": 0} if lights else {}
+        hover: Any = {"data_light": f"c{number}", "tabindex": 0} if lights else {}
         entry = Drawing(text_width(text) + 30, ROW, moved([sample, label(text, 20, 4)], MARGIN, 9, **hover))
         if rows[-1].width + entry.width > width:
             rows.append(entry)

@@ -152,7 +152,7 @@ class Autoencoder(SentenceView):
         log_q = students_scores(self.parse, self._hidden)[1:].log_softmax(-1).numpy()
         teacher, student = Posterior(words, self._trip.teacher), Posterior(words, np.exp(log_q))
         labels = [(word, word + 1, "99%") for word in range(len(words))]
-        half = upright(words, width / 2, between=labels)
+        half = upright(words, width / 2 - 16, between=labels)
         strip = half or upright(words, width, between=labels) or leaning(words, width, 44)
         blanks = [HIDDEN if position in self._hidden else name for position, name in enumerate(strip.names)]
         drawings = []
@@ -183,7 +183,7 @@ class Autoencoder(SentenceView):
         )
         if not isinstance(self._parser.model.method, TeacherVAE):
             verdict += " This model was not trained by teacher-vae, so it has never practised this."
-        return beside(*drawings) if half else above(*drawings), verdict
+        return beside(*drawings, gap=32) if half else above(*drawings), verdict
 
     def _picture(self) -> Picture:
         drawing, verdict = self._lesson(PAGE) if self._show == "teacher" else self._round_trip(PAGE)

@@ -43,6 +43,7 @@ class LatentSpace(View):
     _search = ""
     _along = 0.5
     _sent: Any = None
+    _ends: list[int]  # the words A and B, as far as they are chosen
 
     def __init__(self, model: Model | Mapping[str, Model] = "english", sentences: Any = None) -> None:
         super().__init__()
@@ -157,7 +158,7 @@ class LatentSpace(View):
         ends = zip("AB", self._ends, strict=False)
         contexts = [paragraph(f"{name}: {self._space.phrase(point, 6)}", SIDE, "ink") for name, point in ends]
         upper, lower = self._side()
-        return Picture(beside(above(drawing, key), Drawing(16, 0, []), above(upper, *contexts, lower)))
+        return Picture(beside(above(drawing, key), above(upper, *contexts, lower), gap=16))
 
     def _context(self, name: str, point: int) -> Any:
         """A chosen word in its sentence, with its dependents underlined."""
