@@ -8,13 +8,13 @@ from collections.abc import Callable, Mapping
 import torch
 from torch import Tensor, nn
 
-from . import trees
 from .batch import MISSING, RESERVED, Batch, Vocabulary
 from .decoder import LEAST_LOG_PRIOR, HeadPrior
 from .device import coin
 from .method import cross_entropy
 from .network import Network
 from .settings import Positive, Rate, Weight
+from .trees import marginals, tempered
 from .vae import VAE
 
 
@@ -23,9 +23,8 @@ class TeacherPrior(HeadPrior):
 
     @torch.no_grad()
     def forward(self, batch: Batch, teachers_scores: Callable[[], Tensor]) -> Tensor:
-        sharpened = trees.tempered(teachers_scores(), self.settings.teacher_temperature)
-        marginals = trees.marginals(sharpened, batch.lengths, self.settings.single_root)
-        return marginals.log().clamp(min=LEAST_LOG_PRIOR)
+        sharpened = tempered(teachers_scores(), self.settings.teacher_temperature)
+        return marginals(sharpened, batch.lengths, self.settings.single_root).log().clamp(min=LEAST_LOG_PRIOR)
 
 
 class TeacherVAE(VAE):

@@ -10,7 +10,7 @@ from arcvae.data.surface import commented_text, text_of
 from arcvae.text.spelling import plain
 
 STRETCH = 20  # characters; a shorter part of a sentence may recur by chance
-EDGE = 30  # characters at each end of a tree, by which it is still known after a correction to its words
+EDGE = 25  # characters at each end of a tree, by which it is still known after a correction to its words
 
 
 def letters(words: Iterable[str]) -> str:

@@ -81,6 +81,9 @@ def _model_from_1(parts: Parts, tensors: Tensors, folder: PathLike) -> None:
     model.setdefault("tail", None)
     model["rules"] = []
 
+    if "morphology" in parts["text"]:
+        parts["text"]["morphology"]["words"] = sum(vocabulary["words"].values())
+
     # It did not list its trees. But it knows all their words, unless the rare ones were left out.
     is_complete = model["settings"].get("min_word_count", 1) == 1
     words = [plain(word) for word in vocabulary["words"]] if is_complete else []

@@ -32,7 +32,6 @@ LEARNING_RATE = 0.01
 GENTLE_RATE = 0.05  # of the table, whose gradients are then far smaller
 GENTLE_STEPS = 300  # at least, so that a single correction is learnt
 SAME_LANGUAGE = 0.85  # an earlier model has at least this share of some column right
-MANY_WORDS = 10**9  # a model that does not say how much it has learnt is taken to be worth protecting
 NO_ANSWER = -100  # torch's losses skip it
 WORD, ENDING = 0, 2  # among a form's signs
 
@@ -94,7 +93,7 @@ class Morphology(nn.Module):
         rows: int,
         size: int,
         letters: str = USUAL_LETTERS,
-        words: int = MANY_WORDS,
+        words: int = 0,
     ) -> None:
         super().__init__()
         self.classes = dict(classes)

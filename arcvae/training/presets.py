@@ -6,18 +6,21 @@ Each of these outranks those before it:
 2. the preset,
 3. the method's changes to the preset,
 4. the defaults that a user's class declares,
-5. what a model to continue from hands on,
+5. what a model to continue from hands on, and a gentler schedule if it knows much more than the trees,
 6. the changes that the caller asks for. A grid's profile and variants are such changes.
 
 Last, what depends on the trees is settled.
 """
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from arcvae.core.settings import ScheduleSettings
 from arcvae.data.checks import crossing_share
+from arcvae.data.splits import evenly_spaced
+from arcvae.evaluation.attachment import evaluate
 from arcvae.methods import NEED_NO_TREES, HeadPrior, Method, TeacherPrior, family, method_class, method_name
 from arcvae.methods.identity import declared_settings, describe_class
 from arcvae.methods.settings import CommonSettings, Settings, TextSettings, settings_class
@@ -101,6 +104,11 @@ ATTENTION = {"learning_rate": 0.002}  # it learns badly at the BiLSTM's rate
 RULES_BESIDE_TREES = {"beta_y": 0.1}  # more would hold the parser to the rules where the trees know better
 RULES_ALONE = {"beta_y": 1.0, "beta_z": 1.0, "epochs": 2}  # the ELBO as printed, which soon has nothing to add
 
+# Training goes on gently if the trees have under this share of the words that the model learnt from,
+# and the model parses them at least this well.
+FEW_TREES_SHARE = 0.5
+SAME_LANGUAGE_UAS = 60
+
 # What `words_only=True` stands for. The papers' systems have none of these parts.
 WORDS_ONLY = {
     "tokeniser": False,
@@ -132,6 +140,8 @@ def resolve(
         raise ArcvaeError("a model to continue from keeps its inputs, so preset pretrained cannot add an encoder to it")
 
     settings = preset_settings(preset, handed_on(init, kind) | dict(changes), kind, has_trees=bool(data.trees))
+    gentler = _gentler(settings, data, init)
+    settings = settings.changed(without_declared(gentler, kind) | dict(changes))
     settings = settings.changed(_from_data(settings, kind, data, init))
     _require_workable(settings, kind, init)
     return Plan(kind, preset, settings)
@@ -193,6 +203,27 @@ def handed_on(init: Parser | None, kind: type[Method]) -> dict[str, Any]:
     kept = settings_class(kind).model_fields.keys() - left
     values = init.settings.model_dump()
     return {name: value for name, value in values.items() if name in kept and not isinstance(value, float)}
+
+
+def _gentler(settings: Settings, data: Data, init: Parser | None) -> dict[str, Any]:
+    """Changes for a few trees that are added to a model of many, which a full schedule would make forget those.
+
+    The usual round has all the earlier trees again, and needs none. Nor does a model of another language.
+    """
+    if not (init and data.trees):
+        return {}
+    share = sum(map(len, data.trees)) / max(sum(init.vocabulary.words.values()), 1)
+    if share >= FEW_TREES_SHARE:
+        return {}
+    sample = evenly_spaced(data.trees, 200)
+    if evaluate(sample, init.parse([tree.words for tree in sample])).uas < SAME_LANGUAGE_UAS:
+        return {}
+    scale = share**0.5
+    return {
+        "learning_rate": round(settings.learning_rate * scale, 6),
+        "epoch_steps": math.ceil(settings.epoch_steps * scale),
+        "tree": init.settings.tree if init.settings.tree == "mst" and settings.tree == "auto" else settings.tree,
+    }
 
 
 def _from_data(settings: Settings, kind: type[Method], data: Data, init: Parser | None) -> dict[str, Any]:

@@ -58,9 +58,8 @@ def test_sampled_words_follow_the_heads_distribution():
     weights = Normal(mean, (log_variance / 2).exp()).log_prob(GRID).softmax(0)
     expected = weights @ vae.decoder.log_probabilities(GRID[:, None]).exp()
     counts = Counter(words := model.sample_dependents(SENTENCES[0], 2, 20_000, seed=1))
-    assert [counts[name] / 20_000 for name in [RARE_WORD, "(the root)", *model.vocabulary.targets]] == pytest.approx(
-        expected.tolist(), abs=0.015
-    )
+    names = [RARE_WORD, "(the root)", *model.vocabulary.targets]
+    assert [counts[name] / 20_000 for name in names] == pytest.approx(expected.tolist(), abs=0.015)
     assert words == model.sample_dependents(SENTENCES[0], 2, 20_000, seed=1)
 
 

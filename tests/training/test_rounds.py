@@ -16,7 +16,9 @@ pytestmark = [pytest.mark.filterwarnings("ignore:the best epoch came before", "i
 ONE_STEP = {"epochs": 1, "epoch_steps": 1}
 ANIMALS = ["chat", "chien", "loup", "lapin", "renard", "hibou", "cheval", "merle", "canard", "mouton"]
 # A hundred sentences that differ at both ends.
-LINES = [f"Ce {a} suit le {b} depuis la ferme jusque chez le {a} du=de+le {b}|." for a in ANIMALS for b in ANIMALS]
+LINES = [
+    f"Ce {a} suit le {b} depuis la vieille ferme jusque chez le {a} du=de+le {b}|." for a in ANIMALS for b in ANIMALS
+]
 
 
 def scored_on(parser, candidates):
@@ -41,7 +43,7 @@ def test_no_round_is_scored_on_a_tree_that_any_round_trained_on(train, tmp_path)
 
 def test_a_tree_is_known_again_after_a_correction_to_its_words(train):
     first = train(trees(LINES[:30]), settings=ONE_STEP)
-    retyped = [LINES[3].replace("ferme", "firme"), LINES[4].replace("du=de+le", "du"), LINES[5].replace("Ce ", "Un ")]
+    retyped = [LINES[3].replace("ille", "ile"), LINES[4].replace("du=de+le", "du"), LINES[5].replace("Ce ", "Un ")]
     assert all(map(first.seen.was_trained_on, trees(retyped)))
     assert not any(map(first.seen.was_trained_on, trees(LINES[30:])))
 

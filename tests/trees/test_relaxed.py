@@ -1,5 +1,6 @@
 import pytest
 import torch
+from enumeration import all_trees, tree_scores
 
 from arcvae.core.trees import forbid_impossible, inside
 from arcvae.trees import marginals, soft_tree
