@@ -53,13 +53,9 @@ class Encoding:
     def tag_names(self) -> list[str]:
         return self.method.vocabulary.tags
 
-    @property
-    def device(self) -> torch.device:
-        return next(self.method.parameters()).device
-
     @cached_property
     def batch(self) -> Batch:
-        return Corpus([self.sentence], self.indexer).batch([0], self.device)
+        return Corpus([self.sentence], self.indexer).batch([0], next(self.method.parameters()).device)
 
     @cached_property
     @torch.no_grad()
@@ -67,7 +63,7 @@ class Encoding:
         """[1, position, feature]. They are encoded again only if there were too many to keep."""
         if self.kept_states is None:
             return self.method.network(self.batch)[0]
-        return torch.from_numpy(self.kept_states[None]).to(self.device)
+        return torch.from_numpy(self.kept_states[None]).to(next(self.method.parameters()))
 
     def label_scores(self, word: int) -> np.ndarray:
         """[head, label]: the log-probability of each of a word's relations, under each head."""
@@ -110,7 +106,7 @@ class Encoding:
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the model's answers for this sentence, in place of the model."""
         score_labels({self: range(1, len(self.scores))})
-        names = {entry.name for entry in fields(self)} - {"model", "kept_states"}
+        names = {entry.name for entry in fields(self)} - {"method", "indexer", "kept_states"}
         return {name: getattr(self, name) for name in [*sorted(names), "label_names", "tag_names", "z", "evidence"]}
 
     def __deepcopy__(self, memo: Any) -> "Encoding":

@@ -70,8 +70,9 @@ def _model_from_1(parts: Parts, tensors: Tensors, folder: PathLike) -> None:
     model = parts["model"]
     vocabulary = parts["vocabulary"]
     readings = _READINGS | model["settings"]
-    model["settings"] = _settings_from_1(model["settings"], bool(parts.get("text")))
-    parts["text"] = parts.get("text") or {}
+    if not model.get("text"):
+        parts["text"] = {}
+    model["settings"] = _settings_from_1(model["settings"], bool(parts["text"]))
     if parts.get("record"):
         # A class's key was made another way, so it cannot be compared. Nor is it known which settings were asked for.
         parts["record"] = _record_from_1(parts["record"]) | {"class": None, "changed": []}
@@ -81,7 +82,7 @@ def _model_from_1(parts: Parts, tensors: Tensors, folder: PathLike) -> None:
     model.setdefault("tail", None)
     model["rules"] = []
 
-    if "morphology" in parts["text"]:
+    if parts["text"].get("morphology"):
         parts["text"]["morphology"]["words"] = sum(vocabulary["words"].values())
 
     # It did not list its trees. But it knows all their words, unless the rare ones were left out.

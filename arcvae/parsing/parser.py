@@ -281,7 +281,8 @@ def _with_confidence(parse: Parse) -> Sentence:
     doubtful = " ".join(str(word) for word, chance in enumerate(arcs, 1) if float(chance) < DOUBTFUL)
     comments = {
         tree_key: f"{parse.probability:.3g}",
-        "parser_tree": tree_mark(parse.heads, parse.labels),
+        # A tree whose every head the user gave needs no correction.
+        "parser_tree": tree_mark(parse.heads, parse.labels) if len(parse.pinned) < len(parse) else "",
         "highlight tokens": doubtful,
         "highlight deprels": doubtful,
     }

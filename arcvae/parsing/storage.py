@@ -148,6 +148,8 @@ def unpacking(folder: PathLike) -> Iterator[None]:
         raise
     except (KeyError, TypeError, ValueError, AttributeError, RuntimeError) as error:
         cause = " ".join(str(error).split())[:200]
+        if isinstance(error, KeyError) and error.args[0] in PARTS:
+            cause = f"{error.args[0]}.json is missing"
         raise error_at(folder, None, f"damaged: its parts do not fit together ({cause})") from None
 
 

@@ -15,6 +15,7 @@ Last, what depends on the trees is settled.
 import math
 import re
 from collections.abc import Iterable, Mapping
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from arcvae.core.settings import ScheduleSettings
@@ -108,6 +109,7 @@ RULES_ALONE = {"beta_y": 1.0, "beta_z": 1.0, "epochs": 2}  # the ELBO as printed
 # and the model parses them at least this well.
 FEW_TREES_SHARE = 0.5
 SAME_LANGUAGE_UAS = 60
+NEW_NAMES_SHARE = 0.005  # of the words: so many with a tag or relation that the model lacks are no slips
 
 # What `words_only=True` stands for. The papers' systems have none of these parts.
 WORDS_ONLY = {
@@ -218,12 +220,17 @@ def _gentler(settings: Settings, data: Data, init: Parser | None) -> dict[str, A
     sample = evenly_spaced(data.trees, 200)
     if evaluate(sample, init.parse([tree.words for tree in sample])).uas < SAME_LANGUAGE_UAS:
         return {}
+
     scale = share**0.5
-    return {
-        "learning_rate": round(settings.learning_rate * scale, 6),
-        "epoch_steps": math.ceil(settings.epoch_steps * scale),
-        "tree": init.settings.tree if init.settings.tree == "mst" and settings.tree == "auto" else settings.tree,
-    }
+    changes: dict[str, Any] = {"learning_rate": round(settings.learning_rate * scale, 6)}
+    known = {None, *init.vocabulary.tags, *init.vocabulary.labels}
+    is_new = [not known.issuperset(names) for tree in sample for names in zip(tree.tags, tree.labels, strict=True)]
+    if fmean(is_new) >= NEW_NAMES_SHARE:
+        scale = scale**0.5  # a new tag or relation starts from nothing, and takes more steps to learn
+    changes["epoch_steps"] = math.ceil(settings.epoch_steps * scale)
+    if settings.tree == "auto" and init.settings.tree == "mst":
+        changes["tree"] = "mst"  # the earlier trees showed that arcs cross, whatever these few show
+    return changes
 
 
 def _from_data(settings: Settings, kind: type[Method], data: Data, init: Parser | None) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import torch
 from enumeration import is_tree
 from samples import PLAIN
 
@@ -80,7 +81,7 @@ def test_the_hard_generated_treebank_has_rare_words_and_attachments_that_depend_
 
 def test_batches_hold_every_sentence_once_within_the_padded_size(bank):
     corpus = Corpus([*bank.dev, Sentence(["long"] * 400)], Indexer(Vocabulary()))
-    groups = corpus.group(200, rng=np.random.default_rng(0))
+    groups = corpus.group(200, jitter=1 + 0.04 * torch.rand(len(corpus)))
     assert sorted(np.concatenate(groups)) == list(range(len(corpus)))
     assert all(len(g) == 1 or len(g) * (corpus.lengths[g].max() + 1) <= 200 for g in groups)
     assert max(map(len, corpus.group(10_000, max_sentences=32))) == 32

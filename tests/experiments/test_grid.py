@@ -14,6 +14,7 @@ from arcvae.experiments.runs import TRAINING_VERSION, DataKey, Run
 from arcvae.methods import Supervised
 from arcvae.methods.identity import digest
 from arcvae.methods.settings import Settings
+from arcvae.runtime.devices import one_thread
 from arcvae.training.presets import preset_settings
 
 QUICK = {"epochs": 2, "epoch_steps": 5}
@@ -148,7 +149,7 @@ def test_a_runs_key_changes_with_what_it_learns_from(bank):
 
 def test_a_changed_default_comes_with_a_new_training_version():
     """Keys leave the defaults out. For a new setting, just update this hash."""
-    assert (TRAINING_VERSION, digest(Settings().model_dump())) == (2, "3cf74aea8bcf")
+    assert (TRAINING_VERSION, digest(Settings().model_dump())) == (2, "076ca8a08463")
 
 
 def test_a_misspelt_method_in_a_claim_is_refused_and_an_absent_one_named(grid):
@@ -203,9 +204,17 @@ def test_the_paper_profile_has_a_treebank_for_each_language_and_its_alpha():
         "French",
         "",
     ]
-    assert (
-        paper.changes("vae", "Spanish", 1e5) == {"alpha": 0.9} and paper.changes("perturb-parse", "French", 1e5) == {}
-    )
+    assert paper.changes("vae", "Spanish", 1e5)["alpha"] == 0.9
+    assert "alpha" not in paper.changes("perturb-parse", "French", 1e5)
+
+
+def test_a_grid_with_a_preset_trains_what_train_does(bank, tmp_path):
+    brief = {"epochs": 1, "epoch_steps": 2, "warmup_epochs": 0, "lstm_size": 8}
+    options = {"methods": "teacher-vae", "seeds": 1, "settings": brief, "runs_dir": tmp_path}
+    [record] = run_grid("smoke", preset="fast", **options).records
+    with one_thread():
+        own = arcvae.train(*bank.split(), dev=bank.dev, settings=brief, progress=False).record
+    assert record["settings"] == own["settings"] and record["settings"]["affix_tagger"] and record["dev"] == own["dev"]
 
 
 def test_so_many_trees_are_all_there_are_and_the_test_input_is_bare(bank, tmp_path):

@@ -28,7 +28,8 @@ OPTIONS = {"preset": "tiny", "settings": {"epochs": 2, "epoch_steps": 15}, "devi
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("french")
-    arcvae.train(trees(FRENCH), ["Il va au bal.", TEXT], dev=trees(FRENCH[:3]), format="prose", out=folder, **OPTIONS)
+    options = OPTIONS | {"settings": OPTIONS["settings"] | {"clean_dev": False}}  # ten trees can spare none
+    arcvae.train(trees(FRENCH), ["Il va au bal.", TEXT], dev=trees(FRENCH[:3]), format="prose", out=folder, **options)
     return folder
 
 

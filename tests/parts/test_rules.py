@@ -85,7 +85,8 @@ def test_the_rules_refuse_text_without_universal_tags(bank, tag):
 
 @pytest.mark.parametrize("method", ["supervised", "vae", "teacher-vae"])
 def test_beside_trees_the_rules_read_predicted_tags(bank, train, method):
-    parser = train(unlabelled=[s.words for s in bank.dev], method=method, settings={"prior": "rules"})
+    settings = {"prior": "rules", "valid_trees": False}  # mending a tree may change a predicted tag, but no given one
+    parser = train(unlabelled=[s.words for s in bank.dev], method=method, settings=settings)
     tagged = [Sentence(p.words, p.tags) for p in parser.parse([s.words for s in bank.test[:20]])]
     assert [p.heads for p in parser.parse(tagged)] == [p.heads for p in parser.parse([s.words for s in tagged])]
     assert parser.method.network.rules.order.any()

@@ -11,14 +11,15 @@ from arcvae import ArcvaeError, ArcvaeWarning, Sentence
 from arcvae.data.conllu import format_conllu
 from arcvae.data.splits import fingerprint
 from arcvae.data.surface import text_of
+from arcvae.training.prepare import Data
+from arcvae.training.presets import resolve
 
 pytestmark = [pytest.mark.filterwarnings("ignore:the best epoch came before", "ignore:the tags of")]
 ONE_STEP = {"epochs": 1, "epoch_steps": 1}
 ANIMALS = ["chat", "chien", "loup", "lapin", "renard", "hibou", "cheval", "merle", "canard", "mouton"]
 # A hundred sentences that differ at both ends.
-LINES = [
-    f"Ce {a} suit le {b} depuis la vieille ferme jusque chez le {a} du=de+le {b}|." for a in ANIMALS for b in ANIMALS
-]
+LINE = "Ce {0} suit le {1} depuis la vieille ferme jusque chez le {0} du=de+le {1}|."
+LINES = [LINE.format(first, second) for first in ANIMALS for second in ANIMALS]
 
 
 def scored_on(parser, candidates):
@@ -120,3 +121,23 @@ def test_picks_skip_the_sentences_that_have_trees_in_any_round(train, tmp_path):
     assert sorted(map(text_of, parser.least_confident(list(map(text_of, pool)), 50))) == sorted(map(text_of, pool[90:]))
     partial = replace(pool[0], heads=[None, *pool[0].heads[1:]])
     assert len(parser.least_confident([partial, pool[1]], 5, keep_heads=True)) == 1
+
+
+def test_a_few_trees_make_the_english_model_no_worse(shared):
+    dev = arcvae.read(shared / "treebanks/UD_English-EWT/en_ewt-ud-dev.conllu")
+    parsers = arcvae.load("english"), arcvae.train(dev[::40], init="english", progress=False)
+    before, after = (arcvae.evaluate(dev[1::2], p.parse([t.words for t in dev[1::2]]), full=True) for p in parsers)
+    assert after.las > before.las - 0.5 and all(after.f1[name] > before.f1[name] - 0.3 for name in before.f1)
+
+
+def test_only_a_few_trees_of_a_language_that_the_model_knows_are_learnt_gently(bank, parser):
+    def plan(given):
+        return resolve(None, None, {}, Data(given, [], []), parser).settings
+
+    usual, backwards = plan(bank.train[:400]), [replace(tree, words=tree.words[::-1]) for tree in bank.train[:20]]
+    renamed = [
+        replace(tree, labels=[label.replace("det", "article") for label in tree.labels]) for tree in bank.train[:20]
+    ]
+    assert plan(backwards) == usual and usual.learning_rate == parser.settings.learning_rate
+    assert plan(bank.train[:20]).learning_rate == plan(renamed).learning_rate < usual.learning_rate / 2
+    assert plan(bank.train[:20]).epoch_steps < plan(renamed).epoch_steps < usual.epoch_steps
