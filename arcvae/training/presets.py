@@ -110,6 +110,7 @@ RULES_ALONE = {"beta_y": 1.0, "beta_z": 1.0, "epochs": 2}  # the ELBO as printed
 FEW_TREES_SHARE = 0.5
 SAME_LANGUAGE_UAS = 60
 NEW_NAMES_SHARE = 0.005  # of the words: so many with a tag or relation that the model lacks are no slips
+NEW_NAMES_STEPS = 0.4  # of the usual number; a new tag or relation starts from nothing, and fewer do not teach it
 
 # What `words_only=True` stands for. The papers' systems have none of these parts.
 WORDS_ONLY = {
@@ -226,7 +227,7 @@ def _gentler(settings: Settings, data: Data, init: Parser | None) -> dict[str, A
     known = {None, *init.vocabulary.tags, *init.vocabulary.labels}
     is_new = [not known.issuperset(names) for tree in sample for names in zip(tree.tags, tree.labels, strict=True)]
     if fmean(is_new) >= NEW_NAMES_SHARE:
-        scale = scale**0.5  # a new tag or relation starts from nothing, and takes more steps to learn
+        scale = max(scale, NEW_NAMES_STEPS)
     changes["epoch_steps"] = math.ceil(settings.epoch_steps * scale)
     if settings.tree == "auto" and init.settings.tree == "mst":
         changes["tree"] = "mst"  # the earlier trees showed that arcs cross, whatever these few show
