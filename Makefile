@@ -26,6 +26,7 @@ test: .venv/installed
 # mypy's verdict on a tuple of mixed types can depend on the hash seed.
 lint: .venv/installed
 	$(BIN)/ruff check .
+	$(BIN)/ruff check --select C901 arcvae/core arcvae/training
 	$(BIN)/ruff format --check .
 	PYTHONHASHSEED=0 $(BIN)/mypy
 

@@ -161,7 +161,7 @@ def test_a_model_hands_on_its_architecture_but_not_its_schedule(bank, train, met
     brief = {"epochs": 1, "epoch_steps": 1}
     ours = train(unlabelled=bank.dev, init="english", method=method, preset=None, settings=brief).settings
     preset, english = preset_settings("fast", brief, method), arcvae.load("english").settings
-    for name in ("alpha", "unlabelled_batch_size", "labelled_elbo", "learning_rate", "warmup_epochs", "dropout"):
+    for name in ("alpha", "unlabelled_batch_size", "labelled_elbo", "averaging", "warmup_epochs", "dropout"):
         assert getattr(ours, name) == getattr(preset, name) != getattr(english, name)
     for name in ("lstm_size", "latent_size", "tags"):
         assert getattr(ours, name) == getattr(english, name) != getattr(preset, name)
