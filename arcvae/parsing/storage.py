@@ -235,7 +235,7 @@ class Stored:
         except ArcvaeError as error:  # such as a missing extra, which is no damage
             raise error_at(self.folder, None, str(error)) from None
         except RuntimeError:
-            if kind or model["needs_class"]:
+            if (kind and not is_built_in(kind)) or model["needs_class"]:
                 raise error_at(self.folder, None, f"its weights need {name}, as in training") from None
             raise
 
