@@ -84,6 +84,13 @@ def test_a_checkpoint_of_format_1_with_text_parses_and_resumes(with_text):
     assert curve[:2] == so_far.record["curve"] and curve[2]["tag_loss"] < curve[1]["tag_loss"] and parser.morphology
 
 
+def test_resuming_a_finished_run_of_format_1_gives_its_model_and_whole_record(with_text):
+    stored = json.loads((with_text / "readings/record.json").read_text())
+    raw = [*map(text_of, trees(FRENCH[:4])), "Le voisin parle du maire."]
+    parser = arcvae.train(trees(FRENCH), raw, out=with_text / "readings", resume=True, device="cpu", progress=False)
+    assert parser.record["curve"] == stored["curve"] and parser.record["data"] == stored["data"]
+
+
 @pytest.mark.slow
 def test_a_model_of_format_1_is_never_scored_on_trees_that_it_may_have_trained_on(with_text):
     old = trees(FRENCH[:9])

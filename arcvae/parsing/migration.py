@@ -74,8 +74,13 @@ def _model_from_1(parts: Parts, tensors: Tensors, folder: PathLike) -> None:
         parts["text"] = {}
     model["settings"] = _settings_from_1(model["settings"], bool(parts["text"]))
     if parts.get("record"):
-        # A class's key was made another way, so it cannot be compared. Nor is it known which settings were asked for.
-        parts["record"] = _record_from_1(parts["record"]) | {"class": None, "changed": []}
+        record = _record_from_1(parts["record"])
+        # Weights are laid out and raw text is split a little otherwise today, so their hashes tell nothing.
+        outdated = ["starting model"]
+        if record.get("reads_text"):
+            outdated.append("unlabelled data")
+        # A class's key was made another way too. Nor is it known which settings were asked for.
+        parts["record"] = record | {"outdated": outdated, "class": None, "changed": []}
     model["class"] = None
     model.setdefault("needs_class", model["method"] not in METHODS)
     model.setdefault("temperatures", {})
@@ -135,8 +140,3 @@ def _checkpoint_from_1(parts: Parts, tensors: Tensors) -> None:
     for name in tensors:
         if name.startswith("waiting/"):
             tensors[name] = tensors[name][:0]
-    # The weights of a starting model are laid out otherwise today, and so have another hash.
-    parts["record"]["init"] = None
-    # Raw text may be split a little otherwise today, so its hash would tell nothing.
-    if parts["record"].get("reads_text"):
-        parts["record"]["data"]["unlabelled"] = None

@@ -137,7 +137,8 @@ def _identity(record: Mapping[str, Any]) -> dict[str, Any]:
         "preset": record.get("preset"),
         **{f"{name} data": part for name, part in data.items()},
     }
-    return {name: value for name, value in optional.items() if value is not None} | found
+    outdated = record.get("outdated", ())
+    return {name: value for name, value in optional.items() if value is not None and name not in outdated} | found
 
 
 def _unlike(best: Mapping[str, Tensor], method: Method) -> Tensors:

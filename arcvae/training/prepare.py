@@ -70,7 +70,8 @@ def prepare(
         tokeniser = learn_tokeniser(trees, lines, dev, init.tokeniser if init else None)
     text = with_progress(split_raw_text(unsplit, tokeniser or Rules()), "reading the raw text", say=report.say)
     headless = [sentence for sentence in labelled if not sentence.has_heads]
-    sentences = without(chain(text, headless, partial), dev if settings.clean_dev else [])
+    keeps_dev_out = settings.clean_dev or given.dev is None
+    sentences = without(chain(text, headless, partial), dev if keeps_dev_out else [])
     raw = list(map(_compact, sentences))
     if not (trees or raw):
         raise ArcvaeError("the training data has no sentences")

@@ -6,6 +6,9 @@ import arcvae
 from arcvae import ArcvaeError, ArcvaeWarning, Sentence
 from arcvae.experiments.scoring import train_and_test
 from arcvae.training.advice import leaks
+from arcvae.training.prepare import Given, prepare
+from arcvae.training.presets import WORDS_ONLY, text_settings
+from arcvae.training.progress import Progress
 
 ONE_STEP = {"epochs": 1, "epoch_steps": 1}
 
@@ -23,6 +26,13 @@ def test_a_leak_is_found_under_another_tokenisation(file):
     rows = "".join(f"{i}\t{word}" + "\t_" * 8 + "\n" for i, word in enumerate(["Il", "parle", "de", "le", "nez"], 1))
     dev, raw = arcvae.read(file(f"# text = Il parle du nez\n{rows}")), arcvae.read(file("Il parle du nez", "raw.txt"))
     assert len(list(leaks("development", dev, [], raw))) == 1
+
+
+@pytest.mark.parametrize("clean_dev", [True, False])
+def test_held_out_trees_always_leave_the_raw_text(bank, clean_dev):
+    given = Given(bank.train, [tree.unlabelled() for tree in bank.train])
+    data = prepare(given, text_settings(WORDS_ONLY | {"clean_dev": clean_dev}), None, None, Progress(False))
+    assert data.dev and data.raw and not any(raw.words == tree.words for raw in data.raw for tree in data.dev)
 
 
 def test_training_warns_of_leaks(bank, train):
