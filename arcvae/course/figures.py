@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from matplotlib_inline.backend_inline import set_matplotlib_formats
 from torch import Tensor
 
-from arcvae.views.reporting.text import in_plot
+from arcvae.views.escaping import in_plot
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # Okabe & Ito's
 WIDTH = 8.2  # inches: what JupyterLab has room for on a laptop, beside its list of files

@@ -19,6 +19,7 @@ from arcvae.views.draw.markup import (
     text_width,
 )
 from arcvae.views.draw.strip import ROOT
+from arcvae.views.escaping import in_latex
 
 COLUMN = 380  # pixels: at 8 cm, the smallest type is then 7 points
 MEANINGS = {
@@ -30,18 +31,6 @@ MEANINGS = {
     "green": "gold arc (dotted)",
 }
 _TIKZ_STYLES = {"muted": "dashed", "green": "dotted, thick", "ink": "very thick"}
-_TEX = {special: "\\" + special for special in "#$%_{}"} | {
-    "&": r"\symbol{38}",  # tikz-dependency takes \& for its separator
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "✗": r"$\times$",
-    "≠": r"$\neq$",
-    "•": r"$\bullet$",
-}
 
 
 @dataclass(frozen=True)
@@ -122,4 +111,5 @@ def _tikz_arc(arc: Arc) -> str:
 
 
 def _tex(text: str) -> str:
-    return re.sub(r"[\s\x00-\x1f]", " ", text).translate(str.maketrans(_TEX))
+    escaped = in_latex(re.sub(r"[\s\x00-\x1f]", " ", text))
+    return escaped.replace(r"\&", r"\symbol{38}")  # tikz-dependency takes \& for its separator

@@ -10,8 +10,8 @@ from matplotlib.ticker import MaxNLocator
 
 from arcvae.experiments.claims import amount
 from arcvae.experiments.layout import in_languages
+from arcvae.views.escaping import in_plot
 from arcvae.views.reporting.figures import add_legend, house_style, new_figure, palette
-from arcvae.views.reporting.text import in_plot
 
 _PANELS = {
     "dev_uas": "Development UAS",

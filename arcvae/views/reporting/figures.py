@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from arcvae.experiments.layout import in_languages
-from arcvae.views.reporting.text import in_plot
+from arcvae.views.escaping import in_plot
 
 _VERDICTS = {"holds": ("#0072b2", "o"), "contradicted": ("#d55e00", "s"), "inconclusive": ("0.55", "o")}
 _PUBLISHED = {"color": "black", "marker": "D", "fillstyle": "none", "linestyle": "", "markersize": 5}

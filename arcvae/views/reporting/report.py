@@ -14,10 +14,10 @@ from arcvae.experiments.layout import in_languages
 from arcvae.experiments.records import Measurements, counted, enter_in_manifest, read_manifest
 from arcvae.runtime.errors import ArcvaeError, warn
 from arcvae.runtime.files import PathLike, write_text
+from arcvae.views.escaping import in_markdown
 from arcvae.views.export import save_figure
 from arcvae.views.reporting.sentences import with_span
 from arcvae.views.reporting.tables import save_table, table, to_markdown
-from arcvae.views.reporting.text import in_markdown
 
 MARK = "<!-- Written by arcvae's notebooks, which will overwrite any change. -->"
 PAGE_ORDER = [

@@ -7,7 +7,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from arcvae.runtime.files import PathLike, write_text
-from arcvae.views.reporting.text import in_csv, in_latex, in_markdown
+from arcvae.views.escaping import in_csv, in_latex, in_markdown
 
 _VERDICT_COLOURS = {"holds": "#0072b22e", "contradicted": "#d55e002e"}  # translucent, for light and dark themes
 
