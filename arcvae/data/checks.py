@@ -1,5 +1,6 @@
 """Checks and counts on annotated trees."""
 
+import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -53,6 +54,12 @@ def text_fault(sentence: Sentence) -> ArcvaeError | None:
 def tree_mark(heads: Iterable[int | None], labels: Iterable[str | None]) -> str:
     """What a parse's `# parser_tree` comment holds, so that we can tell later whether anyone changed the tree."""
     return f"{zlib.crc32(repr((list(heads), list(labels))).encode()):08x}"
+
+
+def is_uncorrected(tree: Sentence) -> bool:
+    """Whether its `# parser_tree` comment still describes it."""
+    found = tree.source and re.search(r"^# *parser_tree *= *(\w+)", tree.source.text, re.MULTILINE)
+    return bool(found and found[1] == tree_mark(tree.heads, tree.labels))
 
 
 def require_trees(sentences: Sequence[Sentence], role: str) -> None:

@@ -11,6 +11,7 @@ from arcvae.text.spelling import plain
 
 STRETCH = 20  # characters; a shorter part of a sentence may recur by chance
 EDGE = 25  # characters at each end of a tree, by which it is still known after a correction to its words
+FEW_WORDS = 3  # fewer than these, left of a tree without one word, are shared by chance
 
 
 def letters(words: Iterable[str]) -> str:
@@ -55,7 +56,7 @@ class Seen:
 
     def lists(self, sentence: Sentence) -> bool:
         """Whether it is known to have had a tree, in either role."""
-        marks = whole_marks(sentence) | _edge_marks(sentence)
+        marks = whole_marks(sentence) | _part_marks(sentence)
         return not (self.trained.isdisjoint(marks) and self.held_out.isdisjoint(marks))
 
     def was_held_out(self, sentence: Sentence) -> bool:
@@ -68,12 +69,12 @@ class Seen:
         if self.was_held_out(sentence):
             return False
         is_familiar = all(plain(word).lower() in self.familiar_words for word in sentence.words)
-        return is_familiar or not self.trained.isdisjoint(_edge_marks(sentence))
+        return is_familiar or not self.trained.isdisjoint(_part_marks(sentence))
 
     def after_round(self, trained: Sequence[Sentence], held_out: Sequence[Sentence]) -> "Seen":
         return replace(
             self,
-            trained=self.trained.union(*map(whole_marks, trained), *map(_edge_marks, trained)),
+            trained=self.trained.union(*map(whole_marks, trained), *map(_part_marks, trained)),
             held_out=self.held_out.union(*map(whole_marks, held_out)),
         )
 
@@ -96,11 +97,17 @@ def whole_marks(sentence: Sentence) -> set[str]:
     return set(map(_mark, spellings(sentence)))
 
 
-def _edge_marks(sentence: Sentence) -> set[str]:
+def _part_marks(sentence: Sentence) -> set[str]:
+    """Of parts of the sentence, such that a correction to one word or to its punctuation leaves one of them whole."""
     text = letters([text_of(sentence)])
-    if len(text) <= EDGE:
-        return set()
-    return {_mark(f"{text[:EDGE]} "), _mark(f" {text[-EDGE:]}")}
+    words = [letters([word]) for word in sentence.words if any(map(str.isalnum, word))]
+    parts = ["".join(words)]
+    if len(text) > EDGE:
+        parts += [f"{text[:EDGE]} ", f" {text[-EDGE:]}"]
+    # In a short text, one word can reach into both ends.
+    if len(text) < 3 * EDGE and len(words) > FEW_WORDS:
+        parts += ["".join(words[:gap] + words[gap + 1 :]) for gap in range(len(words))]
+    return {_mark(part) for part in parts if part}
 
 
 def _mark(text: str) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
 
-from arcvae.data.checks import crossing_arcs, text_fault, tree_fault, tree_mark
+from arcvae.data.checks import crossing_arcs, is_uncorrected, text_fault, tree_fault, tree_mark
 from arcvae.data.reading import sentences_of
 from arcvae.data.sentence import Sentence
 from arcvae.data.source import BLANK_INSIDE
@@ -114,7 +114,7 @@ class _Review:
 
         comments = {name: value.strip() for name, value in _COMMENT.findall(tree.source.text)}
         mark = tree_mark(tree.heads, tree.labels)
-        if comments.get("parser_tree") == mark:
+        if is_uncorrected(tree):
             self.problems.append(str(tree.error(_UNCORRECTED)))
         elif "tree_probability" in comments and "parser_tree" not in comments:
             self._warn("trees from a parser", tree.error(_UNMARKED))

@@ -4,14 +4,17 @@ A class is its source text, and all that this text names outside itself: the use
 their source too, and anything else by its present value.
 """
 
+import ast
 import builtins
 import hashlib
+import importlib
 import inspect
 import json
 import re
 import symtable
 import sys
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -68,26 +71,26 @@ class _Describer:
         if any(value is outer for outer in self.inside):
             return "itself"
         self.inside.append(value)
-        # Look through properties, class methods and decorators.
+        # Look through properties, class methods, and decorators that are not the user's own.
         value = getattr(value, "fget", None) or getattr(value, "__func__", value)
-        value = inspect.unwrap(value) if inspect.isfunction(value) else value
+        if inspect.isfunction(value):
+            value = inspect.unwrap(value, stop=lambda wrapper: not is_built_in(wrapper))
         is_code = inspect.isclass(value) or inspect.isfunction(value) or inspect.ismodule(value)
         description = self.code(value) if is_code else self.data(value)
         self.inside.pop()
         return description
 
     def code(self, code: Any) -> Any:
-        module = code if inspect.ismodule(code) else sys.modules.get(code.__module__)
-        file = getattr(module, "__file__", None) or ""
+        file = getattr(sys.modules.get(_module_name(code)), "__file__", None) or ""
         if is_built_in(code) or ("site-packages" in file and _package(code) != self.package):
             return [_package(code), code.__name__]
         if inspect.isclass(code):
             return self.members(code)
         try:
-            source = inspect.getsource(code)
+            source = inspect.getsource(code if inspect.ismodule(code) else code.__code__)
             outside = {} if inspect.ismodule(code) else _named_outside(code, source)
             is_edited = Path(file).is_file() and Path(file).stat().st_mtime > self.defined_at
-        except (OSError, TypeError, SyntaxError):
+        except (OSError, TypeError, SyntaxError, ImportError):
             return self.defined_at
         # Where the source is unknown or may not be what is running, the class equals no other, not even a later self.
         return self.defined_at if is_edited else [source, self.describe(outside)]
@@ -105,6 +108,8 @@ class _Describer:
             value = value.detach().cpu().double().numpy()
         if isinstance(value, np.ndarray):
             return [value.shape, hashlib.sha256(value.tobytes()).hexdigest()]
+        if isinstance(value, partial):
+            value = [value.func, value.args, value.keywords]
         if isinstance(value, Mapping):
             value = list(value.items())
         if isinstance(value, list | tuple):
@@ -119,11 +124,22 @@ class _Describer:
 def _named_outside(function: Any, source: str) -> dict[str, Any]:
     """The values of a function's defaults, and of the names in it that are not its own."""
     # The source of a method is indented, and so needs a block to stand in.
-    table = symtable.symtable(f"if True:\n{source}" if source[0].isspace() else source, "", "exec")
+    block = f"if True:\n{source}" if source[0].isspace() else source
+    # A list that the function only adds to, such as a log of its losses, does not change what it does.
+    table = symtable.symtable(re.sub(r"(?<![\w.])\w+\.(append|extend)\(", "list(", block), "", "exec")
     names = sorted(set(_global_names(table)))
     found = {name: function.__globals__[name] for name in names if name in function.__globals__}
     found |= inspect.getclosurevars(function).nonlocals
+    found |= {name: importlib.import_module(name, function.__globals__.get("__package__")) for name in _imports(block)}
     return found | {"defaults": (function.__defaults__, function.__kwdefaults__)}
+
+
+def _imports(source: str) -> Iterator[str]:
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield "." * node.level + (node.module or "")
 
 
 def _global_names(table: symtable.SymbolTable) -> Iterator[str]:
@@ -133,5 +149,10 @@ def _global_names(table: symtable.SymbolTable) -> Iterator[str]:
 
 
 def _package(code: Any) -> str:
-    module = code.__name__ if inspect.ismodule(code) else code.__module__
-    return (module or "").partition(".")[0]
+    return _module_name(code).partition(".")[0]
+
+
+def _module_name(code: Any) -> str:
+    if inspect.isfunction(code):  # a decorator copies `__module__` from the function that it wraps
+        return code.__globals__.get("__name__", "")
+    return code.__name__ if inspect.ismodule(code) else code.__module__ or ""

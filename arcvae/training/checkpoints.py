@@ -57,6 +57,8 @@ class RunFolder:
             if name in then and then[name] != now:
                 is_hash = name.endswith(("data", "model", "code"))
                 change = "differs" if is_hash else f"was {then[name]}, not {now}"
+                if name.endswith("code"):
+                    change += ", or a value that it names does, or its source is in no file or cell"
                 raise error_at(
                     self.path,
                     None,

@@ -26,7 +26,7 @@ def finish(parser: Parser, data: Data, history: History, init: Parser | None, ou
     best = history.best
     parser.record["seconds"] += history.seconds
     parser.record |= {"best": best, "curve": history.curve}
-    report.say(f"kept epoch {best['epoch']}" + (f", with development UAS {best['dev_uas']:.2f}" if data.dev else ""))
+    report.say(f"kept epoch {best['epoch']}")
     if parser.method.uses_unlabelled and settings.schedule == "mixed" and best["epoch"] <= settings.warmup_epochs:
         report.warn("the best epoch came before any unlabelled text was used, so this parser is a supervised one")
 

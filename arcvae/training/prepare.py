@@ -6,7 +6,7 @@ from functools import cache
 from itertools import chain
 from typing import Any
 
-from arcvae.data.checks import require_trees, with_real_text, without_broken_trees
+from arcvae.data.checks import is_uncorrected, require_trees, with_real_text, without_broken_trees
 from arcvae.data.coercion import each_sentence
 from arcvae.data.overlap import Seen, spellings, without
 from arcvae.data.raw_text import read_raw_text, split_raw_text
@@ -57,7 +57,10 @@ def prepare(
     if len(trees) < len(labelled):
         report.say(f"{len(labelled) - len(trees):,} training sentences have no heads and count as unlabelled")
     if settings.clean_dev:
-        trees, dev = _kept_apart(trees, dev, _seen_by(init, dev), report)
+        # A parser's own trees would flatter it just as those do that it has trained on.
+        uncorrected = _uncorrected([*trees, *(dev or [])], report)
+        earlier = _seen_by(init, dev).after_round(trained=uncorrected, held_out=[])
+        trees, dev = _kept_apart(trees, dev, earlier, report)
     elif dev is None:
         trees, dev = _held_out(trees, Seen(), report)
     partial = [tree for tree in trees if None in tree.heads]
@@ -86,6 +89,15 @@ def _checked(items: Iterable[Any], role: str, skip_bad: bool) -> list[Sentence]:
     return sentences
 
 
+def _uncorrected(trees: Sequence[Sentence], report: Progress) -> list[Sentence]:
+    found = list(filter(is_uncorrected, trees))
+    if found:
+        advice = "correct them, or mark those that are right with `# parser_tree = checked`"
+        cause = f"{len(found):,} trees, from here on, are still a parser's own, so none of them is scored; {advice}"
+        report.warn(str(found[0].error(cause)))
+    return found
+
+
 def _seen_by(init: Parser | None, dev: Sequence[Sentence] | None) -> Seen:
     """A model that does not list its trees still says, by their hash, which were its development data."""
     if not init:
@@ -102,12 +114,10 @@ def _kept_apart(
     if dev:
         fresh = [tree for tree in dev if not earlier.was_trained_on(tree)]
         if len(fresh) < len(dev):
-            report.say(
-                f"an earlier round trained on {len(dev) - len(fresh):,} development trees, so they are not scored"
-            )
+            report.say(f"the model may know {len(dev) - len(fresh):,} development trees, so they are not scored")
         dev = fresh
         if not dev or (trees and not _without_twins(trees, dev)):
-            report.warn("the model trains or has trained on all the development trees, so they cannot score it")
+            report.warn("the model may know or would train on all the development trees, so they cannot score it")
             dev = None
     if dev is None:
         trees, dev = _held_out(trees, earlier, report)
@@ -150,7 +160,7 @@ def _held_out(trees: list[Sentence], earlier: Seen, report: Progress) -> tuple[l
     if chosen:
         report.say(f"no development data: holding out {len(chosen):,} trees that the model has not been trained on")
     else:
-        report.say("the model has been trained on these trees already, so none is left to score it on")
+        report.say("the model may know all these trees already, so none is left to score it on")
     rest = [tree for number, tree in enumerate(trees) if number not in chosen]
     return rest, [trees[number] for number in sorted(chosen)]
 

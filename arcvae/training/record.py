@@ -58,9 +58,9 @@ def describe_sentences(sentences: Sequence[Sentence]) -> dict[str, Any]:
 
 
 def _columns_hash(trees: Sequence[Sentence]) -> str:
-    """Of all else that the trees teach: lemmas, features, XPOS and multiword tokens. Comments do not count."""
-    multiword = [[token.parts for token in tokens_of(tree)] for tree in trees]
-    return digest([multiword, [[tree.lemmas, tree.features, tree.xpos] for tree in trees if tree.source]])
+    """Of all else that the trees teach: lemmas, features, XPOS, spacing and multiword tokens. Comments do not count."""
+    tokens = [[(token.parts, token.space_after) for token in tokens_of(tree)] for tree in trees]
+    return digest([tokens, [[tree.lemmas, tree.features, tree.xpos] for tree in trees if tree.source]])
 
 
 def weights_hash(module: torch.nn.Module) -> str:

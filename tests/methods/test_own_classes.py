@@ -4,6 +4,7 @@ import importlib
 import json
 import os
 import pickle
+import sys
 import time
 import warnings
 from typing import Literal
@@ -209,6 +210,45 @@ def test_a_class_is_never_keyed_by_source_that_it_does_not_run(tmp_path, monkeyp
     file.write_text(source.format(22))
     os.utime(file, (time.time(),) * 2)
     assert len({first, class_key(stale), class_key(importlib.reload(module).Own)}) == 3
+
+
+HELPED = """
+import functools, torch
+from arcvae.methods import VAE
+LOG = []
+def weigh(loss, weight):
+    return {in_partial} * weight * loss
+def scaled(function):
+    @functools.wraps(function)
+    def wrapper(*arguments):
+        return {in_decorator} * function(*arguments)
+    return wrapper
+WEIGH = functools.partial(weigh, weight=2)
+class Own(VAE):
+    @torch.enable_grad()
+    @scaled
+    def unlabelled_loss(self, batch):
+        from own_constants import EXTRA
+        LOG.append(batch.word_count)
+        return EXTRA + WEIGH(super().unlabelled_loss(batch))
+"""
+
+
+def test_a_key_follows_decorators_partials_and_imports_but_not_a_log(tmp_path, monkeypatch):
+    def written(folder, in_partial=1, in_decorator=1, imported=1):
+        (folder := tmp_path / folder).mkdir()
+        (folder / "own_constants.py").write_text(f"EXTRA = {imported}\n")
+        (folder / "own_helped.py").write_text(HELPED.format(in_partial=in_partial, in_decorator=in_decorator))
+        monkeypatch.syspath_prepend(folder)
+        for name in ("own_constants", "own_helped"):
+            sys.modules.pop(name, None)
+        return importlib.import_module("own_helped")
+
+    keys = {class_key(written(name, **{name: 2}).Own) for name in ("in_partial", "in_decorator", "imported")}
+    first = class_key(written("first").Own)
+    again = written("again")
+    again.LOG.append(7)
+    assert class_key(again.Own) == first and len(keys | {first}) == 4
 
 
 def test_a_global_named_like_an_attribute_leaves_the_key_alone(monkeypatch):

@@ -9,6 +9,7 @@ from corpus import FRENCH, trees
 import arcvae
 from arcvae import ArcvaeError, ArcvaeWarning, Sentence
 from arcvae.data.conllu import format_conllu
+from arcvae.data.overlap import Seen
 from arcvae.data.splits import fingerprint
 from arcvae.data.surface import text_of
 from arcvae.training.prepare import Data
@@ -47,6 +48,21 @@ def test_a_tree_is_known_again_after_a_correction_to_its_words(train):
     retyped = [LINES[3].replace("ille", "ile"), LINES[4].replace("du=de+le", "du"), LINES[5].replace("Ce ", "Un ")]
     assert all(map(first.seen.was_trained_on, trees(retyped)))
     assert not any(map(first.seen.was_trained_on, trees(LINES[30:])))
+
+
+@pytest.mark.parametrize("retyped", ["Le chat dort bien|.", "Le chats dort bien", "Le chat dort très bien"])
+def test_a_short_tree_is_known_again_too(retyped):
+    seen = Seen().after_round(trained=trees(["Le chat dort bien"]), held_out=[])
+    assert seen.was_trained_on(*trees([retyped])) and not seen.was_trained_on(*trees(["Le chien dort mal|."]))
+
+
+def test_picks_that_nobody_corrected_are_never_scored(train, file):
+    first = train(trees(LINES[:20]), dev=None, settings=ONE_STEP)
+    picks = first.with_confidence(first.parse([tree.words for tree in trees(LINES[20:])]))
+    given = arcvae.read(file("".join(format_conllu([*trees(LINES[:20]), *picks]))))
+    with pytest.warns(ArcvaeWarning, match="80 trees, from here on, are still a parser's own"):
+        second = train(given, dev=None, init=first, settings=ONE_STEP)
+    assert scored_on(second, given) == scored_on(first, given)
 
 
 def test_given_development_trees_are_kept_out_of_all_training(train):
