@@ -8,13 +8,14 @@ import re
 from collections.abc import Iterable, Iterator
 
 from arcvae.data.sentence import Sentence, source_of
-from arcvae.data.source import COLUMNS, IN_MEMORY, MODELLED, read_lines
+from arcvae.data.source import COLUMNS, MODELLED, Source, read_lines
 from arcvae.runtime.errors import ArcvaeError, OnFault, error_at, refuse
 from arcvae.runtime.files import MAX_LINE_CHARACTERS, BadLine
 
 _COLUMNS_COMMENT = re.compile(r"#\s*global\.columns\s*=(.*)")
 SENTENCE_ID = re.compile(r"^# sent_id = (.*)", re.MULTILINE)
 _OUR_ID = re.compile(r"s[0-9]+-[0-9a-f]{12}")
+_EMPTY_NODE = re.compile(r"\n[0-9]+\.[0-9]+\t")
 _ENDLESS = BadLine(f"over {MAX_LINE_CHARACTERS:,} characters without a blank line; put one after each sentence")
 
 Lines = Iterable[tuple[int, str]]
@@ -23,7 +24,8 @@ Lines = Iterable[tuple[int, str]]
 def read_conllu(lines: Lines, file: str, on_fault: OnFault = refuse) -> Iterator[Sentence]:
     """Check the format, but not the trees: a parser's input may hold wrong ones."""
     columns: tuple[str, ...] = COLUMNS
-    any_sentence = any_form = False
+    any_sentence = False
+    any_form = False
     for block in _blocks(lines):
         columns = _declared_columns(block, file) or columns
         try:
@@ -44,14 +46,18 @@ def _blocks(lines: Lines) -> Iterator[list[tuple[int, str]]]:
     """Each sentence's lines. Stray comments go with the next sentence, or at the end with the last."""
     finished: list[tuple[int, str]] = []
     block: list[tuple[int, str]] = []
-    has_tokens, size = False, 0
+    has_tokens = False
+    size = 0
     for numbered in lines:
         line = numbered[1]
         if not line or line.isspace():
             if has_tokens:
                 if finished:
                     yield finished
-                finished, block, has_tokens, size = block, [], False, 0
+                finished = block
+                block = []
+                has_tokens = False
+                size = 0
         elif size <= MAX_LINE_CHARACTERS:  # past that, the rest of the sentence is not kept
             size += len(line)
             block.append(numbered if size <= MAX_LINE_CHARACTERS else (numbered[0], _ENDLESS))
@@ -84,26 +90,51 @@ def new_id(number: int, text: str) -> str:
 
 
 def _unused_id(own: str, number: int, text: str, used: set[str]) -> str:
-    """The same id, unless it is in use or a mere count, as the parse of a list of tokens has."""
-    while own in used or own.isdigit():
+    while own in used:
         own = new_id(number, own + text)
     used.add(own)
     return own
+
+
+def _without_lost_graphs(sentences: Iterable[Sentence]) -> Iterator[tuple[Sentence, Source]]:
+    """Each with its lines. If new trees leave only copies of the trees in DEPS, which is invalid, DEPS is emptied.
+
+    That is a question about the whole file, so sentences are held back until one of them has something else in DEPS.
+    """
+    rest = ((sentence, source_of(sentence)) for sentence in sentences)
+    held = []
+    for sentence, source in rest:
+        if not _deps_copy_the_tree(sentence, source):
+            yield from [*held, (sentence, source)]
+            yield from rest
+            return
+        # A parse's scores would take far more memory than its values.
+        held.append((Sentence(sentence.words, sentence.tags, sentence.heads, sentence.labels, source=source), source))
+    is_lost = any(source.has_new_tree for _, source in held)
+    for sentence, source in held:
+        yield sentence, source.completed({"DEPS": ["_"] * len(sentence)}, overwrite=True) if is_lost else source
+
+
+def _deps_copy_the_tree(sentence: Sentence, source: Source) -> bool:
+    if _EMPTY_NODE.search("\n" + source.text):
+        return False
+    graph = source.column("DEPS")
+    if source.has_new_tree:
+        return any(graph)
+    return graph == [f"{head}:{label}" for head, label in zip(sentence.heads, sentence.labels, strict=True)]
 
 
 def format_conllu(sentences: Iterable[Sentence]) -> Iterator[str]:
     """Each sentence as text, with the blank line that ends it. No id that we made comes twice."""
     columns: tuple[str, ...] = COLUMNS
     used_ids: set[str] = set()
-    for number, sentence in enumerate(sentences, 1):
-        source = source_of(sentence)
+    for number, (sentence, source) in enumerate(_without_lost_graphs(sentences), 1):
         text = source.filled((sentence.words, sentence.tags, sentence.heads, sentence.labels))
         if len(text) - text.count("\n") >= MAX_LINE_CHARACTERS:
             raise sentence.error(f"as CoNLL-U this sentence is over {MAX_LINE_CHARACTERS:,} characters; split it")
-        if found := SENTENCE_ID.search(text):
-            is_in_memory = source.file == IN_MEMORY and not source.line_per_word
-            if is_in_memory or _OUR_ID.fullmatch(found[1]):
-                text = text.replace(found[0], f"# sent_id = {_unused_id(found[1], number, text, used_ids)}", 1)
+        found = SENTENCE_ID.search(text)
+        if found and _OUR_ID.fullmatch(found[1]):
+            text = text.replace(found[0], f"# sent_id = {_unused_id(found[1], number, text, used_ids)}", 1)
         if source.columns != columns and not _declared_columns(enumerate(text.split("\n")), ""):
             text = f"# global.columns = {' '.join(source.columns)}\n{text}"
         columns = source.columns

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from itertools import groupby
+from itertools import groupby, repeat
+from typing import cast
 
 import regex
 
@@ -58,12 +59,13 @@ def sentences_from(contents: Iterable[Content], tokeniser: Splitter | None) -> I
 def _with_context(contents: Iterable[Content]) -> Iterator[tuple[Content, str]]:
     """Each with a hash of the text before it and some of the text after it."""
     context = ""
-    for is_text, group in groupby(contents, lambda content: isinstance(content, Passage)):
-        for batch in in_batches(group, CONTEXT_PASSAGES if is_text else 1):
-            if texts := [content.text.strip() for content in batch if isinstance(content, Passage)]:
-                context = digest("\n".join([context, *texts]))
-            for content in batch:
-                yield content, context
+    for kind, group in groupby(contents, type):
+        if kind is not Passage:
+            yield from zip(group, repeat(context))
+            continue
+        for batch in in_batches(cast(Iterator[Passage], group), CONTEXT_PASSAGES):
+            context = digest("\n".join([context, *(passage.text.strip() for passage in batch)]))
+            yield from zip(batch, repeat(context))
 
 
 def _what_is_guessed(format: str, place: int, count: int) -> str:

@@ -1,8 +1,8 @@
 """One sentence's CoNLL-U lines: read into values, and written back with all else as it was."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from arcvae.runtime.errors import SentenceError, error_at
@@ -22,6 +22,7 @@ _INTEGER = re.compile(r"-?[0-9]{1,9}")
 _NUMBERS = {"_": None} | {str(number): number for number in range(200)}  # faster than parsing them
 
 Values = tuple[list[str], list[str | None], list[int | None], list[str | None]]  # words, tags, heads and labels
+Rows = list[list[str]]  # the cells of each line
 
 
 @lru_cache(maxsize=2**15)
@@ -42,40 +43,64 @@ class Source:
     # What the rules guessed, for a model's tokeniser to do again: the "words", also the "end", or also the "start".
     guessed: str = ""
     guessed_words: tuple[str, ...] = ()
+    has_new_tree: bool = False  # if so, an enhanced graph in these lines describes another tree
 
     def filled(self, values: Values) -> str:
         """The lines, with those values."""
         _, form_at, tag_at, head_at, label_at = map(self.columns.index, MODELLED)
-        rows, words = self._cells()
+        rows, words = self.cells()
         for cells, form, tag, head, label in zip(words, *values, strict=True):
             cells[form_at] = form
             cells[tag_at] = tag or "_"
             cells[head_at] = "_" if head is None else str(head)
             cells[label_at] = label or "_"
-        return "\n".join(map("\t".join, rows))
+        if self.has_new_tree and "DEPS" in self.columns:
+            _replace_graph(rows, words, self.columns)
+        return _joined(rows)
 
     def column(self, name: str) -> list[str | None]:
         """Each word's value. All are None if there is no such column."""
-        _, words = self._cells()
+        _, words = self.cells()
         if name not in self.columns:
             return [None] * len(words)
         place = self.columns.index(name)
         return [None if cells[place] == "_" else cells[place] for cells in words]
 
-    def completed(self, columns: Mapping[str, Sequence[str]]) -> "Source":
-        """With those values in the cells that are empty."""
-        rows, words = self._cells()
+    def completed(self, columns: Mapping[str, Iterable[str]], overwrite: bool = False) -> "Source":
+        """With those values in the cells that are empty, or in all."""
+        rows, words = self.cells()
         for name, values in columns.items():
             place = self.columns.index(name)
             for cells, value in zip(words, values, strict=True):
-                if cells[place] == "_":
+                if overwrite or cells[place] == "_":
                     cells[place] = value
-        return Source(self.file, self.line, "\n".join(map("\t".join, rows)), self.columns, self.line_per_word)
+        return replace(self, text=_joined(rows))
 
-    def _cells(self) -> tuple[list[list[str]], list[list[str]]]:
+    def cells(self) -> tuple[Rows, Rows]:
         """Those of every line, and the same lists for the words alone."""
         rows = [line.split("\t") for line in self.text.split("\n")]
         return rows, [cells for cells in rows if cells[0].isdigit()]
+
+
+def _joined(rows: Rows) -> str:
+    return "\n".join(map("\t".join, rows))
+
+
+def _replace_graph(rows: Rows, words: Rows, columns: tuple[str, ...]) -> None:
+    """Copy the tree into DEPS, because a valid file has an enhanced graph in every sentence or in none."""
+    head_at, label_at, graph_at = map(columns.index, ("HEAD", "DEPREL", "DEPS"))
+    if words[0][graph_at] == "_":
+        return
+    root = "0"
+    for cells in words:
+        # A file with empty nodes may have no orphan in DEPS.
+        label = "dep" if cells[label_at].startswith("orphan") else cells[label_at]
+        cells[graph_at] = "_" if cells[head_at] == "_" else f"{cells[head_at]}:{label}"
+        if cells[head_at] == "0":
+            root = cells[0]
+    for cells in rows:
+        if "." in cells[0] and cells[0][0] != "#":  # an empty node stays, and must be part of the graph
+            cells[graph_at] = f"{root}:dep"
 
 
 class _LineFault(Exception):

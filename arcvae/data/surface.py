@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import accumulate
 
 from arcvae.data.sentence import Sentence
 from arcvae.text.tokens import Token, text_from
@@ -13,23 +14,25 @@ _RANGE = re.compile(r"([0-9]+)-([0-9]+)")
 
 def tokens_of(sentence: Sentence) -> list[Token]:
     """The text comment gives the spacing, if it spells the same tokens; or else SpaceAfter does."""
-    source, words = sentence.source, sentence.words
+    source = sentence.source
+    words = sentence.words
     if not source:
         return [Token(word, True) for word in words]
-    tokens, covered, form_at = [], 0, source.columns.index("FORM")
+    form_at = source.columns.index("FORM")
+    tokens = []
+    covered = 0  # the last word of the latest multiword token
     for line in source.text.split("\n"):
         cells = line.split("\t")
+        space_after = "SpaceAfter=No" not in line
         if cells[0].isdigit() and int(cells[0]) > covered:
-            tokens.append(Token(words[int(cells[0]) - 1], "SpaceAfter=No" not in line))
+            tokens.append(Token(words[int(cells[0]) - 1], space_after))
         elif (span := _RANGE.fullmatch(cells[0])) and covered < int(span[1]) <= min(int(span[2]), len(words)):
             covered = int(span[2])
-            tokens.append(Token(cells[form_at], "SpaceAfter=No" not in line, tuple(words[int(span[1]) - 1 : covered])))
+            tokens.append(Token(cells[form_at], space_after, tuple(words[int(span[1]) - 1 : covered])))
     chunks = commented_text(sentence)
     if "".join(chunks) != "".join(text_from(tokens).split()):
         return tokens
-    spaces, offset = set(), 0
-    for chunk in chunks:
-        spaces.add(offset := offset + len(chunk))
+    spaces = set(accumulate(map(len, chunks)))
     offset = 0
     for place, token in enumerate(tokens[:-1]):
         offset += len("".join(token.form.split()))

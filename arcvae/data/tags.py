@@ -8,22 +8,23 @@ from itertools import chain
 from arcvae.data.sentence import Sentence, universal
 
 
-def _names(text: str) -> frozenset[str]:
+def name_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-UNIVERSAL = _names("ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X")
+UNIVERSAL = name_set("ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X")
 TAG_SCHEMES = {"UD": UNIVERSAL, "UD v1": UNIVERSAL - {"CCONJ"} | {"CONJ"}}
 _IN_ALL = "appos cc compound conj dep det discourse dislocated goeswith list parataxis punct reparandum root vocative"
 _IN_UD = "acl advcl advmod amod aux case ccomp cop csubj expl iobj mark nmod nsubj nummod xcomp"
 RELATION_SCHEMES = {
-    "UD": _names(f"{_IN_ALL} {_IN_UD} clf fixed flat obj obl orphan"),
-    "UD v1": _names(f"{_IN_ALL} {_IN_UD} auxpass csubjpass dobj foreign mwe name neg nsubjpass remnant"),
-    "SUD": _names(f"{_IN_ALL} clf comp fixed flat mod orphan subj udep unk"),
+    "UD": name_set(f"{_IN_ALL} {_IN_UD} clf fixed flat obj obl orphan"),
+    "UD v1": name_set(f"{_IN_ALL} {_IN_UD} auxpass csubjpass dobj foreign mwe name neg nsubjpass remnant"),
+    "SUD": name_set(f"{_IN_ALL} clf comp fixed flat mod orphan subj udep unk"),
 }
 STRAY_SHARE = 0.2  # of words. If more than that have names outside a scheme, the trees follow another
 MIN_TELLING_WORDS = 30  # fewer may well all be names, or numbers
-FILLER_SHARE, FOREIGN_SHARE = 0.9, 0.5
+FILLER_SHARE = 0.9
+FOREIGN_SHARE = 0.5
 
 
 def main_part(name: str) -> str:

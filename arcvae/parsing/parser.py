@@ -12,7 +12,6 @@ from torch import Tensor
 
 from arcvae.core.batch import RESERVED, Batch, Corpus, Indexer, Vocabulary
 from arcvae.core.device import mixed_precision
-from arcvae.data.checks import tree_mark
 from arcvae.data.coercion import each_sentence
 from arcvae.data.overlap import Seen
 from arcvae.data.reading import CHUNK_WORDS, in_chunks
@@ -20,7 +19,7 @@ from arcvae.data.sentence import Sentence
 from arcvae.data.tags import unusable_tags, without_tags
 from arcvae.methods import Method, method_class
 from arcvae.parsing import generative, storage
-from arcvae.parsing.completion import clear_lost_graphs, new_source, predicted_columns, with_notes
+from arcvae.parsing.completion import as_given, predicted_columns, with_notes
 from arcvae.parsing.decoding import Decoding
 from arcvae.parsing.encoding import Encoding
 from arcvae.parsing.keeping import keeping, kept_arcs
@@ -36,7 +35,6 @@ from arcvae.text.tokeniser import Tokeniser
 
 CPU_BATCH_SIZE = 1000
 GPU_BATCH_SIZE = 20_000
-DOUBTFUL = 0.8  # words whose arc has less confidence are marked for ConlluEditor
 MAX_KEPT_WORDS = 2 * CHUNK_WORDS  # a word's states take a kilobyte, so larger inputs keep only their scores
 
 
@@ -103,7 +101,7 @@ class Parser:
         """
         given = list(each_sentence(sentences, format, self.tokeniser))
         kept = [kept_arcs(sentence, self.vocabulary) if keep_heads else None for sentence in given]
-        given = [_as_given(sentence, number, retag) for number, sentence in enumerate(given, 1)]
+        given = as_given(given, retag)
         inputs = self._with_usable_tags(given)
         corpus = Corpus(inputs, self.indexer)
         device = self.device
@@ -127,9 +125,10 @@ class Parser:
         for found in map_on_cores(parse_batch, corpus.group(batch_size or default_size), device):
             by_index.update(found)
         parses = [by_index[index] for index in range(len(given))]
-        clear_lost_graphs(parses, given)
-        for parse, columns in zip(parses, predicted_columns(parses, self.morphology, self.indexer), strict=True):
-            parse.columns = columns
+        if self.morphology:
+            for parse, columns in zip(parses, predicted_columns(parses, self.morphology, self.indexer), strict=True):
+                parse.columns = columns
+        for parse in parses:
             fill_lines(parse)
         return parses
 
@@ -140,7 +139,7 @@ class Parser:
         """
         if not all(isinstance(parse, Parse) for parse in parses):
             raise ArcvaeError("with_confidence takes parses; call parse first")
-        return list(map(_with_confidence, parses))
+        return list(map(with_notes, parses))
 
     def least_confident(self, sentences: str | Iterable[Any], count: int, **options: Any) -> list[Parse]:
         """Parses of the sentences to annotate next, the most rewarding first. `options` are those of `parse`.
@@ -260,33 +259,6 @@ class Parser:
             encoding=encoding,
             given=given,
         )
-
-
-def _as_given(sentence: Sentence, number: int, retag: bool) -> Sentence:
-    """A copy with CoNLL-U lines, and with the tags that must stay."""
-    tags = [] if retag else list(sentence.tags)
-    source = sentence.source or new_source(sentence, number)
-    return Sentence(sentence.words, tags, sentence.heads, sentence.labels, source=source)
-
-
-def _with_confidence(parse: Parse) -> Sentence:
-    """Uncalibrated numbers still rank the arcs, but are no probabilities, so they go under other names."""
-    if parse.encoding.decoding.temperatures:
-        arc_key = "Confidence"
-        tree_key = "tree_probability"
-    else:
-        arc_key = "Uncalibrated"
-        tree_key = "uncalibrated_tree_score"
-    arcs = [f"{chance:.3f}" for chance in parse.confidence]
-    doubtful = " ".join(str(word) for word, chance in enumerate(arcs, 1) if float(chance) < DOUBTFUL)
-    comments = {
-        tree_key: f"{parse.probability:.3g}",
-        # A tree whose every head the user gave needs no correction.
-        "parser_tree": tree_mark(parse.heads, parse.labels) if len(parse.pinned) < len(parse) else "",
-        "highlight tokens": doubtful,
-        "highlight deprels": doubtful,
-    }
-    return with_notes(parse, comments, arc_key, arcs)
 
 
 def _rows(batched: Tensor, sizes: list[int]) -> list[np.ndarray]:

@@ -10,49 +10,41 @@ from functools import cached_property
 from typing import NamedTuple
 
 from arcvae.data.sentence import Sentence, universal
-from arcvae.data.tags import UNIVERSAL
+from arcvae.data.tags import RELATION_SCHEMES, UNIVERSAL, name_set
 
-
-def _names(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-RELATIONS = _names(
-    "acl advcl advmod amod appos aux case cc ccomp clf compound conj cop csubj dep det discourse dislocated expl "
-    "fixed flat goeswith iobj list mark nmod nsubj nummod obj obl orphan parataxis punct reparandum root vocative xcomp"
-)
+RELATIONS = RELATION_SCHEMES["UD"]
 # The tags that a word with each relation may have. Other relations take any tag but PUNCT.
 TAGS = {
-    "advmod": _names("ADV ADJ CCONJ DET PART SYM"),
-    "aux": _names("AUX"),
-    "case": UNIVERSAL - _names("PROPN ADJ PRON DET NUM AUX"),
-    "cc": UNIVERSAL - _names("NOUN PROPN ADJ PRON DET NUM VERB AUX INTJ"),
-    "cop": _names("AUX PRON DET SYM"),
-    "det": _names("DET PRON"),
-    "expl": _names("PRON DET PART"),
-    "fixed": UNIVERSAL - _names("PROPN"),
-    "goeswith": _names("X"),
-    "mark": UNIVERSAL - _names("NOUN PROPN ADJ PRON DET NUM AUX INTJ"),
-    "nummod": _names("NUM NOUN SYM"),
-    "punct": _names("PUNCT"),
+    "advmod": name_set("ADV ADJ CCONJ DET PART SYM"),
+    "aux": name_set("AUX"),
+    "case": UNIVERSAL - name_set("PROPN ADJ PRON DET NUM AUX"),
+    "cc": UNIVERSAL - name_set("NOUN PROPN ADJ PRON DET NUM VERB AUX INTJ"),
+    "cop": name_set("AUX PRON DET SYM"),
+    "det": name_set("DET PRON"),
+    "expl": name_set("PRON DET PART"),
+    "fixed": UNIVERSAL - name_set("PROPN"),
+    "goeswith": name_set("X"),
+    "mark": UNIVERSAL - name_set("NOUN PROPN ADJ PRON DET NUM AUX INTJ"),
+    "nummod": name_set("NUM NOUN SYM"),
+    "punct": name_set("PUNCT"),
 }
 # The only relations that the dependents of a function word may have.
-_UNDER_ANY = _names("goeswith reparandum conj punct")
+_UNDER_ANY = name_set("goeswith reparandum conj punct")
 DEPENDENTS = {
-    "aux": _UNDER_ANY | _names("fixed cc"),
-    "case": _UNDER_ANY | _names("fixed cc advmod obl"),
-    "cc": _UNDER_ANY | _names("fixed"),
-    "clf": _UNDER_ANY | _names("fixed cc advmod obl"),
-    "cop": _UNDER_ANY | _names("fixed cc"),
-    "det": _UNDER_ANY | _names("fixed cc advmod obl det case clf flat compound discourse parataxis"),
+    "aux": _UNDER_ANY | name_set("fixed cc"),
+    "case": _UNDER_ANY | name_set("fixed cc advmod obl"),
+    "cc": _UNDER_ANY | name_set("fixed"),
+    "clf": _UNDER_ANY | name_set("fixed cc advmod obl"),
+    "cop": _UNDER_ANY | name_set("fixed cc"),
+    "det": _UNDER_ANY | name_set("fixed cc advmod obl det case clf flat compound discourse parataxis"),
     "fixed": _UNDER_ANY,
-    "goeswith": _names(""),
-    "mark": _UNDER_ANY | _names("fixed cc advmod obl"),
-    "punct": _names("punct"),
+    "goeswith": name_set(""),
+    "mark": _UNDER_ANY | name_set("fixed cc advmod obl"),
+    "punct": name_set("punct"),
 }
-HEAD_FIRST = _names("appos conj fixed flat goeswith")
+HEAD_FIRST = name_set("appos conj fixed flat goeswith")
 ONE_TO_A_HEAD = {"nsubj": "nsubj", "csubj": "nsubj", "obj": "obj"}  # subjects of both kinds count together
-NOMINAL_RELATIONS = _names("nsubj obj iobj obl vocative dislocated expl nmod")
+NOMINAL_RELATIONS = name_set("nsubj obj iobj obl vocative dislocated expl nmod")
 # The tag that a fixed expression acts as, in its feature ExtPos, where its first word's own tag will not do.
 EXTERNAL_TAGS = {
     "advmod": "ADV",
