@@ -5,12 +5,12 @@ The `conllu` package drops free comments, splits forms on two spaces and gives n
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from arcvae.data.sentence import Sentence, source_of
 from arcvae.data.source import COLUMNS, MODELLED, Source, read_lines
-from arcvae.runtime.errors import ArcvaeError, OnFault, error_at, refuse
-from arcvae.runtime.files import MAX_LINE_CHARACTERS, BadLine
+from arcvae.runtime.errors import ArcvaeError, OnFault, error_at, refuse, warn
+from arcvae.runtime.files import LOST_CHARACTER, MAX_LINE_CHARACTERS, BadLine
 
 _COLUMNS_COMMENT = re.compile(r"#\s*global\.columns\s*=(.*)")
 SENTENCE_ID = re.compile(r"^# sent_id = (.*)", re.MULTILINE)
@@ -21,11 +21,14 @@ _ENDLESS = BadLine(f"over {MAX_LINE_CHARACTERS:,} characters without a blank lin
 Lines = Iterable[tuple[int, str]]
 
 
-def read_conllu(lines: Lines, file: str, on_fault: OnFault = refuse) -> Iterator[Sentence]:
+def read_conllu(
+    lines: Lines, file: str, on_fault: OnFault = refuse, on_doubt: Callable[[str], None] = warn
+) -> Iterator[Sentence]:
     """Check the format, but not the trees: a parser's input may hold wrong ones."""
     columns: tuple[str, ...] = COLUMNS
     any_sentence = False
     any_form = False
+    any_lost = False
     for block in _blocks(lines):
         columns = _declared_columns(block, file) or columns
         try:
@@ -34,6 +37,11 @@ def read_conllu(lines: Lines, file: str, on_fault: OnFault = refuse) -> Iterator
         except ArcvaeError as fault:
             on_fault(fault)
             continue
+        # Some released treebanks have lost a few characters, and they must stay readable.
+        if "\ufffd" in source.text and not any_lost:
+            number = next(number for number, line in block if "\ufffd" in line)
+            on_doubt(str(error_at(file, number, LOST_CHARACTER)))
+            any_lost = True
         any_sentence = True
         any_form = any_form or any(word != "_" for word in sentence.words)
         yield sentence

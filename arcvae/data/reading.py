@@ -93,7 +93,7 @@ def _contents_of(path: PathLike, format: str, on_fault: OnFault, on_doubt: Calla
 
     contents: Iterator[Content]
     if format == "conllu":
-        contents = read_conllu(_conllu_lines(chain(start, lines), name, on_doubt), name, note)
+        contents = read_conllu(chain(start, lines), name, note, on_doubt)
     else:
         contents = passages_of(_text_lines(chain(start, lines), name, note, on_doubt), name, format, "text", on_doubt)
     is_empty = True
@@ -104,16 +104,6 @@ def _contents_of(path: PathLike, format: str, on_fault: OnFault, on_doubt: Calla
         raise AllMalformedError(f"{name}: no sentences: all are malformed, as `arcvae check` lists")
     if is_empty:
         raise error_at(name, None, "no sentences: the file is empty or holds only comments")
-
-
-def _conllu_lines(lines: Lines, file: str, on_doubt: Callable[[str], None]) -> Lines:
-    """Some released treebanks have lost a few characters, and they must stay readable."""
-    is_mentioned = False
-    for number, line in lines:
-        if "\ufffd" in line and not is_mentioned:
-            on_doubt(str(error_at(file, number, LOST_CHARACTER)))
-            is_mentioned = True
-        yield number, line
 
 
 def _text_lines(lines: Lines, file: str, on_fault: OnFault, on_doubt: Callable[[str], None]) -> Lines:

@@ -15,6 +15,7 @@ BLANK_INSIDE = "is there a blank line inside the sentence?"
 IN_MEMORY = "input"  # stands for the file of a text that Python gave us
 _RANGE_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][0-9]+")
 _WRAPPED = re.compile(r'"([^"]|"")+"')
+_ENDS_WRAPPED = re.compile(r'"[^\t]+"(\t|$)')  # a quick look, which few sentences pass
 _WORTH_WRAPPING = re.compile(r'[",;]|^_$|^#.')  # the last two if a spreadsheet wraps every cell of text
 _SPACED_MARK = re.compile(r" *([|=,:]) *")
 _NO_OUTER_SPACES = COLUMNS[:8]  # we learn nothing from DEPS and MISC, so they stay as they are
@@ -115,6 +116,7 @@ def read_lines(block: list[tuple[int, str]], columns: tuple[str, ...], file: str
     labels: list[str | None] = []
     faults: dict[str, int] = {}  # each cause once, at its first line
     kept = []
+    width = len(columns)
     first_line = 0
     for number, line in _unwrapped(block):
         if line[0] == "#":
@@ -122,7 +124,7 @@ def read_lines(block: list[tuple[int, str]], columns: tuple[str, ...], file: str
         else:
             cells = line.split("\t")
             try:
-                if len(cells) != len(columns) or "" in cells or " " in line:
+                if len(cells) != width or "" in cells or " " in line:
                     cells = _tidy(line, columns)
                     line = "\t".join(cells)
                 if _NUMBERS.get(cells[0]) == len(words) + 1 or cells[0] == str(len(words) + 1):
@@ -152,11 +154,12 @@ def _unwrapped(block: list[tuple[int, str]]) -> list[tuple[int, str]]:
     A word may have such quotes of its own. Then a bare comment has them too, or another cell shows that the same
     text needed no wrapping.
     """
-    if not any('"' in line for _, line in block) or any(isinstance(line, BadLine) for _, line in block):
+    lines = [line for _, line in block]
+    if not _ENDS_WRAPPED.search("\t".join(lines)) or any(isinstance(line, BadLine) for line in lines):
         return block
-    rows = [line.split("\t") for _, line in block]
+    rows = [line.split("\t") for line in lines]
     cells = {cell for row in rows for cell in row}
-    comments = "\n".join(line for _, line in block if line[0] == "#")
+    comments = "\n".join(line for line in lines if line[0] == "#")
     inside = {cell: cell[1:-1] for cell in cells if _WRAPPED.fullmatch(cell) and cell not in comments}
     if not any(_WORTH_WRAPPING.search(text) and text not in cells for text in inside.values()):
         return block

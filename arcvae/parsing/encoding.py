@@ -1,7 +1,7 @@
 """What the network made of one sentence. Every later question about the sentence is answered from this."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from arcvae.core.batch import Batch, Corpus, Indexer
+from arcvae.core.batch import RESERVED, Batch, Corpus, Indexer
+from arcvae.core.device import mixed_precision
 from arcvae.core.method import Method
 from arcvae.core.network import LabelScorer
 from arcvae.data.sentence import Sentence
@@ -111,6 +112,64 @@ class Encoding:
 
     def __deepcopy__(self, memo: Any) -> "Encoding":
         return self  # it never changes
+
+
+@torch.inference_mode()
+def encode(
+    method: Method,
+    indexer: Indexer,
+    decoding: Decoding,
+    rules: frozenset[str],
+    batch: Batch,
+    sentences: Sequence[Sentence],
+) -> list[Encoding]:
+    """The one place where a parser encodes. Trees are searched on the host, to which they must come anyway."""
+    network = method.network
+    with mixed_precision(batch.words.device, method.settings.precision):
+        batch, tag_scores = network.tagged(batch)
+        states, scores = network(batch)
+        decoding_scores = method.decoding_scores(batch, states, scores)
+        heads = decoding.choose(decoding.trees(decoding_scores.float().cpu(), batch.host_lengths))
+        labels = network.labels.best(states, heads.to(states.device))
+
+    sizes = [len(sentence) + 1 for sentence in sentences]
+    own_scores = _tables(scores, sizes)
+    own_decoding_scores = own_scores if decoding_scores is scores else _tables(decoding_scores, sizes)
+    own_tag_scores = None if tag_scores is None else _rows(tag_scores, sizes)
+    own_states = _rows(states, sizes)
+    vocabulary = method.vocabulary
+    encodings = []
+    trees = zip(sentences, batch.tags.tolist(), heads.tolist(), labels.tolist(), strict=True)
+    for row, (sentence, tag_rows, tree, label_rows) in enumerate(trees):
+        words = slice(1, sizes[row])
+        tags = sentence.tags
+        if tag_scores is not None:
+            tags = [own or vocabulary.tags[tag - RESERVED] for own, tag in zip(tags, tag_rows[words], strict=True)]
+        names: list[str | None] = [vocabulary.labels[label] for label in label_rows[words]]
+        encoding = Encoding(
+            method=method,
+            indexer=indexer,
+            decoding=decoding,
+            sentence=Sentence(sentence.words, tags, tree[words], names),
+            given_tags=sentence.tags,
+            scores=own_scores[row],
+            decoding_scores=own_decoding_scores[row],
+            tag_scores=own_tag_scores[row] if own_tag_scores else None,
+            kept_states=own_states[row],
+            rules=rules,
+        )
+        encodings.append(encoding)
+    return encodings
+
+
+def _rows(batched: Tensor, sizes: list[int]) -> list[np.ndarray]:
+    """Each sentence's part without padding. They are copies, or one parse would hold on to its whole batch."""
+    return [rows[:size].copy() for rows, size in zip(batched.float().cpu().numpy(), sizes, strict=True)]
+
+
+def _tables(batched: Tensor, sizes: list[int]) -> list[np.ndarray]:
+    """The same for [batch, dependent, head]."""
+    return [table[:size, :size].copy() for table, size in zip(batched.float().cpu().numpy(), sizes, strict=True)]
 
 
 def score_labels(wanted: Mapping[Encoding, Iterable[int]]) -> None:

@@ -116,6 +116,26 @@ class Parse(Sentence):
         return parses
 
 
+def as_decoded(encoding: Encoding, given: Sentence) -> Parse:
+    decoded = encoding.sentence
+    if not (encoding.method.settings.tags and any(decoded.tags)):
+        tag_source = "unused"
+    elif decoded.tags == encoding.given_tags:
+        tag_source = "given"
+    else:
+        tag_source = "predicted"
+    return Parse(
+        list(decoded.words),
+        list(decoded.tags),
+        list(decoded.heads),
+        list(decoded.labels),
+        source=given.source,
+        tag_source=tag_source,
+        encoding=encoding,
+        given=given,
+    )
+
+
 def best_parse(parse: Parse) -> Parse:
     """The best tree under the parse's pins and the model's rules."""
     trees = trees_of(parse, parse.encoding.decoding_scores)  # calibration moves no tree
@@ -173,7 +193,8 @@ def obey_rules(parses: Iterable[Parse], may_move: bool = True) -> None:
 def fill_lines(parse: Parse) -> None:
     """The last step for each tree. Tags that the model could not use come back only now, so no rule judges them."""
     parse.source = completed(parse, parse.given, parse.columns, bool(parse.encoding.rules))
-    parse.tags = [own or guess for own, guess in zip(parse.given.tags, parse.tags, strict=True)]
+    if parse.tags != parse.given.tags:
+        parse.tags = [own or guess for own, guess in zip(parse.given.tags, parse.tags, strict=True)]
 
 
 def trees_of(parse: Parse, scores: Tensor | np.ndarray) -> TreeDistribution:

@@ -6,12 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import torch
-from torch import Tensor
 
-from arcvae.core.batch import RESERVED, Batch, Corpus, Indexer, Vocabulary
-from arcvae.core.device import mixed_precision
+from arcvae.core.batch import Corpus, Indexer, Vocabulary
 from arcvae.data.coercion import each_sentence
 from arcvae.data.overlap import Seen
 from arcvae.data.reading import CHUNK_WORDS, in_chunks
@@ -21,9 +18,9 @@ from arcvae.methods import Method, method_class
 from arcvae.parsing import generative, storage
 from arcvae.parsing.completion import as_given, predicted_columns, with_notes
 from arcvae.parsing.decoding import Decoding
-from arcvae.parsing.encoding import Encoding
+from arcvae.parsing.encoding import Encoding, encode
 from arcvae.parsing.keeping import keeping, kept_arcs
-from arcvae.parsing.parse import Parse, fill_lines, obey_rules
+from arcvae.parsing.parse import Parse, as_decoded, fill_lines, obey_rules
 from arcvae.parsing.picking import least_confident
 from arcvae.parsing.storage import Stored
 from arcvae.parts.spellings import PlainIndexer
@@ -108,15 +105,21 @@ class Parser:
         keeps_states = corpus.lengths.sum() <= MAX_KEPT_WORDS
 
         def parse_batch(indices: list[int]) -> dict[int, Parse]:
+            """All that can be done here is, because one thread can run Python while another runs the network."""
             encodings = self._encode_or_halve(corpus, inputs, indices)
             found = {}
             for index, encoding in zip(indices, encodings, strict=True):
-                found[index] = self._as_decoded(encoding, given[index])
+                found[index] = as_decoded(encoding, given[index])
                 if arcs := kept[index]:
                     found[index] = keeping(found[index], arcs)
             obey_rules(parse for index, parse in found.items() if not kept[index])
-            if not keeps_states:
-                for parse in found.values():
+            parses = list(found.values())
+            if self.morphology:
+                for parse, own in zip(parses, predicted_columns(parses, self.morphology, self.indexer), strict=True):
+                    parse.columns = own
+            for parse in parses:
+                fill_lines(parse)
+                if not keeps_states:
                     parse.encoding.forget_states()
             return found
 
@@ -124,13 +127,7 @@ class Parser:
         by_index = {}
         for found in map_on_cores(parse_batch, corpus.group(batch_size or default_size), device):
             by_index.update(found)
-        parses = [by_index[index] for index in range(len(given))]
-        if self.morphology:
-            for parse, columns in zip(parses, predicted_columns(parses, self.morphology, self.indexer), strict=True):
-                parse.columns = columns
-        for parse in parses:
-            fill_lines(parse)
-        return parses
+        return [by_index[index] for index in range(len(given))]
 
     def with_confidence(self, parses: Sequence[Parse]) -> list[Sentence]:
         """Copies to `write`, with each arc's probability in MISC and the tree's in a comment.
@@ -185,7 +182,9 @@ class Parser:
     def _encode_or_halve(self, corpus: Corpus, sentences: Sequence[Sentence], indices: list[int]) -> list[Encoding]:
         """The retry comes after the error is handled, because the error holds on to the failed attempt's memory."""
         with suppress(torch.OutOfMemoryError):
-            return self._encode(corpus.batch(indices, self.device), [sentences[index] for index in indices])
+            batch = corpus.batch(indices, self.device)
+            own = [sentences[index] for index in indices]
+            return encode(self.method, self.indexer, self.decoding, frozenset(self.rules), batch, own)
         if len(indices) == 1:
             sentence = sentences[indices[0]]
             raise sentence.error(
@@ -195,80 +194,6 @@ class Parser:
         half = len(indices) // 2
         first, second = indices[:half], indices[half:]
         return self._encode_or_halve(corpus, sentences, first) + self._encode_or_halve(corpus, sentences, second)
-
-    @torch.inference_mode()
-    def _encode(self, batch: Batch, sentences: Sequence[Sentence]) -> list[Encoding]:
-        """The one place where a parser encodes. Trees are searched on the host, to which they must come anyway."""
-        network = self.method.network
-        decoding = self.decoding
-        with mixed_precision(self.device, self.settings.precision):
-            batch, tag_scores = network.tagged(batch)
-            states, scores = network(batch)
-            decoding_scores = self.method.decoding_scores(batch, states, scores)
-            heads = decoding.choose(decoding.trees(decoding_scores.float().cpu(), batch.host_lengths))
-            labels = network.labels.best(states, heads.to(states.device))
-
-        sizes = [len(sentence) + 1 for sentence in sentences]
-        own_scores = _tables(scores, sizes)
-        own_decoding_scores = own_scores if decoding_scores is scores else _tables(decoding_scores, sizes)
-        own_tag_scores = None if tag_scores is None else _rows(tag_scores, sizes)
-        own_states = _rows(states, sizes)
-        rules = frozenset(self.rules)
-        encodings = []
-        trees = zip(sentences, batch.tags.tolist(), heads.tolist(), labels.tolist(), strict=True)
-        for row, (sentence, tag_rows, tree, label_rows) in enumerate(trees):
-            words = slice(1, sizes[row])
-            names: list[str | None] = [self.vocabulary.labels[label] for label in label_rows[words]]
-            encoding = Encoding(
-                method=self.method,
-                indexer=self.indexer,
-                decoding=decoding,
-                sentence=Sentence(sentence.words, self._tags(sentence, tag_rows[words]), tree[words], names),
-                given_tags=sentence.tags,
-                scores=own_scores[row],
-                decoding_scores=own_decoding_scores[row],
-                tag_scores=own_tag_scores[row] if own_tag_scores else None,
-                kept_states=own_states[row],
-                rules=rules,
-            )
-            encodings.append(encoding)
-        return encodings
-
-    def _tags(self, sentence: Sentence, rows: list[int]) -> list[str | None]:
-        """The sentence's tags, with the predicted ones among them."""
-        if not self.settings.tagger:
-            return sentence.tags
-        known = self.vocabulary.tags
-        return [given or known[row - RESERVED] for given, row in zip(sentence.tags, rows, strict=True)]
-
-    def _as_decoded(self, encoding: Encoding, given: Sentence) -> Parse:
-        decoded = encoding.sentence
-        if not (self.settings.tags and any(decoded.tags)):
-            tag_source = "unused"
-        elif decoded.tags == encoding.given_tags:
-            tag_source = "given"
-        else:
-            tag_source = "predicted"
-        return Parse(
-            list(decoded.words),
-            list(decoded.tags),
-            list(decoded.heads),
-            list(decoded.labels),
-            source=given.source,
-            tag_source=tag_source,
-            encoding=encoding,
-            given=given,
-        )
-
-
-def _rows(batched: Tensor, sizes: list[int]) -> list[np.ndarray]:
-    """Each sentence's part without padding. They are copies, or one parse would hold on to its whole batch."""
-    return [rows[:size].copy() for rows, size in zip(batched.float().cpu().numpy(), sizes, strict=True)]
-
-
-def _tables(batched: Tensor, sizes: list[int]) -> list[np.ndarray]:
-    """The same for [batch, dependent, head]."""
-    return [table[:size, :size].copy() for table, size in zip(batched.float().cpu().numpy(), sizes, strict=True)]
 
 
 def load(folder: PathLike, device: str = "auto", *, method: type[Method] | None = None) -> Parser:

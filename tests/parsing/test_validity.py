@@ -197,7 +197,19 @@ def test_notes_on_another_tree_go_and_the_file_stays_valid(english, file, errors
 
 def test_deps_is_emptied_when_no_enhancement_is_left(english, file, errors):
     parses = english.parse(arcvae.read(file(WRONG)))
-    assert parses[0].source.column("DEPS") == [None, None] and errors(parses) == []
+    [again] = arcvae.read(file(written(parses)))
+    assert again.column("DEPS") == [None, None] and errors(parses) == []
+
+
+@pytest.mark.parametrize("texts", [(RIGHT, WRONG), (WRONG, RIGHT)])
+def test_deps_is_judged_for_a_whole_file_that_is_parsed_in_parts(english, file, errors, texts):
+    parses = [english.parse(arcvae.read(file(text)))[0] for text in texts]
+    assert RIGHT in written(parses) and "\t2:nsubj\t" in written(parses) and errors(parses) == []
+
+
+def test_deps_that_copy_unchanged_trees_stay(english, file):
+    text = RIGHT.replace("nsubj:agent", "nsubj")
+    assert written(english.parse(arcvae.read(file(text)))) == text
 
 
 def test_notes_from_before_a_correction_go(english):

@@ -9,11 +9,10 @@ from hypothesis import strategies as st
 import arcvae
 from arcvae.data.coercion import each_sentence
 from arcvae.data.conllu import format_conllu
-from arcvae.data.plain_text import from_tokens
-from arcvae.data.source import IN_MEMORY
+from arcvae.data.sentence import Sentence
+from arcvae.parsing.completion import as_given
 from arcvae.text.rules import split_chunk
 from arcvae.text.tokeniser import Tokeniser
-from arcvae.text.tokens import Token
 
 FRENCH_TOKENISER = Tokeniser.learn([list(map(tokens, FRENCH))])
 
@@ -130,9 +129,14 @@ def test_one_write_repeats_none_of_our_ids_and_keeps_the_users(file):
     own = arcvae.read(file("# sent_id = 2\n1\tOwls\t_\t_\t_\t_\t_\t_\t_\t_\n"))
     ours = list(each_sentence("Yes. No."))
     earlier_round = arcvae.read(file("".join(format_conllu(ours))))
-    from_tokens_list = from_tokens([Token("Yes", True)], ["# sent_id = 2"], IN_MEMORY, 2)
+    [_, from_tokens_list] = as_given([Sentence(["No"]), Sentence(["Yes"])], retag=False)
     found = ids([*own, *earlier_round, *ours, *ours, from_tokens_list])
     assert len(set(found)) == 8 and found[:3] == ["2", *ids(ours)]
+
+
+def test_lists_of_tokens_that_start_alike_get_different_ids():
+    first, second = ([Sentence(["Yes"]), Sentence([last])] for last in ("No", "Never"))
+    assert len({*ids(as_given(first, retag=False)), *ids(as_given(second, retag=False))}) == 4
 
 
 @given(st.text("an't.’$(-1L²é", min_size=1, max_size=8) | st.text(min_size=1))
