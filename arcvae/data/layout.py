@@ -16,9 +16,12 @@ T = TypeVar("T")
 BLOCK_LINES = 20  # each block is judged together with the one before it and the one after it
 TELLING_SHARE = 0.3  # of the lines
 TELLING_BREAKS = 6  # inside sentences; so many are telling whatever their share
-MIN_WIDTH, MAX_WIDTH = 15, 250  # of wrapped text, in characters
+MIN_WIDTH = 15  # of wrapped text, in characters
+MAX_WIDTH = 250
 RAGGEDNESS = 0.15  # lines that are equally wide in print differ by this share in characters
-LONG_LINE_CHARACTERS, LONG_LINE_ENDS = 800, 4  # such a line is a paragraph, whatever the others are
+# A line with so many characters and sentence ends is a paragraph, whatever the others are.
+LONG_LINE_CHARACTERS = 800
+LONG_LINE_ENDS = 4
 LONG_PARAGRAPH = 50_000  # characters, past which the next line that ends in a stop ends the passage
 MAX_SPACING = 10_000  # characters of white space that are kept between two lines
 

@@ -25,7 +25,8 @@ def labelled_split(
     if raw_tags not in RAW_TAGS:
         raise unknown("kind of raw tags", raw_tags, RAW_TAGS)
     exact = Fraction(str(share))  # in floats, 30 × 0.1 is above 3
-    labelled, unlabelled = [], []
+    labelled = []
+    unlabelled = []
     for index, sentence in enumerate(sentences, offset):
         if ceil((index + 1) * exact) > ceil(index * exact):
             labelled.append(sentence)

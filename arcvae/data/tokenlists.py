@@ -13,7 +13,8 @@ from arcvae.runtime.errors import ArcvaeError
 def to_tokenlist(text: str, columns: tuple[str, ...]) -> TokenList:
     # Cell by cell, because conllu.parse would split a form that holds two spaces.
     fields = [name.lower() for name in columns]
-    tokens, metadata = [], Metadata()
+    tokens = []
+    metadata = Metadata()
     if columns != COLUMNS:
         metadata["global.columns"] = " ".join(columns)
     for line in text.split("\n"):

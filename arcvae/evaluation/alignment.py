@@ -53,10 +53,13 @@ def _without_spaces(form: str) -> str:
 def align(gold: Analysis, predicted: Analysis) -> dict[int, int]:
     """The gold word of each predicted word that has one. Both are numbered through the whole text."""
     _require_same_text(gold, predicted)
-    truths, guesses, pairs = gold.words, predicted.words, dict[int, int]()
+    truths = gold.words
+    guesses = predicted.words
+    pairs = dict[int, int]()
     at = [0, 0]
     while at[0] < len(truths) and at[1] < len(guesses):
-        truth, guess = truths[at[0]], guesses[at[1]]
+        truth = truths[at[0]]
+        guess = guesses[at[1]]
         if truth.shares_token or guess.shares_token:
             stretches = _stretch((truths, guesses), at)
             pairs.update(_common_words(truths, guesses, *stretches))
@@ -72,7 +75,9 @@ def align(gold: Analysis, predicted: Analysis) -> dict[int, int]:
 def _stretch(sides: tuple[Sequence[Word], Sequence[Word]], at: Sequence[int]) -> list[range]:
     """Each side's words under the shortest stretch of text, from here, that cuts through no multiword token."""
     lead = 0 if sides[0][at[0]].shares_token else 1
-    token, other, starts = sides[lead][at[lead]], sides[1 - lead][at[1 - lead]], list(at)
+    token = sides[lead][at[lead]]
+    other = sides[1 - lead][at[1 - lead]]
+    starts = list(at)
     starts[1 - lead] += not other.shares_token and other.start < token.start
     stops, end = list(starts), token.end
     while True:
@@ -94,11 +99,13 @@ def _common_words(truths: Sequence[Word], guesses: Sequence[Word], rows: range, 
             return 1 + length(row + 1, column + 1)
         return max(length(row + 1, column), length(row, column + 1))
 
-    row, column = rows.start, columns.start
+    row = rows.start
+    column = columns.start
     while row in rows and column in columns:
         if truths[row].form == guesses[column].form:
             yield column, row
-            row, column = row + 1, column + 1
+            row += 1
+            column += 1
         elif length(row + 1, column) == length(row, column):
             row += 1
         else:

@@ -17,7 +17,9 @@ SCORED_FEATURES = frozenset(
     "PronType NumType Poss Reflex Foreign Abbr Gender Animacy Number Case Definite Degree VerbForm Mood Tense "  # noqa: SIM905
     "Aspect Voice Evident Polarity Person Polite".split()
 )
-ROOT, NOWHERE = -1, -2  # heads that are no word
+# Heads that are no word.
+ROOT = -1
+NOWHERE = -2
 Counts = tuple[int, int, int]  # of a gold sentence: words, right heads, right arcs
 
 

@@ -63,7 +63,9 @@ def crossed_interval(gains: Sequence[np.ndarray]) -> Interval:
     mean = statistics.fmean(table.mean() for table in gains)
     if any(min(table.shape) < 2 for table in gains):
         return Interval(mean, math.nan, math.nan)
-    seed_parts, sentence_margin_squared, least_squared = [], 0.0, 0.0
+    seed_parts = []
+    sentence_margin_squared = 0.0
+    least_squared = 0.0
     for table in gains:
         seeds, sentences = table.shape
         luck = table - table.mean(0) - table.mean(1, keepdims=True) + table.mean()

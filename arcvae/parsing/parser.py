@@ -105,7 +105,7 @@ class Parser:
         keeps_states = corpus.lengths.sum() <= MAX_KEPT_WORDS
 
         def parse_batch(indices: list[int]) -> dict[int, Parse]:
-            """All that can be done here is, because one thread can run Python while another runs the network."""
+            """Work here is cheap, because one thread can run Python while another runs the network."""
             encodings = self._encode_or_halve(corpus, inputs, indices)
             found = {}
             for index, encoding in zip(indices, encodings, strict=True):
@@ -113,12 +113,9 @@ class Parser:
                 if arcs := kept[index]:
                     found[index] = keeping(found[index], arcs)
             obey_rules(parse for index, parse in found.items() if not kept[index])
-            parses = list(found.values())
-            if self.morphology:
-                for parse, own in zip(parses, predicted_columns(parses, self.morphology, self.indexer), strict=True):
-                    parse.columns = own
-            for parse in parses:
-                fill_lines(parse)
+            for parse in found.values():
+                if not self.morphology:
+                    fill_lines(parse)
                 if not keeps_states:
                     parse.encoding.forget_states()
             return found
@@ -127,7 +124,12 @@ class Parser:
         by_index = {}
         for found in map_on_cores(parse_batch, corpus.group(batch_size or default_size), device):
             by_index.update(found)
-        return [by_index[index] for index in range(len(given))]
+        parses = [by_index[index] for index in range(len(given))]
+        if self.morphology:
+            for parse, columns in zip(parses, predicted_columns(parses, self.morphology, self.indexer), strict=True):
+                parse.columns = columns
+                fill_lines(parse)
+        return parses
 
     def with_confidence(self, parses: Sequence[Parse]) -> list[Sentence]:
         """Copies to `write`, with each arc's probability in MISC and the tree's in a comment.
@@ -192,8 +194,8 @@ class Parser:
                 "split it, free some memory, or parse with --device cpu"
             )
         half = len(indices) // 2
-        first, second = indices[:half], indices[half:]
-        return self._encode_or_halve(corpus, sentences, first) + self._encode_or_halve(corpus, sentences, second)
+        first = self._encode_or_halve(corpus, sentences, indices[:half])
+        return first + self._encode_or_halve(corpus, sentences, indices[half:])
 
 
 def load(folder: PathLike, device: str = "auto", *, method: type[Method] | None = None) -> Parser:

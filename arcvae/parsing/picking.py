@@ -26,7 +26,8 @@ class _Candidate(NamedTuple):
 
 def least_confident(chunks: Iterable[Sequence[Parse]], count: int, known: Mapping[str, int]) -> list[Parse]:
     """Each wording once. `known` counts the words of the trees."""
-    doubt, seen = defaultdict[str, float](float), Counter(known)
+    doubt = defaultdict[str, float](float)
+    seen = Counter(known)
     kept: dict[tuple[str, ...], _Candidate] = {}
 
     def worth(candidate: _Candidate) -> float:

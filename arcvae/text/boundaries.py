@@ -181,7 +181,8 @@ def _space_features(tokens: Sequence[Token], place: int) -> list[str]:
 
 def join(choice: Choice, tokens: list[Token]) -> list[Token]:
     """Make one token of those that a space does not part, as in "10 000"."""
-    joined, edges = tokens[:1], [_edges(token.form) for token in tokens]
+    joined = tokens[:1]
+    edges = [_edges(token.form) for token in tokens]
     for place, following in enumerate(tokens[1:]):
         is_doubtful = choice.doubts(edges[place][1] + edges[place + 1][0], False) and tokens[place].space_after
         if is_doubtful and choice.log_odds(False, _space_features(tokens, place)) > 0:
@@ -191,7 +192,8 @@ def join(choice: Choice, tokens: list[Token]) -> list[Token]:
 
 
 def joining_examples(tokens: Sequence[Token]) -> Iterator[Example]:
-    pieces, is_inner = [], []
+    pieces = []
+    is_inner = []
     for token in tokens:
         *inner, last = token.form.split()
         pieces += [*(Token(piece, True) for piece in inner), Token(last, token.space_after)]

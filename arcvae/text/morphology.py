@@ -26,14 +26,17 @@ ROWS = 32749  # a prime spreads the hashes
 SIZE = 48
 BATCH_WORDS = 256
 PASSES = 20
-MIN_STEPS, MAX_STEPS = 100, 3000
+MIN_STEPS = 100
+MAX_STEPS = 3000
 DROPOUT = 0.3
 LEARNING_RATE = 0.01
 GENTLE_RATE = 0.05  # of the table, whose gradients are then far smaller
 GENTLE_STEPS = 300  # at least, so that a single correction is learnt
 SAME_LANGUAGE = 0.85  # an earlier model has at least this share of some column right
 NO_ANSWER = -100  # torch's losses skip it
-WORD, ENDING = 0, 2  # among a form's signs
+# Places among a form's signs.
+WORD = 0
+ENDING = 2
 
 Answers = Mapping[str, Sequence[str | None]]  # by column, each word's class, or None where it is not known
 Bar = Callable[[Sequence[int], str], Iterable[int]]  # wraps the steps of a task, given with its title, to show progress
@@ -73,7 +76,9 @@ def clues(sentences: Sequence[Sentence]) -> Tensor:
     first[head[::-1]] = here[::-1]
     last[head[here < head]] = here[here < head]
 
-    own, tag, label = signs[here], tags[here], labels[here]
+    own = signs[here]
+    tag = tags[here]
+    label = labels[here]
     found = [*own.T, *(own[:, :5].T + tag), tag, tag + 1, label, label + tag, (here == starts) + own[:, -1]]
     for other in (before, after, head, first[here], last[here], first[head]):
         found += [signs[other, WORD] + tag, signs[other, ENDING] + tag, tags[other] + 3 * labels[other]]

@@ -114,7 +114,9 @@ def _parted(form: str, edits: Sequence[Edit]) -> tuple[str, ...]:
 
 
 def _spelling(key: str, edit: Edit) -> list[str]:
-    left, right, name = f" {key[: edit.start]}", f"{key[edit.end :]} ", f"{key[edit.start : edit.end]}>{edit.new}"
+    left = f" {key[: edit.start]}"
+    right = f"{key[edit.end :]} "
+    name = f"{key[edit.start : edit.end]}>{edit.new}"
     own = ["", f"|{right}", f"{left}|", f"{left}|{right}", f"{left}|{right}!", f"{min(len(left), 5)}"]
     own += [f"{left[len(left) - i :] if i < len(left) else left}|{right[:j]}" for i, j in _WINDOWS]
     return [*(f"{name}:{feature}" for feature in own), f"={key}", f"{left[-3:]}|", f"{min(len(left), 5)}|"]

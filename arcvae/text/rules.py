@@ -32,7 +32,8 @@ def split_chunk(chunk: str) -> list[str]:
     """The tokens of a stretch of text without spaces."""
     if chunk.isalnum() or _WHOLE_TOKEN.fullmatch(chunk):
         return [chunk]
-    start, end = 0, len(chunk)
+    start = 0
+    end = len(chunk)
     while start < end and _is_mark(chunk[start]):
         start += 1
     while start < end and _is_mark(chunk[end - 1]):
@@ -48,7 +49,8 @@ def split_chunk(chunk: str) -> list[str]:
 
 def split_sentences(chunks: list[list[str]]) -> Iterator[list[list[str]]]:
     """Break after a final mark and its closing quotes, unless a lower-case word follows."""
-    start, ended = 0, False
+    start = 0
+    ended = False
     for index, tokens in enumerate(chunks):
         letter = next((c for c in "".join(tokens) if c.isalnum()), None)
         if ended and letter and not letter.islower():

@@ -37,7 +37,8 @@ def _traits(form: str) -> tuple[str, str, str, str]:
 
 def _gaps(tokens: Sequence[Token]) -> Iterator[tuple[int, str, bool, str]]:
     """The place of each token that may end a sentence, its situation, the rules' guess, and any stop in force."""
-    stop, traits = "", [_traits(token.form) for token in tokens]
+    stop = ""
+    traits = [_traits(token.form) for token in tokens]
     for place, token in enumerate(tokens[:-1]):
         read, own_stop, _, last = traits[place]
         if own_stop:
@@ -52,7 +53,8 @@ def _gaps(tokens: Sequence[Token]) -> Iterator[tuple[int, str, bool, str]]:
 
 
 def _starts_sentence(following: Sequence[Token], is_spaced: bool, stop: str) -> bool:
-    form, is_alone = following[0].form, following[0].space_after or len(following) == 1
+    form = following[0].form
+    is_alone = following[0].space_after or len(following) == 1
     if _traits(form)[1] or form in ",;:" or (_CLOSING.match(form) and (is_alone or not is_spaced)):
         return False
     start = next((first for token in following if (first := _traits(token.form)[2]) in "aAo9"), "")

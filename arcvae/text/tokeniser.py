@@ -14,9 +14,11 @@ from arcvae.text.tokens import Token
 
 CHOICES = ("cuts", "joins", "parts", "ends")
 # Log-odds for parting a token, chosen on development data. Few trees miss edits, and many teach their typing errors.
-CAUTION, MANY_TREES = 0.7, 2000
+CAUTION = 0.7
+MANY_TREES = 2000
 END_PENALTY = 1.0  # where sentences end is less regular than the rest
-CACHED_CHUNKS, LONG_CHUNK = 2**15, 30  # longer ones seldom recur
+CACHED_CHUNKS = 2**15
+LONG_CHUNK = 30  # longer ones seldom recur
 Paragraph = Sequence[Sequence[Token]]
 
 

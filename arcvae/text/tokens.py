@@ -17,7 +17,7 @@ class Splitter(Protocol):
 
 
 def text_from(tokens: Sequence[Token]) -> str:
-    return "".join([token.form + " " * token.space_after for token in tokens]).removesuffix(" ")
+    return "".join([form + " " if space_after else form for form, space_after, _ in tokens]).removesuffix(" ")
 
 
 def words_from(tokens: Sequence[Token]) -> list[str]:
