@@ -110,7 +110,7 @@ def _without_lost_graphs(sentences: Iterable[Sentence]) -> Iterator[tuple[Senten
     That is a question about the whole file, so sentences are held back until one of them has something else in DEPS.
     """
     rest = ((sentence, source_of(sentence)) for sentence in sentences)
-    held = []
+    held: list[tuple[Sentence, Source]] = []
     for sentence, source in rest:
         if not _deps_copy_the_tree(sentence, source):
             yield from [*held, (sentence, source)]
