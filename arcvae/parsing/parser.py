@@ -6,13 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import torch
-from torch import Tensor
 
-from arcvae.core.batch import RESERVED, Batch, Corpus, Indexer, Vocabulary
-from arcvae.core.device import mixed_precision
-from arcvae.data.checks import tree_mark
+from arcvae.core.batch import Corpus, Indexer, Vocabulary
 from arcvae.data.coercion import each_sentence
 from arcvae.data.overlap import Seen
 from arcvae.data.reading import CHUNK_WORDS, in_chunks
@@ -20,11 +16,11 @@ from arcvae.data.sentence import Sentence
 from arcvae.data.tags import unusable_tags, without_tags
 from arcvae.methods import Method, method_class
 from arcvae.parsing import generative, storage
-from arcvae.parsing.completion import clear_lost_graphs, new_source, predicted_columns, with_notes
+from arcvae.parsing.completion import as_given, predicted_columns, with_notes
 from arcvae.parsing.decoding import Decoding
-from arcvae.parsing.encoding import Encoding
+from arcvae.parsing.encoding import Encoding, encode
 from arcvae.parsing.keeping import keeping, kept_arcs
-from arcvae.parsing.parse import Parse, fill_lines, obey_rules
+from arcvae.parsing.parse import Parse, as_decoded, fill_lines, obey_rules
 from arcvae.parsing.picking import least_confident
 from arcvae.parsing.storage import Stored
 from arcvae.parts.spellings import PlainIndexer
@@ -36,7 +32,6 @@ from arcvae.text.tokeniser import Tokeniser
 
 CPU_BATCH_SIZE = 1000
 GPU_BATCH_SIZE = 20_000
-DOUBTFUL = 0.8  # words whose arc has less confidence are marked for ConlluEditor
 MAX_KEPT_WORDS = 2 * CHUNK_WORDS  # a word's states take a kilobyte, so larger inputs keep only their scores
 
 
@@ -103,22 +98,25 @@ class Parser:
         """
         given = list(each_sentence(sentences, format, self.tokeniser))
         kept = [kept_arcs(sentence, self.vocabulary) if keep_heads else None for sentence in given]
-        given = [_as_given(sentence, number, retag) for number, sentence in enumerate(given, 1)]
+        given = as_given(given, retag)
         inputs = self._with_usable_tags(given)
         corpus = Corpus(inputs, self.indexer)
         device = self.device
         keeps_states = corpus.lengths.sum() <= MAX_KEPT_WORDS
 
         def parse_batch(indices: list[int]) -> dict[int, Parse]:
+            """Work here is cheap, because one thread can run Python while another runs the network."""
             encodings = self._encode_or_halve(corpus, inputs, indices)
             found = {}
             for index, encoding in zip(indices, encodings, strict=True):
-                found[index] = self._as_decoded(encoding, given[index])
+                found[index] = as_decoded(encoding, given[index])
                 if arcs := kept[index]:
                     found[index] = keeping(found[index], arcs)
             obey_rules(parse for index, parse in found.items() if not kept[index])
-            if not keeps_states:
-                for parse in found.values():
+            for parse in found.values():
+                if not self.morphology:
+                    fill_lines(parse)
+                if not keeps_states:
                     parse.encoding.forget_states()
             return found
 
@@ -127,10 +125,10 @@ class Parser:
         for found in map_on_cores(parse_batch, corpus.group(batch_size or default_size), device):
             by_index.update(found)
         parses = [by_index[index] for index in range(len(given))]
-        clear_lost_graphs(parses, given)
-        for parse, columns in zip(parses, predicted_columns(parses, self.morphology, self.indexer), strict=True):
-            parse.columns = columns
-            fill_lines(parse)
+        if self.morphology:
+            for parse, columns in zip(parses, predicted_columns(parses, self.morphology, self.indexer), strict=True):
+                parse.columns = columns
+                fill_lines(parse)
         return parses
 
     def with_confidence(self, parses: Sequence[Parse]) -> list[Sentence]:
@@ -140,7 +138,7 @@ class Parser:
         """
         if not all(isinstance(parse, Parse) for parse in parses):
             raise ArcvaeError("with_confidence takes parses; call parse first")
-        return list(map(_with_confidence, parses))
+        return list(map(with_notes, parses))
 
     def least_confident(self, sentences: str | Iterable[Any], count: int, **options: Any) -> list[Parse]:
         """Parses of the sentences to annotate next, the most rewarding first. `options` are those of `parse`.
@@ -186,7 +184,9 @@ class Parser:
     def _encode_or_halve(self, corpus: Corpus, sentences: Sequence[Sentence], indices: list[int]) -> list[Encoding]:
         """The retry comes after the error is handled, because the error holds on to the failed attempt's memory."""
         with suppress(torch.OutOfMemoryError):
-            return self._encode(corpus.batch(indices, self.device), [sentences[index] for index in indices])
+            batch = corpus.batch(indices, self.device)
+            own = [sentences[index] for index in indices]
+            return encode(self.method, self.indexer, self.decoding, frozenset(self.rules), batch, own)
         if len(indices) == 1:
             sentence = sentences[indices[0]]
             raise sentence.error(
@@ -194,109 +194,8 @@ class Parser:
                 "split it, free some memory, or parse with --device cpu"
             )
         half = len(indices) // 2
-        first, second = indices[:half], indices[half:]
-        return self._encode_or_halve(corpus, sentences, first) + self._encode_or_halve(corpus, sentences, second)
-
-    @torch.inference_mode()
-    def _encode(self, batch: Batch, sentences: Sequence[Sentence]) -> list[Encoding]:
-        """The one place where a parser encodes. Trees are searched on the host, to which they must come anyway."""
-        network = self.method.network
-        decoding = self.decoding
-        with mixed_precision(self.device, self.settings.precision):
-            batch, tag_scores = network.tagged(batch)
-            states, scores = network(batch)
-            decoding_scores = self.method.decoding_scores(batch, states, scores)
-            heads = decoding.choose(decoding.trees(decoding_scores.float().cpu(), batch.host_lengths))
-            labels = network.labels.best(states, heads.to(states.device))
-
-        sizes = [len(sentence) + 1 for sentence in sentences]
-        own_scores = _tables(scores, sizes)
-        own_decoding_scores = own_scores if decoding_scores is scores else _tables(decoding_scores, sizes)
-        own_tag_scores = None if tag_scores is None else _rows(tag_scores, sizes)
-        own_states = _rows(states, sizes)
-        rules = frozenset(self.rules)
-        encodings = []
-        trees = zip(sentences, batch.tags.tolist(), heads.tolist(), labels.tolist(), strict=True)
-        for row, (sentence, tag_rows, tree, label_rows) in enumerate(trees):
-            words = slice(1, sizes[row])
-            names: list[str | None] = [self.vocabulary.labels[label] for label in label_rows[words]]
-            encoding = Encoding(
-                method=self.method,
-                indexer=self.indexer,
-                decoding=decoding,
-                sentence=Sentence(sentence.words, self._tags(sentence, tag_rows[words]), tree[words], names),
-                given_tags=sentence.tags,
-                scores=own_scores[row],
-                decoding_scores=own_decoding_scores[row],
-                tag_scores=own_tag_scores[row] if own_tag_scores else None,
-                kept_states=own_states[row],
-                rules=rules,
-            )
-            encodings.append(encoding)
-        return encodings
-
-    def _tags(self, sentence: Sentence, rows: list[int]) -> list[str | None]:
-        """The sentence's tags, with the predicted ones among them."""
-        if not self.settings.tagger:
-            return sentence.tags
-        known = self.vocabulary.tags
-        return [given or known[row - RESERVED] for given, row in zip(sentence.tags, rows, strict=True)]
-
-    def _as_decoded(self, encoding: Encoding, given: Sentence) -> Parse:
-        decoded = encoding.sentence
-        if not (self.settings.tags and any(decoded.tags)):
-            tag_source = "unused"
-        elif decoded.tags == encoding.given_tags:
-            tag_source = "given"
-        else:
-            tag_source = "predicted"
-        return Parse(
-            list(decoded.words),
-            list(decoded.tags),
-            list(decoded.heads),
-            list(decoded.labels),
-            source=given.source,
-            tag_source=tag_source,
-            encoding=encoding,
-            given=given,
-        )
-
-
-def _as_given(sentence: Sentence, number: int, retag: bool) -> Sentence:
-    """A copy with CoNLL-U lines, and with the tags that must stay."""
-    tags = [] if retag else list(sentence.tags)
-    source = sentence.source or new_source(sentence, number)
-    return Sentence(sentence.words, tags, sentence.heads, sentence.labels, source=source)
-
-
-def _with_confidence(parse: Parse) -> Sentence:
-    """Uncalibrated numbers still rank the arcs, but are no probabilities, so they go under other names."""
-    if parse.encoding.decoding.temperatures:
-        arc_key = "Confidence"
-        tree_key = "tree_probability"
-    else:
-        arc_key = "Uncalibrated"
-        tree_key = "uncalibrated_tree_score"
-    arcs = [f"{chance:.3f}" for chance in parse.confidence]
-    doubtful = " ".join(str(word) for word, chance in enumerate(arcs, 1) if float(chance) < DOUBTFUL)
-    comments = {
-        tree_key: f"{parse.probability:.3g}",
-        # A tree whose every head the user gave needs no correction.
-        "parser_tree": tree_mark(parse.heads, parse.labels) if len(parse.pinned) < len(parse) else "",
-        "highlight tokens": doubtful,
-        "highlight deprels": doubtful,
-    }
-    return with_notes(parse, comments, arc_key, arcs)
-
-
-def _rows(batched: Tensor, sizes: list[int]) -> list[np.ndarray]:
-    """Each sentence's part without padding. They are copies, or one parse would hold on to its whole batch."""
-    return [rows[:size].copy() for rows, size in zip(batched.float().cpu().numpy(), sizes, strict=True)]
-
-
-def _tables(batched: Tensor, sizes: list[int]) -> list[np.ndarray]:
-    """The same for [batch, dependent, head]."""
-    return [table[:size, :size].copy() for table, size in zip(batched.float().cpu().numpy(), sizes, strict=True)]
+        first = self._encode_or_halve(corpus, sentences, indices[:half])
+        return first + self._encode_or_halve(corpus, sentences, indices[half:])
 
 
 def load(folder: PathLike, device: str = "auto", *, method: type[Method] | None = None) -> Parser:
