@@ -79,7 +79,8 @@ class TeacherVAE(VAE):
         if settings.reconstruction:
             # Only hidden words are reconstructed, so z cannot copy them.
             z, kl_z = self.sample_latents(corrupted, states)
-            reconstruction = self.expected_log_p(corrupted, log_q.exp(), z) * is_hidden_word
+            r = self.log_p_word(corrupted, z)
+            reconstruction = (self.damped(log_q.exp()) * r).sum(-1) * is_hidden_word
             loss = loss - settings.reconstruction * (reconstruction.sum() - settings.beta_z * kl_z.sum())
         return loss
 
@@ -94,7 +95,7 @@ class TeacherVAE(VAE):
         surprise = -(target * students.log_softmax(-1, dtype=torch.float32)).sum(-1)
         return (surprise * is_counted).sum()
 
-    def log_head_prior(self, batch: Batch) -> Tensor:
+    def log_head_prior(self, batch: Batch, z: Tensor) -> Tensor:
         """The teacher has its own term in the loss, so the ELBO's KL over heads stays the paper's."""
         return self.uniform_prior(batch, None)
 

@@ -45,11 +45,11 @@ class VAE(Method):
         if settings.context == "none":
             # z is then the head's word embedding, with no noise.
             self.posterior = None
-            z_size = network.inputs.word_size
+            self.z_size = network.inputs.word_size
         else:
             self.posterior = GaussianPosterior(network.state_size, settings)
-            z_size = settings.latent_size
-        self.decoder = self.decoder_class(z_size, vocabulary, settings)
+            self.z_size = settings.latent_size
+        self.decoder = self.decoder_class(self.z_size, vocabulary, settings)
         self.decoder.start_from(network.inputs.vectors, vocabulary)
         self.head_prior = self.prior_class(vocabulary, settings)
 
@@ -75,20 +75,23 @@ class VAE(Method):
         log_q = scores.log_softmax(-1)  # [batch, dependent, head]
         q = log_q.exp() * batch.is_word[..., None]
         z, kl_z = self.sample_latents(batch, states)  # one z for each head
-        reconstruction = self.expected_log_p(batch, q, z)
-        kl_y = (q * (log_q - self.log_head_prior(batch))).sum(-1)
+        reconstruction = (self.damped(q) * self.log_p_word(batch, z)).sum(-1)
+        kl_y = (q * (log_q - self.log_head_prior(batch, z))).sum(-1)
         return Terms(reconstruction, kl_z, kl_y)
 
-    def expected_log_p(self, batch: Batch, q: Tensor, z: Tensor) -> Tensor:
-        """Σ_h q(h | m) log p(x_m | z_h), for each word m."""
-        # The head that best predicts a word need not be its syntactic head, so q gets only a share of the gradient.
-        damped_q = q.detach().lerp(q, self.settings.head_gradient)
-        return (damped_q * self.log_p_word(batch, z)).sum(-1)
+    def damped(self, q: Tensor) -> Tensor:
+        """The head that best predicts a word need not be its syntactic head, so q gets only a share of the gradient."""
+        return q.detach().lerp(q, self.settings.head_gradient)
 
     def log_p_word(self, batch: Batch, z: Tensor) -> Tensor:
         return self.decoder(z, batch.targets)
 
-    def log_head_prior(self, batch: Batch) -> Tensor:
+    def log_p_dependents(self, z: Tensor) -> Tensor:
+        """Of every word that the decoder knows, as a dependent of a head with this z."""
+        return self.decoder.log_probabilities(z)
+
+    def log_head_prior(self, batch: Batch, z: Tensor) -> Tensor:
+        """Only a learnt prior reads z."""
         return self.head_prior(batch, lambda: self.running_average(batch)[1])
 
     def sample_latents(self, batch: Batch, states: Tensor) -> tuple[Tensor, Tensor]:
@@ -116,9 +119,12 @@ class VAE(Method):
 
     # Signs that a posterior has collapsed to its prior, after which the raw text teaches nothing.
 
+    @property
+    def has_uniform_prior(self) -> bool:
+        return type(self.head_prior) is HeadPrior
+
     def cautions(self) -> list[str]:
-        is_uniform = type(self.head_prior) is HeadPrior
-        if is_uniform or self.head_prior.is_part_of_q or self.settings.beta_y:
+        if self.has_uniform_prior or self.head_prior.is_part_of_q or self.settings.beta_y:
             return []
         return ["with beta_y=0, the prior over heads has no effect"]
 
@@ -141,7 +147,6 @@ class VAE(Method):
         if needs_z and (diagnosis["active_units"] == 0 or diagnosis["kl_z"] < 0.01):
             found.append("the posterior over z has collapsed to its prior; try a lower beta_z")
         # Heads that agree with a prior of knowledge are no concern.
-        is_uniform = type(self.head_prior) is HeadPrior
-        if is_uniform and diagnosis["kl_y"] < 0.1 * (diagnosis["kl_y"] + diagnosis["head_entropy"]):
+        if self.has_uniform_prior and diagnosis["kl_y"] < 0.1 * (diagnosis["kl_y"] + diagnosis["head_entropy"]):
             found.append("the posterior over heads has collapsed to uniform; try a lower beta_y")
         return found

@@ -4,6 +4,7 @@ from typing import Any
 
 from arcvae.core.batch import RESERVED, Vocabulary
 from arcvae.core.decoder import HeadPrior, WordDecoder
+from arcvae.core.learnt_prior import LearntPriorVAE
 from arcvae.core.method import Method
 from arcvae.core.schedule import Phase
 from arcvae.core.teacher import TeacherPrior, TeacherVAE
@@ -19,6 +20,7 @@ __all__ = [
     "VAE",
     "CRFAutoencoder",
     "HeadPrior",
+    "LearntPriorVAE",
     "Method",
     "PerturbParse",
     "Phase",
@@ -50,6 +52,8 @@ def method_class(method: str | type[Method]) -> type[Method]:
 
 def method_name(method: type[Method]) -> str:
     """A user's class gets a name that no built-in method can have."""
+    if method is LearntPriorVAE:
+        return "vae"
     return next((name for name, known in METHODS.items() if known is method), f"class {method.__name__}")
 
 
@@ -63,6 +67,8 @@ def assemble(kind: type[Method], vocabulary: Vocabulary, settings: Any, vectors:
     network = build_network(vocabulary, settings)
     if vectors is not None:
         network.inputs.vectors[RESERVED:] = vectors
+    if kind is VAE and settings.prior == "learnt":
+        kind = LearntPriorVAE
     method = kind(network, vocabulary, settings)
     # A method's own class of prior outranks the setting.
     if isinstance(network, NetworkWithRules) and isinstance(method, VAE) and type(method.head_prior) is HeadPrior:

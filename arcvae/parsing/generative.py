@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from arcvae.core.batch import MISSING, UNKNOWN, Batch
 from arcvae.core.decoder import gaussian_kl
 from arcvae.core.trees import FORBIDDEN
-from arcvae.methods import VAE, Method
+from arcvae.methods import VAE, LearntPriorVAE, Method
 from arcvae.parsing.parse import Parse
 from arcvae.runtime.errors import ArcvaeError
 
@@ -62,28 +63,29 @@ def likelihood(method: Method, batches: Iterable[Batch], samples: int, seed: int
     return Likelihood(*(sums / words).tolist())
 
 
-def _bounds(vae: Any, batch: Batch, samples: int, generator: torch.Generator) -> tuple[torch.Tensor, ...]:
+def _bounds(vae: Any, batch: Batch, samples: int, generator: torch.Generator) -> tuple[Tensor, ...]:
     """The fields of `Likelihood`, as sums over the batch."""
     states, scores = vae.network(batch)
     log_q = scores.log_softmax(-1)
     q = log_q.exp() * batch.is_word[..., None]
-    log_prior = torch.where(batch.may_be_head, vae.log_head_prior(batch), FORBIDDEN)
     mean, log_variance = vae.posterior(vae.latent_context(batch, states))
     has_z = batch.is_position[..., None]
 
     log_weights = []
     reconstruction = q.new_zeros(())
+    kl_y = q.new_zeros(())
     for _ in range(samples):
         noise = torch.randn(mean.shape, generator=generator).to(mean)
         z = mean + (log_variance / 2).exp() * noise
         r = vae.log_p_word(batch, z)
+        log_prior = torch.where(batch.may_be_head, vae.log_head_prior(batch, z), FORBIDDEN)
         log_p_x = ((log_prior + r).logsumexp(-1) * batch.is_word).sum(1)
         log_p_z_over_q_z = ((noise.square() + log_variance - z.square()) * has_z).sum((1, 2)) / 2
         log_weights.append(log_p_x + log_p_z_over_q_z)
         reconstruction += (q * r).sum() / samples
+        kl_y += (q * (log_q - log_prior)).sum() / samples
 
     kl_z = (gaussian_kl(mean, log_variance) * has_z).sum()
-    kl_y = (q * (log_q - log_prior)).sum()
     bound = (torch.stack(log_weights).logsumexp(0) - math.log(samples)).sum()
     unknown = (batch.targets[batch.is_word] == UNKNOWN).sum()
     return reconstruction - kl_z - kl_y, bound, reconstruction, kl_z, kl_y, vae.decoder.by_frequency(batch), unknown
@@ -99,7 +101,7 @@ def sample_dependents(parse: Parse, head: int, count: int, seed: int | None) -> 
         raise ArcvaeError(f"the head must be from 0, the root, to {len(parse)}, not {head!r}")
     mean, log_variance = vae.posterior(vae.latent_context(encoding.batch, encoding.states)[:, [head]])
     noise = torch.randn(count, mean.shape[-1], generator=generator).to(mean)
-    chances = vae.decoder.log_probabilities(mean + (log_variance / 2).exp() * noise)[0].exp().cpu()
+    chances = vae.log_p_dependents(mean + (log_variance / 2).exp() * noise)[0].exp().cpu()
     names = _target_names(vae)
     return [names[row] for row in torch.multinomial(chances, 1, generator=generator).flatten().tolist()]
 
@@ -107,7 +109,7 @@ def sample_dependents(parse: Parse, head: int, count: int, seed: int | None) -> 
 @torch.no_grad()
 def generated_dependents(vae: Any, z: np.ndarray, count: int) -> list[tuple[str, float]]:
     """The words that the decoder finds likeliest under a head with this z, and their probabilities."""
-    log_p = vae.decoder.log_probabilities(torch.from_numpy(z).to(vae.decoder.unigram))
+    log_p = vae.log_p_dependents(torch.from_numpy(z).to(vae.decoder.unigram))
     chances, rows = log_p.exp().topk(min(count, len(log_p)))
     names = _target_names(vae)
     return [(names[row], chance) for row, chance in zip(rows.tolist(), chances.tolist(), strict=True)]
@@ -129,9 +131,20 @@ def best_predictors(method: Method, trees: Iterable[Batch]) -> dict[str, float]:
             "true_head_is_neighbour": ((batch.heads - batch.positions).abs() == 1) & (batch.heads > 0),
             "chance": 1 / batch.lengths[:, None],
         }
+        if isinstance(method, LearntPriorVAE):
+            found |= _found_with_learnt_prior(method, batch, states, scores)
         counts.update({name: (value * has_head).sum().item() for name, value in found.items()})
     words = counts.pop("words")
     return {name: 100 * count / words for name, count in counts.items()}
+
+
+def _found_with_learnt_prior(vae: LearntPriorVAE, batch: Batch, states: Tensor, scores: Tensor) -> dict[str, Tensor]:
+    """Whether each part of the model, used alone, gives each word its true head."""
+    z = vae.latent_means(vae.latent_context(batch, states))
+    log_prior = vae.log_head_prior(batch, z)
+    r = torch.where(batch.may_be_head, vae.log_p_word(batch, z) + vae.log_p_tag(batch, z), FORBIDDEN)
+    parts = {"by_q": scores, "by_prior": log_prior, "by_words_and_tags": r, "by_both": log_prior + r}
+    return {name: part.argmax(-1) == batch.heads for name, part in parts.items()}
 
 
 def has_gaussian_z(method: Method) -> bool:

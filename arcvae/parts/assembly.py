@@ -19,7 +19,7 @@ class PartSettings(Checked):
     encoder: Literal["bilstm", "attention"] = "bilstm"
     attention_heads: Size = 8
     scorer: Literal["biaffine", "additive"] = "biaffine"
-    prior: Literal["uniform", "rules"] = "uniform"
+    prior: Literal["uniform", "rules", "learnt"] = "uniform"
 
     tagger: bool = True
     tagger_size: Size = 64

@@ -22,7 +22,17 @@ from arcvae.core.settings import ScheduleSettings
 from arcvae.data.checks import crossing_share
 from arcvae.data.splits import evenly_spaced
 from arcvae.evaluation.attachment import evaluate
-from arcvae.methods import NEED_NO_TREES, HeadPrior, Method, TeacherPrior, family, method_class, method_name
+from arcvae.methods import (
+    NEED_NO_TREES,
+    VAE,
+    HeadPrior,
+    LearntPriorVAE,
+    Method,
+    TeacherPrior,
+    family,
+    method_class,
+    method_name,
+)
 from arcvae.methods.identity import declared_settings, describe_class
 from arcvae.methods.settings import CommonSettings, Settings, TextSettings, settings_class
 from arcvae.parsing.parser import Parser
@@ -101,6 +111,7 @@ BY_METHOD: dict[str, dict[str, dict[str, Any]]] = {
     },
 }
 OWN_PRIOR = {"beta_y": 1.0}  # or a user's prior would count for nothing
+LEARNT_PRIOR = {"prior": "learnt", "beta_y": 1.0, "labelled_elbo": 0.5}
 ATTENTION = {"learning_rate": 0.002}  # it learns badly at the BiLSTM's rate
 RULES_BESIDE_TREES = {"beta_y": 0.1}  # more would hold the parser to the rules where the trees know better
 RULES_ALONE = {"beta_y": 1.0, "beta_z": 1.0, "epochs": 2}  # the ELBO as printed, which soon has nothing to add
@@ -162,7 +173,9 @@ def preset_settings(
     values = IN_EVERY_PRESET | PRESETS[preset] | _methods_changes(kind, preset)
     if changes.get("encoder") == "attention":
         values |= ATTENTION
-    if family(kind) == "vae" and hasattr(kind, "prior_class"):
+    if issubclass(kind, LearntPriorVAE) or changes.get("prior") == "learnt":
+        values |= LEARNT_PRIOR
+    elif family(kind) == "vae" and hasattr(kind, "prior_class"):
         if kind.prior_class is not HeadPrior:
             values |= OWN_PRIOR
         elif changes.get("prior") == "rules":
@@ -203,6 +216,8 @@ def handed_on(init: Parser | None, kind: type[Method]) -> dict[str, Any]:
         # Each method has choices of its own, but a network cannot change what it reads.
         preset = preset_of(init)
         left |= (_methods_changes(before, preset) | _methods_changes(kind, preset)).keys() - _TEACHERS_INPUTS.keys()
+    if init.settings.prior == "learnt" and kind is not VAE:
+        left.add("prior")
     kept = settings_class(kind).model_fields.keys() - left
     values = init.settings.model_dump()
     return {name: value for name, value in values.items() if name in kept and not isinstance(value, float)}
@@ -256,6 +271,10 @@ def _from_data(settings: Settings, kind: type[Method], data: Data, init: Parser 
 def _require_workable(settings: Settings, kind: type[Method], init: Parser | None) -> None:
     if not (settings.words or settings.tags or settings.characters or settings.pretrained_encoder):
         raise ArcvaeError("the model has no input: turn on words, characters, or tags if the trees have any")
+    if kind is not VAE and issubclass(kind, LearntPriorVAE) != (settings.prior == "learnt"):
+        raise ArcvaeError(
+            "prior=learnt is for the method vae, and is the only prior of a subclass of LearntPriorVAE"
+        )
     if settings.fine_tune and not settings.pretrained_encoder:
         raise ArcvaeError("fine_tune needs a pretrained_encoder to tune")
     if init and settings.pretrained_encoder != init.settings.pretrained_encoder:

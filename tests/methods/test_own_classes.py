@@ -60,7 +60,7 @@ def test_either_prior_serves_either_method():
     teacher_vae.network.load_state_dict(vae.network.state_dict())
     batch = batch_of(0)
     expected = teacher_vae.prior(vae.network(batch)[1], batch)
-    torch.testing.assert_close(vae.log_head_prior(batch).exp(), expected)
+    torch.testing.assert_close(vae.log_head_prior(batch, None).exp(), expected)
     ruled, _ = small_method(
         type("Ruled", (TeacherVAE,), {"prior_class": Leftward, "Settings": Mine.Settings}), slope=50
     )

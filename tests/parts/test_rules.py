@@ -62,7 +62,7 @@ def test_the_posterior_starts_as_the_prior_and_the_prior_is_not_uniform():
     for weight in vae.network.arcs.bilinear.parameters():  # as they are before training
         torch.nn.init.zeros_(weight)
     assert vae.terms(batch, *vae.network(batch)).kl_y.sum().item() == pytest.approx(0, abs=1e-9)
-    assert vae.log_head_prior(batch)[0, 3].argmax() == 4
+    assert vae.log_head_prior(batch, None)[0, 3].argmax() == 4
 
 
 @pytest.mark.slow

@@ -34,7 +34,7 @@ class RoundTrip:
             self.kl_z = (
                 gaussian_kl(*vae.posterior(vae.latent_context(batch, encoding.states)))[0].sum(-1).numpy(force=True)
             )
-        self._log_prior = _words(vae.log_head_prior(batch).expand_as(scores))
+        self._log_prior = _words(vae.log_head_prior(batch, scores.new_tensor(self.z[None])).expand_as(scores))
         # A saved network is the running average, and so is its own teacher.
         teacher = TeacherPrior(vae.vocabulary, vae.settings)
         self.teacher = np.exp(_words(teacher(batch, lambda: scores)))
