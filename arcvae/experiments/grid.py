@@ -23,7 +23,7 @@ from arcvae.experiments.profiles import (
 from arcvae.experiments.records import Records, counted
 from arcvae.experiments.results import Results
 from arcvae.experiments.runs import DataKey, Run
-from arcvae.experiments.variants import Variant, as_variants, with_shared_settings
+from arcvae.experiments.variants import Variant, as_settings, as_variants, with_shared_settings
 from arcvae.methods import NEED_NO_TREES, family
 from arcvae.runtime.errors import ArcvaeError, error_at, say, warn
 from arcvae.runtime.files import PathLike
@@ -37,7 +37,7 @@ def run_grid(
     seeds: Any = None,
     labelled: Any = 0.1,
     raw_tags: str = "gold",
-    settings: Mapping[str, Any] | None = None,
+    settings: Mapping[str, Any] | str | None = None,
     vectors: PathLike | None = None,
     device: str = "auto",
     scheduler: str | None = None,
@@ -72,7 +72,8 @@ def run_grid(
     keep = as_flag("keep", keep)
     trees = as_number("trees", trees, int)
     shares = _shares(labelled, trees, raw_tags)
-    variants = with_shared_settings(as_variants(methods), settings or {}, size.preset)
+    shared = as_settings(settings)
+    variants = with_shared_settings(as_variants(methods), shared, size.preset)
     cells = _cells(shares, as_numbers("a seed", seeds, int) or list(size.seeds), variants)
     hash_of: Any = cache(store.vectors_hash)
 
@@ -106,10 +107,14 @@ def run_grid(
             bank = without_sources(store.treebank(name))
             jobs |= {run.file_name: Job(run, bank, _vectors_file(run), device, keep) for run in missing}
 
-    if not store.train:
+    if store.train:
+        results = _train(runs, list(jobs.values()), store, scheduler or "")
+    else:
         untrained = {run.file_name: run.title for run in runs if not is_done(run)}
-        return _collect(runs, store, untrained, untrained=list(untrained.values()))
-    return _train(runs, list(jobs.values()), store, scheduler or "")
+        results = _collect(runs, store, untrained, untrained=list(untrained.values()))
+    for record in results.records:
+        record["grid_settings"] = list(shared)
+    return results
 
 
 def _shares(labelled: Any, trees: int, raw_tags: str) -> list[float]:

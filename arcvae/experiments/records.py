@@ -139,6 +139,10 @@ class Measurements:
             notes.append(f"INCOMPLETE: {len(self.untrained)} of the {total} runs have not been trained.")
         return notes
 
+    def caveat(self) -> str:
+        """What must be said before any figure, if anything."""
+        return ""
+
     def _provenance(self) -> str:
         def listed(template: str) -> list[str]:
             return sorted({template.format(**record["machine"]) for record in self.records})

@@ -12,6 +12,7 @@ import pandas as pd
 
 from arcvae.data.reading import read
 from arcvae.data.sentence import Sentence
+from arcvae.data.treebanks import GENERATED
 from arcvae.experiments import claims
 from arcvae.experiments.claims import CLAIM_COLUMNS, IDENTICAL, Systems, claim_row, place_of, published_gain
 from arcvae.experiments.execution.jobs import PREDICTIONS
@@ -113,6 +114,9 @@ class Results(Measurements):
         with ", multi-root" after it for that decoding.
         A treebank with one seed has no interval, unless `one_seed` accepts one that covers only the sentences.
         """
+        printed = (better, worse)
+        better = self._row(better)
+        worse = self._row(worse)
         systems = self._systems(better, worse)
         claim = f"{better} beats {worse}" if metric == "UAS" else f"{better} beats {worse} in {metric}"
         gains = {place: systems.gain(place, better, worse, metric) for place in systems.places}
@@ -120,7 +124,7 @@ class Results(Measurements):
         rows = []
         for (data, ours), place in zip_longest(systems.intervals(gains, one_seed).items(), gains):
             places = [place] if place else list(gains)  # the last row is the mean of them all
-            theirs = fmean(published_gain(published, better, worse, own) for own in places)
+            theirs = fmean(published_gain(published, *printed, own) for own in places)
             are_twins = all(systems.are_twins(own, better, worse) for own in places)
             rows.append(claim_row(claim, data, published, theirs, ours, IDENTICAL if are_twins else ours.verdict()))
         return pd.DataFrame(rows, columns=CLAIM_COLUMNS)
@@ -134,6 +138,9 @@ class Results(Measurements):
         one_seed: bool = False,
     ) -> pd.DataFrame:
         """Is the gain in UAS larger with the first share labelled than with the second?"""
+        printed = (better, worse)
+        better = self._row(better)
+        worse = self._row(worse)
         systems = self._systems(better, worse)
         claim = f"{better} gains more with {claims.amount(shares[0])} labelled than with {claims.amount(shares[1])}"
         rows = []
@@ -142,7 +149,7 @@ class Results(Measurements):
             difference = claims.minus(systems.gain(few, better, worse, "UAS"), systems.gain(many, better, worse, "UAS"))
             if difference and few != many:
                 ours = claims.interval(difference, one_seed)
-                theirs = published_gain(published, better, worse, few) - published_gain(published, better, worse, many)
+                theirs = published_gain(published, *printed, few) - published_gain(published, *printed, many)
                 rows.append(claim_row(claim, treebank, published, theirs, ours, ours.verdict()))
         return pd.DataFrame(rows, columns=CLAIM_COLUMNS)
 
@@ -250,7 +257,7 @@ class Results(Measurements):
 
     def notes(self) -> list[str]:
         """What a reader of the tables must know: where they come from, what is missing, and how the data was split."""
-        notes = super().notes()
+        notes = super().notes() + self._training_notes()
         for record in self.records:
             bank = record["treebank"]
             if bank["note"]:
@@ -262,6 +269,27 @@ class Results(Measurements):
         if unhelped:
             notes.append(f"Runs that kept their supervised warm-up, since raw text did harm: {unhelped}.")
         return list(dict.fromkeys(notes))
+
+    def _training_notes(self) -> list[str]:
+        """For each preset: the labelled shares, and the settings that a grid gave to all its methods."""
+        shares: dict[str, list[str]] = {}
+        for record in self.records:
+            if "preset" in record:
+                given = record["settings"].keys() & record.get("grid_settings", ())
+                settings = "".join(f", {name}={record['settings'][name]}" for name in sorted(given))
+                shares.setdefault(record["preset"] + settings, []).append(claims.amount(place_of(record)[1]))
+        return [f"Preset {how}; labelled: {', '.join(dict.fromkeys(amounts))}." for how, amounts in shares.items()]
+
+    def caveat(self) -> str:
+        if any(record["treebank"]["name"] in GENERATED for record in self.records):
+            return "These runs are on generated data, so they show that the notebook works and nothing about parsing."
+        return ""
+
+    def _row(self, name: str) -> str:
+        """A method's name also stands for that method with settings, if the grid has it in no other form."""
+        rows = {row for row in map(system_of, self.records) if row == name or row.startswith(f"{name} ")}
+        lacking = any(f" {name} seed " in title for title in [*self.untrained, *self.failures])
+        return rows.pop() if len(rows) == 1 and not lacking else name
 
     def _systems(self, *names: str) -> Systems:
         """A misspelt name is refused. Any other name may be a row that this grid was told to leave out."""
@@ -302,7 +330,8 @@ class Results(Measurements):
         runs = [r for r in self.records if system_of(r) == method]
         if not runs:
             raise unknown("method", method, dict.fromkeys(map(system_of, self.records)))
-        found = [r for r in runs if treebank in (None, r["treebank"]["name"]) and seed in (None, r["seed"])]
+        name = treebank and Path(treebank).resolve().name  # a folder's runs go by its last part
+        found = [r for r in runs if name in (None, r["treebank"]["name"]) and seed in (None, r["seed"])]
         if len(found) != 1:
             choices = ", ".join(f"{r['treebank']['name']} seed {r['seed']}" for r in runs)
             raise ArcvaeError(f"name the treebank and seed of one run of {method}: {choices}")

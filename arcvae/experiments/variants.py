@@ -67,10 +67,20 @@ def as_variant(given: Any) -> Variant:
     if not isinstance(given, str):
         name = method_name(method_class(given))
         return Variant(name, name) if name in METHODS else Variant(given.__name__, given)
-    name, *changes = given.split() or [given]
-    if name not in VARIANTS or not all("=" in change for change in changes):
+    name, _, changes = given.strip().partition(" ")
+    if name not in VARIANTS:
         raise unknown("method", given, VARIANTS)
-    return VARIANTS[name].changed(given, dict(change.split("=", 1) for change in changes))
+    return VARIANTS[name].changed(given, as_settings(changes))
+
+
+def as_settings(given: Mapping[str, Any] | str | None) -> dict[str, Any]:
+    """Papermill passes them as one string, such as "alpha=0.2 beta_z=0.1". Commas may stand between them too."""
+    if not isinstance(given, str):
+        return dict(given or {})
+    changes = given.replace(",", " ").split()
+    if not all("=" in change for change in changes):
+        raise ArcvaeError(f'settings are written as in "alpha=0.2 beta_z=0.1", not {given!r}')
+    return dict(change.split("=", 1) for change in changes)
 
 
 def as_variants(methods: Any) -> list[Variant]:

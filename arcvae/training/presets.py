@@ -272,9 +272,7 @@ def _require_workable(settings: Settings, kind: type[Method], init: Parser | Non
     if not (settings.words or settings.tags or settings.characters or settings.pretrained_encoder):
         raise ArcvaeError("the model has no input: turn on words, characters, or tags if the trees have any")
     if kind is not VAE and issubclass(kind, LearntPriorVAE) != (settings.prior == "learnt"):
-        raise ArcvaeError(
-            "prior=learnt is for the method vae, and is the only prior of a subclass of LearntPriorVAE"
-        )
+        raise ArcvaeError("prior=learnt is for the method vae, and is the only prior of a subclass of LearntPriorVAE")
     if settings.fine_tune and not settings.pretrained_encoder:
         raise ArcvaeError("fine_tune needs a pretrained_encoder to tune")
     if init and settings.pretrained_encoder != init.settings.pretrained_encoder:

@@ -85,3 +85,17 @@ def test_a_grid_keeps_models_and_predictions_when_asked(bank, tmp_path):
         kept.parser("supervised", seed=2)
     with pytest.raises(ArcvaeError, match="keep=True"):  # the folder is of another try
         run_grid("smoke", retrain=True, **options).predictions("supervised")
+
+
+@pytest.mark.slow
+def test_a_grids_settings_may_be_a_string_and_its_report_tells_what_was_run(bank, tmp_path):
+    (folder := tmp_path / "mine").mkdir()
+    arcvae.write(bank.train[:60], folder / "test.conllu")
+    options = {"seeds": 1, "labelled": 0.5, "runs_dir": tmp_path / "runs", "scheduler": "inline", "keep": True}
+    methods = "supervised,vae beta_z=0.5"
+    results = run_grid("smoke", treebanks=[folder], methods=methods, settings="epochs=2, epoch_steps=1", **options)
+    assert "Preset tiny, epoch_steps=1, epochs=2; labelled: 50%." in results.notes() and not results.caveat()
+    assert list(results.claim("vae", "supervised")["claim"]) == ["vae beta_z=0.5 beats supervised"]
+    assert results.parser("supervised", folder).settings.epochs == 2
+    with pytest.raises(ArcvaeError, match="settings are written as"):
+        run_grid("smoke", settings="epochs 2", **options)

@@ -14,6 +14,7 @@ NEVER_WAIT = [
     ("supervised", {}),
     ("vae", {}),
     ("vae", {"encoder": "attention", "context": "partial"}),
+    ("vae", {"prior": "learnt"}),
     ("teacher-vae", {}),
     ("teacher-vae", {"affix_tagger": True}),
 ]

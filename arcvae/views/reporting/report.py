@@ -59,6 +59,7 @@ class Report:
     ) -> None:
         parts = [results, *others]
         self._failures = results.failures
+        self._caveat = results.caveat()
         self._notes = [note for part in parts for note in part.notes()]
         self._records = [record for part in parts for record in part.records]
         self._folder = Path(folder, name) if folder else None
@@ -70,7 +71,7 @@ class Report:
 
     def answer(self, *sentences: str) -> None:
         """What the page comes to. It stands under the title, and in the README."""
-        self._entry["answer"] = " ".join(sentences)
+        self._entry["answer"] = " ".join([self._caveat, *sentences]).strip()
         _show(self._entry["answer"], "font-size: 1.15em")
 
     def headline(self, statement: str, claims: pd.DataFrame, conditions: str) -> None:
