@@ -32,6 +32,7 @@ _OTHER_KINDS = (
     Kind(
         "JSON or JSON lines", _EXTRACT, r'\[?\s*\{\s*"[^"]*"\s*:|[\[{]\n\s*["\[{]|\[+"[^"]*", ?"', r'[\[{]".*[\]}],?$'
     ),
+    Kind("a table in CSV", _EXTRACT, r'(?=.*[,;])("?\w+"?[,;])*"?(text|sentence)"?([,;]"?\w+"?)*\n'),
     Kind("a file of subtitles", _EXTRACT, r"WEBVTT|\d+\n[\d:,.]+ --> "),
 )
 _NUMBERED = Kind(

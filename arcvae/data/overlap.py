@@ -54,11 +54,6 @@ class Seen:
     familiar_words: frozenset[str] = field(default=frozenset(), repr=False)
     is_complete: bool = True  # false if there are trees that not even their words give away
 
-    def lists(self, sentence: Sentence) -> bool:
-        """Whether it is known to have had a tree, in either role."""
-        marks = whole_marks(sentence) | _part_marks(sentence)
-        return not (self.trained.isdisjoint(marks) and self.held_out.isdisjoint(marks))
-
     def was_held_out(self, sentence: Sentence) -> bool:
         return not self.held_out.isdisjoint(whole_marks(sentence))
 

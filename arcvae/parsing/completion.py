@@ -1,9 +1,8 @@
-"""The rest of a parse's CoNLL-U lines: comments, the columns that the model predicts, and notes on the tree."""
+"""The rest of a parse's CoNLL-U lines: its id, the columns that the model predicts, and no notes on an earlier tree."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from arcvae.core.batch import Indexer
 from arcvae.data.checks import tree_mark
@@ -17,12 +16,8 @@ from arcvae.parsing.ud_rules import fitting_features
 from arcvae.runtime.errors import ArcvaeError
 from arcvae.text.morphology import Morphology
 
-if TYPE_CHECKING:
-    from arcvae.parsing.parse import Parse
-
 CHUNK_WORDS = 2000  # their scores stay in the processor's cache
-DOUBTFUL = 0.8  # words whose arc has less confidence are marked for ConlluEditor
-# What `with_notes` writes: items of MISC, and comments.
+# What notes.py writes: items of MISC, and comments.
 _NOTE_KEYS = ("Confidence=", "Uncalibrated=")
 _NOTE_COMMENT = re.compile(
     r"\n# *(tree_probability|uncalibrated_tree_score|parser_tree|highlight tokens|highlight deprels) *=.*"
@@ -76,10 +71,10 @@ def completed(parse: Sentence, given: Sentence, columns: Columns, obeys_rules: b
         source = source.completed(own)
 
     if parse.heads != given.heads or parse.labels != given.labels:
-        return replace(_without_notes(source), has_new_tree=True)
+        return replace(without_notes(source), has_new_tree=True)
     mark = _TREE_MARK.search("\n" + source.text)
     if mark and mark[1] != tree_mark(parse.heads, parse.labels):  # the tree was corrected after the notes were written
-        return _without_notes(source)
+        return without_notes(source)
     return source
 
 
@@ -96,7 +91,7 @@ def _fitting_columns(parse: Sentence, columns: Columns) -> Columns:
     return fitting
 
 
-def _without_notes(source: Source) -> Source:
+def without_notes(source: Source) -> Source:
     text = _NOTE_COMMENT.sub("", "\n" + source.text)[1:]  # a search for a line's end is far faster than one for ^
     if text != source.text:
         source = replace(source, text=text)
@@ -107,32 +102,3 @@ def _without_notes(source: Source) -> Source:
         others = [item for item in (cell or "").split("|") if not item.startswith(_NOTE_KEYS)]
         cells.append("|".join(others) or "_")
     return source.completed({"MISC": cells}, overwrite=True)
-
-
-def with_notes(parse: "Parse") -> Sentence:
-    """A copy with the parse's probabilities in comments and in MISC, in place of any earlier ones."""
-    # Uncalibrated numbers still rank the arcs, but are no probabilities, so they go under other names.
-    if parse.encoding.decoding.temperatures:
-        arc_key = "Confidence"
-        tree_key = "tree_probability"
-    else:
-        arc_key = "Uncalibrated"
-        tree_key = "uncalibrated_tree_score"
-    source = _without_notes(source_of(parse))
-    if "MISC" not in source.columns:
-        raise parse.error(f"there is no MISC column for {arc_key}; add one to global.columns and to each line")
-
-    chances = [f"{chance:.3f}" for chance in parse.confidence]
-    words = zip(chances, source.column("MISC"), strict=True)
-    cells = [f"{arc_key}={chance}|{others}" if others else f"{arc_key}={chance}" for chance, others in words]
-    lines = source.completed({"MISC": cells}, overwrite=True).text.split("\n")
-
-    comments = [f"# {tree_key} = {parse.probability:.3g}"]
-    if len(parse.pinned) < len(parse):  # a tree whose every head the user gave needs no correction
-        comments.append(f"# parser_tree = {tree_mark(parse.heads, parse.labels)}")
-    if doubtful := " ".join(str(word) for word, chance in enumerate(chances, 1) if float(chance) < DOUBTFUL):
-        comments += [f"# highlight tokens = {doubtful}", f"# highlight deprels = {doubtful}"]
-    first = next(row for row, line in enumerate(lines) if line[0] != "#")
-    lines[first:first] = comments
-    source = replace(source, text="\n".join(lines))
-    return Sentence(parse.words, parse.tags, parse.heads, parse.labels, source=source)

@@ -49,6 +49,22 @@ class Parse(Sentence):
         return self._trees.probability(torch.tensor([[0, *self.heads]])).item()
 
     @property
+    def q(self) -> np.ndarray:
+        """[words, words + 1]: the network's softmax over each word's heads. No tree, pin or calibration shapes it."""
+        return torch.from_numpy(self.encoding.scores[1:]).softmax(-1).numpy()
+
+    @property
+    def decoder_probabilities(self) -> np.ndarray | None:
+        """[words, words + 1]: the probability that each head generates each word, or None without such a decoder."""
+        return None if self.encoding.evidence is None else np.exp(self.encoding.evidence[1:])
+
+    @property
+    def label_probabilities(self) -> list[float]:
+        """Of each word's relation, given its head. They are not calibrated."""
+        found = self.encoding.likely_relations(np.array(self.heads)[:, None])
+        return [chance for _, chance in found.values()]
+
+    @property
     def z(self) -> np.ndarray | None:
         """[words, size]: the latent means, or None if the method has none."""
         return None if self.encoding.z is None else self.encoding.z[1:]

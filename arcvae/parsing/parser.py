@@ -16,10 +16,11 @@ from arcvae.data.sentence import Sentence
 from arcvae.data.tags import unusable_tags, without_tags
 from arcvae.methods import Method, method_class
 from arcvae.parsing import generative, storage
-from arcvae.parsing.completion import as_given, predicted_columns, with_notes
+from arcvae.parsing.completion import as_given, predicted_columns
 from arcvae.parsing.decoding import Decoding
 from arcvae.parsing.encoding import Encoding, encode
 from arcvae.parsing.keeping import keeping, kept_arcs
+from arcvae.parsing.notes import with_notes
 from arcvae.parsing.parse import Parse, as_decoded, fill_lines, obey_rules
 from arcvae.parsing.picking import least_confident
 from arcvae.parsing.storage import Stored
@@ -148,7 +149,7 @@ class Parser:
 
         def is_open(sentence: Sentence) -> bool:
             is_partial = sentence.has_heads and None in sentence.heads
-            return is_partial or not self.seen.lists(sentence)
+            return is_partial or not (self.seen.was_trained_on(sentence) or self.seen.was_held_out(sentence))
 
         candidates = filter(is_open, each_sentence(sentences, options.pop("format", "auto"), self.tokeniser))
         parses = (self.parse(chunk, **options) for chunk in in_chunks(candidates, CHUNK_WORDS))

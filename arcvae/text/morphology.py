@@ -74,6 +74,7 @@ def clues(sentences: Sequence[Sentence]) -> Tensor:
     # A word's first dependent, and the last one before it, are often an article, a subject or an auxiliary.
     first, last = np.full((2, len(rows) + 1), -1)
     first[head[::-1]] = here[::-1]
+    first[-1] = -1  # or each root would get the root of the first sentence as a sibling
     last[head[here < head]] = here[here < head]
 
     own = signs[here]

@@ -108,6 +108,7 @@ OTHER_KINDS = [
     ("HTML", "<p>Owls hoot.</p>"),
     ("XML", '<s n="1">Owls hoot.</s>\n<s n="2">Moles dig.</s>\n'),
     ("JSON", '{"id": 1, "text": "Owls hoot."}\n{"id": 2, "text": "Moles dig."}\n'),
+    ("CSV", 'id,text\n1,"Owls hoot, at night."\n2,Moles dig.\n'),
     ("JSON", '[\n  "Owls hoot.",\n  "Moles dig."\n]\n'),
     ("number, tab", "1\tOwls hoot.\n2\tMoles dig.\n"),
     ("number, tab", "id\tsentence\ns1\tOwls hoot.\ns2\tMoles dig.\n"),

@@ -38,6 +38,28 @@ def test_a_parse_has_marginals_confidence_and_latent_means(parser, train):
     assert train().parse("Go.")[0].z is None
 
 
+def test_a_parse_gives_q_and_the_chances_of_its_words_and_relations(parser, train):
+    [parse] = parser.parse("The cook sees a box.")
+    batch = parse.encoding.batch
+    with torch.no_grad():
+        states, scores = parser.method.network(batch)
+        labels = parser.method.network.labels(states, torch.tensor([[0, *parse.heads]]))[0, 1:].softmax(-1)
+        words = parser.method.decoder.log_probabilities(parser.method.latent_means(states))[0].exp()
+    assert parse.q == pytest.approx(scores[0, 1:].softmax(-1).numpy(), abs=0.02)
+    assert parse.decoder_probabilities == pytest.approx(words[:, batch.targets[0, 1:]].T.numpy(), abs=0.02)
+    assert parse.label_probabilities == pytest.approx(labels.max(-1).values.tolist(), abs=0.02)
+    assert train().parse("Go.")[0].decoder_probabilities is None
+
+
+def test_parses_make_a_table_with_a_row_for_each_word(parser):
+    parses = parser.parse("The cook sees a box. A box falls.")
+    frame = arcvae.to_frame(parses)
+    second = frame.query("sentence == 2")
+    assert len(frame) == 10 and list(second["id"]) == [1, 2, 3, 4] and list(second["head"]) == parses[1].heads
+    assert list(second["confidence"]) == parses[1].confidence
+    assert second.filter(like="z_").to_numpy() == pytest.approx(parses[1].z)
+
+
 @pytest.mark.parametrize("tree", ["eisner", "mst"])
 def test_even_an_untrained_parser_gives_one_root_with_the_root_label(bank, train, tree):
     for parse in train(settings={"tree": tree, "epochs": 1, "epoch_steps": 1}).parse(bank.test):

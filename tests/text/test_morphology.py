@@ -8,7 +8,7 @@ import arcvae
 from arcvae import Sentence
 from arcvae.data.conllu import read_conllu
 from arcvae.data.surface import tokens_of
-from arcvae.text.morphology import Morphology, train_morphology
+from arcvae.text.morphology import Morphology, clues, train_morphology
 from arcvae.text.spelling import reader
 from arcvae.text.tokeniser import Tokeniser
 from arcvae.text.tokens import Token, words_from
@@ -79,6 +79,12 @@ def test_an_address_is_its_own_lemma(english):
     ]
     parses = english.parse([["Two", address, "ran"] for address in addresses])
     assert [parse.lemmas[1] for parse in parses] == addresses
+
+
+def test_a_words_clues_do_not_depend_on_other_sentences():
+    first = Sentence(["Owls", "hoot"], ["NOUN", "VERB"], [2, 0], ["nsubj", "root"])
+    second = Sentence(["Rain"], ["NOUN"], [0], ["root"])
+    assert torch.equal(clues([first, second]), torch.cat([clues([first]), clues([second])]))
 
 
 def test_each_set_of_features_has_one_spelling():
