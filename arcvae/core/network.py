@@ -195,6 +195,10 @@ class LabelScorer(nn.Module):
         """[batch, dependent, label]"""
         dependent = self.dependent(states)
         head = select(self.head(states), heads)
+        if not torch.is_grad_enabled():
+            # The same products in an order that is faster to compute, but slower to differentiate.
+            wanted = self.bilinear(dependent).unflatten(-1, (-1, head.shape[-1]))  # [batch, dependent, label, feature]
+            return (head[:, :, None] @ wanted.mT).squeeze(2) + self.linear(dependent)
         pairs = (head[..., None] @ dependent[:, :, None]).flatten(2)  # so that one product scores all the labels
         weight = self.bilinear.weight.view(self.linear.out_features, -1)
         bias = self.bilinear.bias.view(self.linear.out_features, -1)

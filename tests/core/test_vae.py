@@ -121,3 +121,12 @@ def test_the_additive_scorer_is_its_equation():
     (states, scores), arcs = vae.network(batch_of(0)), vae.network.arcs
     hidden = arcs.head.weight @ states[0, 4] + arcs.dependent.weight @ states[0, 3] + arcs.dependent.bias
     torch.testing.assert_close(scores[0, 3, 4], arcs.output @ hidden.tanh())
+
+
+def test_relations_score_the_same_with_and_without_gradients():
+    vae, batch_of = make()
+    batch = batch_of(0, 1)
+    states, _ = vae.network(batch)
+    expected = vae.network.labels(states, batch.heads.clamp(min=0))
+    with torch.no_grad():
+        torch.testing.assert_close(vae.network.labels(states, batch.heads.clamp(min=0)), expected)
