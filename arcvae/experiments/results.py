@@ -278,7 +278,9 @@ class Results(Measurements):
                 given = record["settings"].keys() & record.get("grid_settings", ())
                 settings = "".join(f", {name}={record['settings'][name]}" for name in sorted(given))
                 shares.setdefault(record["preset"] + settings, []).append(claims.amount(place_of(record)[1]))
-        return [f"Preset {how}; labelled: {', '.join(dict.fromkeys(amounts))}." for how, amounts in shares.items()]
+        return [
+            f"Based on preset {how}; labelled: {', '.join(dict.fromkeys(amounts))}." for how, amounts in shares.items()
+        ]
 
     def caveat(self) -> str:
         if any(record["treebank"]["name"] in GENERATED for record in self.records):

@@ -60,7 +60,7 @@ class Report:
         parts = [results, *others]
         self._failures = results.failures
         self._caveat = results.caveat()
-        self._notes = [note for part in parts for note in part.notes()]
+        self._notes = list(dict.fromkeys(note for part in parts for note in part.notes()))
         self._records = [record for part in parts for record in part.records]
         self._folder = Path(folder, name) if folder else None
         self._body: list[str] = []  # the page's paragraphs, in Markdown
