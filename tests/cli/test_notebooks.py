@@ -119,6 +119,8 @@ def test_each_page_says_that_it_was_redrawn_and_needs_no_network(redrawn):
 def test_experiment_notebooks_share_their_parameters():
     for notebook in find_notebooks("all"):
         assert notebook.stem in ("speed", "raw_text") or set(declared_parameters(notebook)) >= SHARED
+    for name in ("main_results", "ct_comparison", "ratio_sweep", "context_ablation"):
+        assert "settings" in declared_parameters(*find_notebooks(name))
 
 
 def test_equations_become_mathml_but_outputs_stay_text(tmp_path):
