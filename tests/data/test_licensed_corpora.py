@@ -26,7 +26,7 @@ def test_the_penn_treebank_is_scored_without_quotes_commas_colons_and_stops(tmp_
     results = run_grid("smoke", treebanks=tmp_path, runs_dir=tmp_path / "runs", **options)
     [record] = results.records
     assert (record["test"]["words"], record["test_other_punctuation"]["words"]) == (20 * 5, 20 * 9)
-    assert "punctuation not scored" in results.notes()[1]
+    assert "punctuation not scored" in " ".join(results.notes())
 
 
 def test_spmrl_keeps_each_part_in_a_folder_and_counts_punctuation(tmp_path):
