@@ -13,6 +13,7 @@ from .data.treebanks import treebank as treebank
 from .evaluation.attachment import evaluate as evaluate
 from .evaluation.errors import error_analysis as error_analysis
 from .evaluation.paired import gain as gain
+from .evaluation.probes import probe as probe
 from .parsing.frame import to_frame as to_frame
 from .parsing.parser import load as load
 from .runtime.errors import ArcvaeError as ArcvaeError

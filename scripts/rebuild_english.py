@@ -2,9 +2,12 @@
 
 import sys
 from dataclasses import replace
+from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from arcvae.data.overlap import Seen, whole_marks
+from arcvae.data.reading import read
 from arcvae.data.surface import paragraphs_of, text_of, tokens_of
 from arcvae.data.treebanks import Treebank, treebank
 from arcvae.evaluation.attachment import evaluate
@@ -17,13 +20,16 @@ from arcvae.parsing.ud_rules import rules_followed
 from arcvae.runtime.devices import one_thread
 from arcvae.runtime.files import PathLike
 from arcvae.text.morphology import train_morphology
+from arcvae.text.rules import Rules
 from arcvae.text.spelling import reader, usual_capitals
 from arcvae.text.tokeniser import Tokeniser
 from arcvae.training.record import describe_sentences
 from arcvae.training.train import train
 
-# Small enough for 5 MB. Every sentence has its tree, so the ELBO is there to train the decoder.
-SETTINGS = {
+# Small enough for 5 MB. Every sentence of EWT has its tree, so the ELBO is there to train the generative model.
+SETTINGS: dict[str, Any] = {
+    "prior": "learnt",
+    "evidence": 0,  # q alone parses, which is faster, and is what the lessons describe
     "tags": False,
     "characters": True,
     "min_word_count": 2,
@@ -33,22 +39,26 @@ SETTINGS = {
     "lstm_size": 144,
     "label_size": 40,
     "latent_size": 32,
-    "decoder_size": 48,
-    "max_targets": 3000,
+    "decoder_size": 24,
+    "min_target_count": 4,
+    "max_targets": 6000,
     "rare_word_dropout": 1.0,
     "dropout": 0.2,
     "alpha": 0.9,
-    "labelled_elbo": 0.1,
+    "labelled_elbo": 0.15,
     "head_gradient": 0.1,
     "batch_size": 1000,
     "unlabelled_batch_size": 40,
-    "epochs": 12,
+    "epochs": 16,
+    "patience": 16,
     "epoch_steps": 500,
-    "warmup_epochs": 0,
+    "warmup_epochs": 9,
     "learning_rate": 0.005,
     "averaging": 0.998,
     "tree": "mst",
 }
+# Web text seldom speaks of forks or homework. These sentences, which have no trees, teach the decoder such words.
+EVERYDAY_TEXT = Path(__file__).with_name("everyday_english.txt")
 MAX_WEIGHTS = 7000  # of each of the tokeniser's choices
 MORPHOLOGY_ROWS = 8191
 MORPHOLOGY_SIZE = 24
@@ -57,8 +67,9 @@ MORPHOLOGY_SIZE = 24
 def rebuild(folder: PathLike) -> None:
     storage.require_free_folder(folder)
     bank = treebank("en_ewt")
+    # The text is repeated until each of its words is common enough for the decoder.
+    raw = read(EVERYDAY_TEXT, "text", tokeniser=Rules()) * SETTINGS["min_target_count"]
     with one_thread():
-        raw = [sentence.unlabelled() for sentence in bank.train]
         parser = train(bank.train, raw, dev=bank.dev, method="vae", settings=SETTINGS | PAPERS_PARTS)
     pack(add_text(parser, bank), bank, folder)
 

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from .batch import MISSING, RESERVED, Batch, Vocabulary
 from .network import Network
+from .settings import Weight
 from .trees import FORBIDDEN
 from .vae import VAE
 
@@ -22,9 +23,12 @@ FROM_ROOT = 2 * MAX_OFFSET + 1  # the root stands nowhere, so its arcs have an e
 
 
 class LearntPriorVAE(VAE):
+    class Settings(VAE.Settings):
+        evidence: Weight = 1.0
+
     sums_over_sentences = True
 
-    def __init__(self, network: Network, vocabulary: Vocabulary, settings: VAE.Settings) -> None:
+    def __init__(self, network: Network, vocabulary: Vocabulary, settings: Settings) -> None:
         super().__init__(network, vocabulary, settings)
         self.offsets = nn.Linear(self.z_size, FROM_ROOT + 1)
         self.to_right = nn.Linear(self.z_size, self.z_size)
@@ -35,8 +39,7 @@ class LearntPriorVAE(VAE):
         states, scores = self.network(batch)
         z, kl_z = self.sample_latents(batch, states)
         is_gold = batch.heads[..., None] == batch.positions  # [batch, dependent, head]
-        log_p = self.log_head_prior(batch, z) + self.log_p_word(batch, z) + self.log_p_tag(batch, z)
-        elbo = (is_gold * log_p).sum() - self.settings.beta_z * kl_z.sum()
+        elbo = (is_gold * self.log_joint(batch, z)).sum() - self.settings.beta_z * kl_z.sum()
         return self.parsing_loss(batch, states, scores) - self.settings.labelled_elbo * elbo
 
     def elbo(self, batch: Batch, states: Tensor, scores: Tensor) -> Tensor:
@@ -49,7 +52,22 @@ class LearntPriorVAE(VAE):
         self.log(batch, train_reconstruction=words, train_kl_z=kl_z.sum(), train_kl_y=kl_y)
         return words + tags - self.settings.beta_z * kl_z.sum() - self.settings.beta_y * kl_y
 
-    # Each of these three is [batch, dependent, head].
+    def decoding_scores(self, batch: Batch, states: Tensor, scores: Tensor) -> Tensor:
+        """The encoder and the generative model both vote on each arc, since they make different mistakes.
+
+        The words' term has no vote: it would cost a softmax over the vocabulary, and adds no accuracy.
+        """
+        if not self.settings.evidence:
+            return scores
+        z = self.latent_means(self.latent_context(batch, states))
+        generative = self.log_head_prior(batch, z) + self.log_p_tag(batch, z)
+        return torch.where(batch.may_be_head, scores + self.settings.evidence * generative, FORBIDDEN)
+
+    # Each of these four is [batch, dependent, head].
+
+    def log_joint(self, batch: Batch, z: Tensor) -> Tensor:
+        """log p(h, x_m, tag_m | z)"""
+        return self.log_head_prior(batch, z) + self.log_p_word(batch, z) + self.log_p_tag(batch, z)
 
     def log_head_prior(self, batch: Batch, z: Tensor) -> Tensor:
         heads = batch.positions[:, None]

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from .batch import MISSING, RESERVED, Batch, Vocabulary
 from .decoder import LEAST_LOG_PRIOR, HeadPrior
 from .device import coin
+from .learnt_prior import LearntPriorVAE
 from .method import cross_entropy
 from .network import Network
 from .settings import Positive, Rate, Weight
@@ -77,12 +78,14 @@ class TeacherVAE(VAE):
             hidden_tags = torch.where(is_hidden_tag, clean.tags - RESERVED, MISSING)
             loss = loss + settings.guess_tags * cross_entropy(self.tag_guesser(states), hidden_tags)
         if settings.reconstruction:
-            # Only hidden words are reconstructed, so z cannot copy them.
             z, kl_z = self.sample_latents(corrupted, states)
-            r = self.log_p_word(corrupted, z)
-            reconstruction = (self.damped(log_q.exp()) * r).sum(-1) * is_hidden_word
-            loss = loss - settings.reconstruction * (reconstruction.sum() - settings.beta_z * kl_z.sum())
+            generated = self.generated(clean, z, prior, log_q.exp() * is_hidden_word[..., None])
+            loss = loss - settings.reconstruction * (generated - settings.beta_z * kl_z.sum())
         return loss
+
+    def generated(self, clean: Batch, z: Tensor, prior: Tensor, q_of_hidden: Tensor) -> Tensor:
+        """How well the student's z explains the sentence. Only hidden words count, so z cannot copy them."""
+        return (self.damped(q_of_hidden) * self.log_p_word(clean, z)).sum()
 
     def prior(self, teachers_scores: Tensor, batch: Batch) -> Tensor:
         """p̄, as [batch, dependent, head]."""
@@ -107,3 +110,15 @@ class TeacherVAE(VAE):
     def concerns(self, diagnosis: Mapping[str, float]) -> list[str]:
         """None: the teacher carries what the raw text teaches, whether or not z collapses."""
         return []
+
+
+class LearntPriorTeacherVAE(LearntPriorVAE, TeacherVAE):
+    """The generative model with a learnt prior. It learns the gold trees, and on raw text the teacher's."""
+
+    class Settings(TeacherVAE.Settings, LearntPriorVAE.Settings):
+        pass
+
+    sums_over_sentences = True
+
+    def generated(self, clean: Batch, z: Tensor, prior: Tensor, q_of_hidden: Tensor) -> Tensor:
+        return (prior * self.log_joint(clean, z)).sum()

@@ -1,17 +1,20 @@
-"""Pinned downloads into the user's cache."""
+"""Downloads of treebanks into the user's cache."""
 
 import hashlib
+import zipfile
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import pooch
 
-from arcvae.data.registry import Release
+from arcvae.data.registry import Release, Repository
 from arcvae.runtime.errors import ArcvaeError, say
 from arcvae.runtime.files import atomically
 
 BASE_URL = "https://raw.githubusercontent.com/UniversalDependencies"
+ARCHIVE_URL = "https://github.com/UniversalDependencies"
 RETRIES = 2
+TIMEOUT = 15  # seconds without an answer
 
 
 def cache_folder() -> Path:
@@ -36,21 +39,53 @@ def download(release: Release) -> Path:
             try:
                 source.fetch(name, downloader=partial(_fetch_checked, expected))
             except (OSError, ValueError) as error:
-                raise ArcvaeError(
-                    f"could not download {source.get_url(name)} ({_cause(error)}); put the treebank's .conllu files "
-                    f"in {folder}, or set ARCVAE_DATA to a folder that holds {release.folder}"
-                ) from None
+                raise _failure(source.get_url(name), error, folder) from None
     return folder
+
+
+def download_repository(repository: Repository) -> Path:
+    """Fetch the archive of a release's tag, and keep its treebank files, its README and its licence."""
+    folder = cache_folder() / repository.folder
+    address = f"{ARCHIVE_URL}/{repository.name}/archive/refs/tags/"
+    archive = f"r{repository.version}.zip"
+    say(f"downloading {repository.name} of UD {repository.version}; its licence and credits will be in {folder}")
+    with atomically(folder) as scratch:
+        scratch.mkdir()
+        source = pooch.create(scratch, address, registry={archive: None}, retry_if_failed=RETRIES)
+        try:
+            source.fetch(archive, downloader=pooch.HTTPDownloader(timeout=TIMEOUT))
+            _unpack(scratch / archive, scratch)
+        except (OSError, ValueError, zipfile.BadZipFile) as error:
+            raise _failure(source.get_url(archive), error, folder) from None
+        (scratch / archive).unlink()
+    return folder
+
+
+def _unpack(archive: Path, folder: Path) -> None:
+    """The files at the top of the repository. Its folders hold drafts that are not part of the release."""
+    with zipfile.ZipFile(archive) as files:
+        for member in files.namelist():
+            path = PurePosixPath(member)
+            is_wanted = path.suffix == ".conllu" or path.stem in ("README", "LICENSE")
+            if is_wanted and len(path.parts) == 2:
+                (folder / path.name).write_bytes(files.read(member))
+
+
+def _failure(address: str, error: Exception, folder: Path) -> ArcvaeError:
+    return ArcvaeError(
+        f"could not download {address} ({_cause(error)}); put the treebank's .conllu files "
+        f"in {folder}, or set ARCVAE_DATA to a folder that holds {folder.name}"
+    )
 
 
 def _fetch_checked(expected: str, url: str, file: str, source: pooch.Pooch) -> None:
     """Pooch does not know Git's kind of hash. It tries again after a ValueError, as after a failed request."""
-    pooch.HTTPDownloader(timeout=15)(url, file, source)
+    pooch.HTTPDownloader(timeout=TIMEOUT)(url, file, source)
     if blob_hash(Path(file).read_bytes()) != expected:
         raise ValueError("it has the wrong hash")
 
 
-def _cause(error: OSError | ValueError) -> str:
+def _cause(error: Exception) -> str:
     if (response := getattr(error, "response", None)) is not None:
         return f"HTTP {response.status_code} {response.reason}"
     return (error.strerror or type(error).__name__) if isinstance(error, OSError) else str(error)

@@ -1,10 +1,13 @@
-"""The treebanks that arcvae knows by name, from registry.csv. Each is pinned to a commit of Universal Dependencies."""
+"""The names of treebanks: a short one from registry.csv, which is pinned to a commit, or any repository's of UD."""
 
 import csv
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 PARTS = ("train", "dev", "test")
+UD_VERSION = "2.17"  # the release of Universal Dependencies that a repository's name stands for
+_REPOSITORY = re.compile(r"(UD_[A-Za-z_]+-[A-Za-z0-9]+)(?:@(\d+\.\d+))?")
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,27 @@ class Release:
     @property
     def folder(self) -> str:
         return self.repository + self.suffix
+
+    @property
+    def language(self) -> str:
+        return self.repository.removeprefix("UD_").partition("-")[0].replace("_", " ")
+
+
+@dataclass(frozen=True)
+class Repository:
+    """Named as `UD_German-GSD`, or with a release of its own as `UD_German-GSD@2.14`."""
+
+    name: str
+    version: str
+
+    @staticmethod
+    def named(name: str) -> "Repository | None":
+        found = _REPOSITORY.fullmatch(name)
+        return Repository(found[1], found[2] or UD_VERSION) if found else None
+
+    @property
+    def folder(self) -> str:
+        return f"{self.name}-{self.version}"
 
 
 def _release(row: dict[str, str]) -> Release:

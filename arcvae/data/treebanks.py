@@ -4,17 +4,18 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from itertools import chain
 from pathlib import Path
 
 from arcvae.data import synthetic
 from arcvae.data.checks import require_trees
-from arcvae.data.download import cache_folder, download
+from arcvae.data.download import cache_folder, download, download_repository
 from arcvae.data.reading import read
-from arcvae.data.registry import PARTS, RELEASES
+from arcvae.data.registry import PARTS, RELEASES, Repository
 from arcvae.data.sentence import PENN_PUNCTUATION, Sentence
 from arcvae.data.splits import Split, hold_out, labelled_split
-from arcvae.runtime.errors import error_at, unknown
+from arcvae.runtime.errors import ArcvaeError, error_at
 from arcvae.runtime.files import PathLike, numbered_lines
 
 SYNTHETIC = "synthetic_hard"  # what stands in for a real treebank
@@ -42,7 +43,7 @@ class Treebank:
 
 
 def treebank(name: PathLike) -> Treebank:
-    """A treebank by its name (see `arcvae data`), or a folder with its parts in CoNLL-U or CoNLL-X."""
+    """A treebank by its short name (see `arcvae data`), its repository's name, or a folder that holds its parts."""
     name = str(name)
     if name in GENERATED:
         rest, test = hold_out(GENERATED[name]())
@@ -51,7 +52,24 @@ def treebank(name: PathLike) -> Treebank:
         return _read_folder(name, find_local(name) or download(RELEASES[name]))
     if Path(name).is_dir():
         return _with_penn_tags(_read_folder(Path(name).resolve().name, Path(name)))
-    raise unknown("treebank or folder", name, [*RELEASES, *GENERATED])
+    repository = Repository.named(name)
+    if not repository:
+        raise _unknown(name)
+    folder = find_local(name) or download_repository(repository)
+    bank = _read_folder(name, folder)
+    origin = f"UD {repository.version}" if folder.name == repository.folder else "a local copy, of no stated release"
+    return replace(bank, note="; ".join(filter(None, [origin, bank.note])))
+
+
+def _unknown(name: str) -> ArcvaeError:
+    """A name such as de_gsd is no misspelling of es_gsd, so only names of its own language are suggested."""
+    alike = [known for known in [*RELEASES, *GENERATED] if known[:2] == name[:2].lower()]
+    nearest = get_close_matches(name, alike, n=1)
+    hint = f"did you mean {nearest[0]!r}? " if nearest else ""
+    return ArcvaeError(
+        f"unknown treebank or folder {name!r}; {hint}`arcvae data` lists the short names, and any other treebank "
+        "of Universal Dependencies goes by its repository's name, such as UD_German-GSD"
+    )
 
 
 def inventory() -> Iterator[tuple[str, ...]]:
@@ -78,8 +96,11 @@ def at_hand() -> list[str]:
 
 
 def find_local(name: str) -> Path | None:
-    roots = [Path(root) for root in (os.environ.get("ARCVAE_DATA"), cache_folder()) if root]
-    folders = (root / child for root in roots for child in (RELEASES[name].folder, name))
+    """For a short name or a repository's. The cache's folders are each of one release; a user's need not say which."""
+    own_folder = (Repository.named(name) or RELEASES[name]).folder
+    folders = [cache_folder() / own_folder]
+    if data := os.environ.get("ARCVAE_DATA"):
+        folders = [Path(data, own_folder), Path(data, name), *folders]
     return next((folder for folder in folders if part_files(folder)), None)
 
 

@@ -61,7 +61,8 @@ def run_grid(
     `trees` replaces `labelled`: a run has that many trees in all, development included. If `raw_tags` is "none"
     as well, the test input has no tags either.
     With `keep`, each run's model and test parses are saved beside its record, and a run that lacks them is trained.
-    `english_vectors` says where the file is that profile "converged" reads for English; "" learns them from the text.
+    `english_vectors` says where the file is that profile "converged" reads for English. Without it, new runs learn
+    their vectors from the text.
     """
     size = choose_profile(profile)
     if preset:
@@ -77,9 +78,9 @@ def run_grid(
     cells = _cells(shares, as_numbers("a seed", seeds, int) or list(size.seeds), variants)
     hash_of: Any = cache(store.vectors_hash)
 
-    def plan(data: DataKey) -> list[Run]:
+    def plan(data: DataKey, english_file: PathLike | None = english_vectors) -> list[Run]:
         language = language_of(data.name)
-        file = vectors or (english_vectors if language == "English" else None)
+        file = vectors or (english_file if language == "English" else None)
         runs = []
         for share, seed, variant in cells:
             changes = size.changes(family(variant.kind), language, 0 if trees else share * data.training_words)
@@ -101,6 +102,10 @@ def run_grid(
         if any(run.data.name == data.name for run in runs):
             raise ArcvaeError(f"two treebanks are called {data.name!r}; rename one folder")
         planned = plan(data)
+        if store.train and _lacks_default_vectors(planned, size) and not all(map(is_done, planned)):
+            # All of this treebank's runs go without the file, so that its methods still have the same inputs.
+            say(f"{data.name} learns its word vectors from the text, since {size.english_vectors} is not here")
+            planned = plan(data, None)
         runs += planned
         missing = [run for run in planned if not is_done(run)]
         if missing and store.train:
@@ -135,6 +140,12 @@ def _cells(shares: list[float], seeds: list[int], variants: list[Variant]) -> li
     if not cells:
         raise ArcvaeError(f"with labelled=0, choose a method that needs no trees: {NEED_NO_TREES}")
     return cells
+
+
+def _lacks_default_vectors(runs: list[Run], profile: Profile) -> bool:
+    """Whether runs of one treebank would read the profile's own file of vectors, which does not ship with arcvae."""
+    file = runs[0].vectors
+    return bool(file) and file == profile.english_vectors and not Path(profile.english_vectors).exists()
 
 
 def _vectors_file(run: Run) -> Path | None:

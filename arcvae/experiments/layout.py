@@ -19,27 +19,39 @@ def with_deviations(runs: pd.DataFrame, metric: str, lower_is_better: bool = Fal
     means = groups.mean().dropna(axis="columns", how="all")
     spread = groups.std()[means.columns].map(lambda value: "" if pd.isna(value) else f" ± {value:.2f}")
     table = (means.map("{:.2f}".format) + spread).where(means.notna(), "–").rename_axis(columns=None).reset_index()
-    shown = means.round(2)
-    best = shown.min() if lower_is_better else shown.max()
-    is_best = (shown == best).reset_index(drop=True).stack()
-    table.attrs["bold"] = list(is_best[is_best].index) if len(table) > 1 else []
+    table.attrs["bold"] = _best_cells(-means if lower_is_better else means)
     return table
 
 
 def with_gains(scores: pd.DataFrame, baseline: str) -> pd.DataFrame:
-    """A table of methods by treebanks, ours or published, with a column of means and a row for each method's gain."""
+    """A table of methods by treebanks, ours or published, with a column of means and a row for each method's gain.
+
+    Each column's best score is marked for bold type.
+    """
     table = scores.set_index(scores.columns[0])
     if table.shape[1] > 1:
         table["mean"] = table.mean(axis="columns", skipna=False)
+    best = _best_cells(table)
     if baseline in table.index:
         table = pd.concat([table, (table.drop(baseline) - table.loc[baseline]).rename(index="gain of {}".format)])
-    return table.reset_index()
+    table = table.reset_index()
+    table.attrs["bold"] = best
+    return table
+
+
+def _best_cells(scores: pd.DataFrame) -> list[tuple[int, str]]:
+    """The row number and the column of each column's highest score. Scores that print alike are tied."""
+    if len(scores) < 2:
+        return []
+    shown = scores.round(2).reset_index(drop=True)
+    is_best = (shown == shown.max()).stack()
+    return list(is_best[is_best].index)
 
 
 def languages(places: Iterable[object]) -> dict[str, str]:
     """The language of each treebank that we know, unless two of them share it. A place may go on, as "en_ewt 10%"."""
     known = {str(place).partition(" ")[0] for place in places} & RELEASES.keys()
-    found = {name: RELEASES[name].repository.removeprefix("UD_").partition("-")[0].replace("_", " ") for name in known}
+    found = {name: RELEASES[name].language for name in known}
     counts = Counter(found.values())
     return {name: language for name, language in found.items() if counts[language] == 1}
 

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from arcvae.data.registry import RELEASES
+from arcvae.data.registry import RELEASES, Repository
 from arcvae.data.treebanks import Treebank, find_local, part_files, treebank
 from arcvae.experiments.profiles import as_flag
 from arcvae.experiments.runs import DataKey
@@ -75,6 +75,8 @@ class Records:
                 raise error_at(MANIFEST, None, f"damaged: the entry of {name}") from None
             if not self.train or is_enough(key):
                 return key
+        if Repository.named(name) and not (self.train or Path(name).is_dir() or find_local(name)):
+            return DataKey(name, UNKNOWN, 0)
         return DataKey.of(self.treebank(name))
 
     def vectors_hash(self, file: PathLike | None) -> str | None:

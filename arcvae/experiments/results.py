@@ -209,9 +209,12 @@ class Results(Measurements):
         """Each VAE's ELBO and its terms on development sentences, as in `Parser.likelihood`: means over seeds."""
         return self._means("dev_likelihood")
 
-    def best_predictors(self) -> pd.DataFrame:
-        """How often the head that best predicts a development word is its true head, in percent: means over seeds."""
-        return self._means("dev_best_predictor")
+    def best_predictors(self, part: str = "dev") -> pd.DataFrame:
+        """How often the head that best predicts a word is its true head, in percent: means over seeds.
+
+        `part` is "dev" or "test".
+        """
+        return self._means(f"{part}_best_predictor")
 
     def sizes(self) -> pd.DataFrame:
         """Sentences in each part, with the first seed's labelled share."""
@@ -262,6 +265,8 @@ class Results(Measurements):
             bank = record["treebank"]
             if bank["note"]:
                 notes.append(f"{bank['name']}: {bank['note']}.")
+            if "vectors" in bank:
+                notes.append(f"{bank['name']}: word vectors from {bank['vectors']}.")
             if not record["test"]["punctuation"]:
                 notes.append(f"{bank['name']}: punctuation not scored.")
         counts = self._runs().groupby("method")["best in warm-up"].sum()

@@ -66,8 +66,8 @@ def train_and_test(
     if has_gaussian_z(parser.method) and treebank.dev:
         sample = evenly_spaced(treebank.dev, GENERATIVE_SENTENCES)
         record["dev_likelihood"] = parser.likelihood(sample, GENERATIVE_SAMPLES)._asdict()
-        trees_read = Corpus(sample, parser.indexer, with_trees=True).batches(parser.settings.batch_size, parser.device)
-        record["dev_best_predictor"] = best_predictors(parser.method, trees_read)
+        record["dev_best_predictor"] = _best_predictors(parser, sample)
+        record["test_best_predictor"] = _best_predictors(parser, treebank.test)
     if by_length:
         record["test_by_length"] = {
             "single_root": _by_length(treebank.test, parses, single_root=True),
@@ -92,6 +92,11 @@ def _add_test_scores(parser: Parser, parses: Sequence[Parse], bank: Treebank) ->
     if type(parser.method).decoding_scores is not Method.decoding_scores:
         alone = [_decoded_again(parse, decoding_scores=parse.encoding.scores) for parse in parses]
         record["test_encoder_alone"] = _score(bank, alone).summary()
+
+
+def _best_predictors(parser: Parser, trees: Sequence[Sentence]) -> dict[str, float]:
+    corpus = Corpus(trees, parser.indexer, with_trees=True)
+    return best_predictors(parser.method, corpus.batches(parser.settings.batch_size, parser.device))
 
 
 def _add_baselines(parser: Parser, bank: Treebank) -> None:

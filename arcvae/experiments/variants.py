@@ -41,6 +41,7 @@ class Variant:
 
 
 WEAKENED = {"scorer": "additive", "tags": False, "tagger": False, "characters": False}
+LEARNT = {"prior": "learnt"}
 PRINTED_LOSS = {"alpha": 0.2, "beta_z": 1, "beta_y": 1, "labelled_elbo": 1, "head_gradient": 1}
 
 VARIANTS = {
@@ -55,6 +56,11 @@ VARIANTS = {
         Variant("vae-partial-context", "vae", {"context": "partial"}),
         Variant("vae-no-context", "vae", {"context": "none"}),
         Variant("vae-printed-loss", "vae", PRINTED_LOSS),
+        Variant("learnt-vae", "vae", LEARNT),
+        Variant("learnt-teacher-vae", "teacher-vae", LEARNT),
+        Variant("weak-learnt-vae", "vae", WEAKENED | LEARNT),
+        Variant("learnt-vae-partial-context", "vae", LEARNT | {"context": "partial"}),
+        Variant("learnt-vae-no-context", "vae", LEARNT | {"context": "none"}),
         Variant("text-vectors", "supervised", {"text_vectors": 32}),
     ]
 }

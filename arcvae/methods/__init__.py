@@ -7,7 +7,7 @@ from arcvae.core.decoder import HeadPrior, WordDecoder
 from arcvae.core.learnt_prior import LearntPriorVAE
 from arcvae.core.method import Method
 from arcvae.core.schedule import Phase
-from arcvae.core.teacher import TeacherPrior, TeacherVAE
+from arcvae.core.teacher import LearntPriorTeacherVAE, TeacherPrior, TeacherVAE
 from arcvae.core.vae import VAE
 from arcvae.methods.baselines import SelfTraining, Supervised
 from arcvae.methods.crf_autoencoder import CRFAutoencoder
@@ -20,6 +20,7 @@ __all__ = [
     "VAE",
     "CRFAutoencoder",
     "HeadPrior",
+    "LearntPriorTeacherVAE",
     "LearntPriorVAE",
     "Method",
     "PerturbParse",
@@ -39,6 +40,8 @@ METHODS: dict[str, type[Method]] = {
     "perturb-parse": PerturbParse,
     "teacher-vae": TeacherVAE,
 }
+# What each of these methods becomes under prior=learnt.
+WITH_LEARNT_PRIOR: dict[type[Method], type[Method]] = {VAE: LearntPriorVAE, TeacherVAE: LearntPriorTeacherVAE}
 NEED_NO_TREES = ", ".join(name for name, kind in METHODS.items() if not kind.needs_trees)
 
 
@@ -52,9 +55,10 @@ def method_class(method: str | type[Method]) -> type[Method]:
 
 def method_name(method: type[Method]) -> str:
     """A user's class gets a name that no built-in method can have."""
-    if method is LearntPriorVAE:
-        return "vae"
-    return next((name for name, known in METHODS.items() if known is method), f"class {method.__name__}")
+    for name, known in METHODS.items():
+        if method in (known, WITH_LEARNT_PRIOR.get(known)):
+            return name
+    return f"class {method.__name__}"
 
 
 def family(method: type[Method]) -> str:
@@ -67,8 +71,8 @@ def assemble(kind: type[Method], vocabulary: Vocabulary, settings: Any, vectors:
     network = build_network(vocabulary, settings)
     if vectors is not None:
         network.inputs.vectors[RESERVED:] = vectors
-    if kind is VAE and settings.prior == "learnt":
-        kind = LearntPriorVAE
+    if settings.prior == "learnt":
+        kind = WITH_LEARNT_PRIOR.get(kind, kind)
     method = kind(network, vocabulary, settings)
     # A method's own class of prior outranks the setting.
     if isinstance(network, NetworkWithRules) and isinstance(method, VAE) and type(method.head_prior) is HeadPrior:

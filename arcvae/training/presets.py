@@ -24,7 +24,7 @@ from arcvae.data.splits import evenly_spaced
 from arcvae.evaluation.attachment import evaluate
 from arcvae.methods import (
     NEED_NO_TREES,
-    VAE,
+    WITH_LEARNT_PRIOR,
     HeadPrior,
     LearntPriorVAE,
     Method,
@@ -111,7 +111,9 @@ BY_METHOD: dict[str, dict[str, dict[str, Any]]] = {
     },
 }
 OWN_PRIOR = {"beta_y": 1.0}  # or a user's prior would count for nothing
-LEARNT_PRIOR = {"prior": "learnt", "beta_y": 1.0, "labelled_elbo": 0.5}
+LEARNT_PRIOR = {"prior": "learnt", "beta_y": 1.0, "labelled_elbo": 0.5, "evidence": 0.5}
+# Its generative model guesses the hidden tags, so the student need not.
+LEARNT_PRIOR_WITH_TEACHER = {"labelled_elbo": 0.3, "reconstruction": 0.3, "guess_tags": 0.0}
 ATTENTION = {"learning_rate": 0.002}  # it learns badly at the BiLSTM's rate
 RULES_BESIDE_TREES = {"beta_y": 0.1}  # more would hold the parser to the rules where the trees know better
 RULES_ALONE = {"beta_y": 1.0, "beta_z": 1.0, "epochs": 2}  # the ELBO as printed, which soon has nothing to add
@@ -175,6 +177,8 @@ def preset_settings(
         values |= ATTENTION
     if issubclass(kind, LearntPriorVAE) or changes.get("prior") == "learnt":
         values |= LEARNT_PRIOR
+        if family(kind) == "teacher-vae":
+            values |= LEARNT_PRIOR_WITH_TEACHER
     elif family(kind) == "vae" and hasattr(kind, "prior_class"):
         if kind.prior_class is not HeadPrior:
             values |= OWN_PRIOR
@@ -216,7 +220,7 @@ def handed_on(init: Parser | None, kind: type[Method]) -> dict[str, Any]:
         # Each method has choices of its own, but a network cannot change what it reads.
         preset = preset_of(init)
         left |= (_methods_changes(before, preset) | _methods_changes(kind, preset)).keys() - _TEACHERS_INPUTS.keys()
-    if init.settings.prior == "learnt" and kind is not VAE:
+    if init.settings.prior == "learnt" and kind not in WITH_LEARNT_PRIOR:
         left.add("prior")
     kept = settings_class(kind).model_fields.keys() - left
     values = init.settings.model_dump()
@@ -271,8 +275,8 @@ def _from_data(settings: Settings, kind: type[Method], data: Data, init: Parser 
 def _require_workable(settings: Settings, kind: type[Method], init: Parser | None) -> None:
     if not (settings.words or settings.tags or settings.characters or settings.pretrained_encoder):
         raise ArcvaeError("the model has no input: turn on words, characters, or tags if the trees have any")
-    if kind is not VAE and issubclass(kind, LearntPriorVAE) != (settings.prior == "learnt"):
-        raise ArcvaeError("prior=learnt is for the method vae, and is the only prior of a subclass of LearntPriorVAE")
+    if kind not in WITH_LEARNT_PRIOR and issubclass(kind, LearntPriorVAE) != (settings.prior == "learnt"):
+        raise ArcvaeError("prior=learnt is for vae and teacher-vae, and is the only prior of a LearntPriorVAE")
     if settings.fine_tune and not settings.pretrained_encoder:
         raise ArcvaeError("fine_tune needs a pretrained_encoder to tune")
     if init and settings.pretrained_encoder != init.settings.pretrained_encoder:
@@ -289,8 +293,10 @@ def ignored(kind: type[Method], settings: Settings, names: Iterable[str]) -> lis
     read |= set(re.findall(r"\w+", str(describe_class(kind))))
     if getattr(kind, "prior_class", None) is TeacherPrior:
         read.add("teacher_temperature")
+    if settings.prior == "learnt":
+        read.add("evidence")
     if not kind.uses_unlabelled:
         read -= {"alpha", "warmup_epochs", "unlabelled_batch_size"}
-    if family(kind) == "teacher-vae" and not settings.labelled_elbo:
+    if family(kind) == "teacher-vae" and (settings.prior == "learnt" or not settings.labelled_elbo):
         read.remove("beta_y")
     return [name for name in names if name not in read]

@@ -5,9 +5,11 @@ from .pictures import tree as tree
 from .reporting.curves import learning_curves as learning_curves
 from .reporting.figures import claims_figure as claims_figure
 from .reporting.figures import lengths_figure as lengths_figure
+from .reporting.figures import means_figure as means_figure
 from .reporting.figures import timing_figure as timing_figure
 from .reporting.report import Report as Report
 from .reporting.sentences import finding as finding
+from .reporting.sentences import reproduction as reproduction
 from .reporting.tables import save_table as save_table
 from .reporting.tables import table as table
 from .widgets.autoencoder import Autoencoder as Autoencoder

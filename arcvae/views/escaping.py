@@ -15,6 +15,9 @@ _LATEX = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {
     "≠": r"$\neq$",
     "•": r"$\bullet$",
     "–": "--",
+    "−": "$-$",
+    "α": r"$\alpha$",
+    "β": r"$\beta$",
     "\n": " ",
 }
 

@@ -8,7 +8,7 @@ from small_models import SENTENCES, small_method
 import arcvae
 from arcvae import ArcvaeError, Sentence
 from arcvae.core.learnt_prior import MAX_OFFSET
-from arcvae.methods import VAE, LearntPriorVAE
+from arcvae.methods import VAE, LearntPriorTeacherVAE, LearntPriorVAE, TeacherVAE
 from arcvae.views.widgets.round_trip import RoundTrip
 
 WORDS = [1, 2, 3, 4]
@@ -74,6 +74,35 @@ def test_tags_that_the_model_may_not_read_are_not_generated():
     assert vae.unlabelled_loss(batch) == vae.unlabelled_loss(replace(batch, tags=batch.tags.flip(1)))
 
 
+@pytest.mark.usefixtures("fixed_noise")
+def test_with_a_teacher_the_generative_model_learns_the_teachers_trees():
+    settings = {"prior": "learnt", "tagger": False, "hide_words": 0, "hide_tags": 0, "beta_z": 0.3}
+    vae, batch_of = small_method(TeacherVAE, SENTENCES, reconstruction=0.4, **settings)
+    assert type(vae) is LearntPriorTeacherVAE
+    batch = batch_of(0)
+    states, scores = vae.network(batch)
+    z, kl_z = vae.sample_latents(batch, states)
+    teachers = vae.prior(scores, batch)[0]
+    expected = sum(teachers[WORDS, heads].prod() * log_joint(vae, batch, z[0], heads) for heads in TREES)
+
+    whole = vae.unlabelled_loss(batch)
+    vae.settings = vae.settings.changed({"reconstruction": 0})
+    torch.testing.assert_close(vae.unlabelled_loss(batch) - whole, 0.4 * (expected - 0.3 * kl_z.sum()))
+
+
+@pytest.mark.parametrize("weight", [0, 0.5])
+def test_trees_are_decoded_from_q_and_the_generative_models_vote(weight):
+    vae, batch_of = make(evidence=weight)
+    batch = batch_of(0)
+    states, scores = vae.network(batch)
+    z = vae.latent_means(states)
+    decoded = vae.decoding_scores(batch, states, scores)
+    for heads in TREES[::17]:
+        words = vae.log_p_word(batch, z)[0, WORDS, heads].sum()
+        vote = log_joint(vae, batch, z[0], heads) - words
+        torch.testing.assert_close(decoded[0, WORDS, heads].sum(), scores[0, WORDS, heads].sum() + weight * vote)
+
+
 @pytest.mark.slow
 def test_it_is_stored_as_a_vae_and_any_method_can_go_on_from_it(bank, tmp_path):
     trees = bank.train[:40]
@@ -88,7 +117,7 @@ def test_it_is_stored_as_a_vae_and_any_method_can_go_on_from_it(bank, tmp_path):
     assert len(parser.sample_dependents(trees[0].words, 1, 3)) == 3
     assert RoundTrip(parser.parse(bank.test[:1])[0]).log_p.max() < 0
 
-    for method, prior in {"vae": "learnt", "teacher-vae": "uniform"}.items():
+    for method, prior in {"vae": "learnt", "teacher-vae": "learnt", "self-training": "uniform"}.items():
         assert arcvae.train(trees, raw, method=method, init=parser, settings=SHORT, **options).settings.prior == prior
     with pytest.raises(ArcvaeError, match="prior=learnt is for"):
         arcvae.train(trees, raw, method="crf-ae", settings=settings, **options)

@@ -1,5 +1,6 @@
 import socket
 import threading
+import zipfile
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
@@ -16,7 +17,7 @@ import arcvae
 from arcvae import ArcvaeError, Sentence
 from arcvae.core.batch import Corpus, Indexer, Vocabulary
 from arcvae.data import download, treebanks
-from arcvae.data.registry import RELEASES
+from arcvae.data.registry import RELEASES, UD_VERSION
 from arcvae.data.splits import fingerprint, labelled_split
 
 NUMBERED = [Sentence([str(i)], ["NUM"], [0], ["root"]) for i in range(100)]
@@ -99,6 +100,7 @@ def served(tmp_path, monkeypatch):
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     monkeypatch.setitem(RELEASES, "ta_ttb", release)
     monkeypatch.setattr(download, "BASE_URL", f"http://127.0.0.1:{server.server_port}")
+    monkeypatch.setattr(download, "ARCHIVE_URL", download.BASE_URL)
     monkeypatch.setattr(download.pooch, "os_cache", lambda name: tmp_path / "cache")
     monkeypatch.setattr(download.pooch.core, "time", SimpleNamespace(sleep=lambda seconds: None))
     monkeypatch.delenv("ARCVAE_DATA", raising=False)
@@ -154,3 +156,43 @@ def test_the_data_folder_comes_before_a_download(served, tmp_path, monkeypatch):
 def test_a_misspelt_name_gets_a_suggestion():
     with pytest.raises(ArcvaeError, match="did you mean 'en_ewt'"):
         arcvae.treebank("en-ewt")
+    with pytest.raises(ArcvaeError, match="UD_German-GSD") as refusal:
+        arcvae.treebank("de_gsd")
+    assert "es_gsd" not in str(refusal.value)
+
+
+def serve_release(site, version, text):
+    folder = site / "UD_Welsh-CCG/archive/refs/tags"
+    folder.mkdir(parents=True, exist_ok=True)
+    with zipfile.ZipFile(folder / f"r{version}.zip", "w") as archive:
+        for name in ("cy-ud-train.conllu", "cy-ud-dev.conllu", "cy-ud-test.conllu", "LICENSE.txt"):
+            archive.writestr(f"UD_Welsh-CCG-r{version}/{name}", text)
+        archive.writestr(f"UD_Welsh-CCG-r{version}/not-to-release/cy-ud-train.conllu", "a draft")
+    return folder / f"r{version}.zip"
+
+
+def test_any_repository_is_downloaded_at_a_stated_release(served):
+    archive = serve_release(served.parents[1], UD_VERSION, PLAIN)
+    serve_release(served.parents[1], "2.8", PLAIN + PLAIN)
+    usual, older = arcvae.treebank("UD_Welsh-CCG"), arcvae.treebank("UD_Welsh-CCG@2.8")
+    assert (len(usual.train), len(older.train)) == (2, 4) and UD_VERSION in usual.note and "2.8" in older.note
+    archive.unlink()
+    assert arcvae.treebank("UD_Welsh-CCG") == usual
+    assert (download.cache_folder() / "UD_Welsh-CCG-2.8/LICENSE.txt").exists()
+
+
+def test_a_repository_that_cannot_be_had_leaves_nothing_in_the_cache(served):
+    with pytest.raises(ArcvaeError, match="HTTP 404"):
+        arcvae.treebank("UD_Welsh-CCG")
+    serve_release(served.parents[1], UD_VERSION, PLAIN).write_text("a login page")
+    with pytest.raises(ArcvaeError, match=r"could not download.*zip"):
+        arcvae.treebank("UD_Welsh-CCG")
+    assert not list(download.cache_folder().iterdir())
+
+
+def test_a_local_copy_of_a_repository_claims_no_release(served, tmp_path, monkeypatch):
+    arcvae.write(NUMBERED, tmp_path / "mine/UD_Welsh-CCG/cy-ud-test.conllu")
+    monkeypatch.setenv("ARCVAE_DATA", str(tmp_path / "mine"))
+    assert UD_VERSION not in arcvae.treebank("UD_Welsh-CCG").note
+    with pytest.raises(ArcvaeError, match="HTTP 404"):
+        arcvae.treebank("UD_Welsh-CCG@2.8")

@@ -192,7 +192,10 @@ def test_profile_converged_reads_a_file_of_vectors_for_english_alone(bank, file,
     assert "2/2 fr_mine" in said, "both languages are in one queue"
     assert "or less if runs stop early" in said
     with pytest.raises(ArcvaeError, match=r"no such file.*english_vectors"):
-        run_grid("converged", **options)
+        run_grid("converged", english_vectors=tmp_path / "missing.txt", retrain=True, **options)
+
+    english, _ = run_grid("converged", scheduler="inline", **options).records
+    assert not english["data"]["vectors"], "the default file does not ship, so training does without it"
 
 
 def test_the_paper_profile_has_a_treebank_for_each_language_and_its_alpha():

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 
 import pandas as pd
 import pytest
@@ -7,7 +8,17 @@ import pytest
 from arcvae import ArcvaeError, ArcvaeWarning
 from arcvae.experiments import Results, published
 from arcvae.experiments.claims import CLAIM_COLUMNS
-from arcvae.views import Report, claims_figure, finding, learning_curves, lengths_figure, save_table, table
+from arcvae.experiments.layout import with_gains
+from arcvae.views import (
+    Report,
+    claims_figure,
+    finding,
+    learning_curves,
+    lengths_figure,
+    reproduction,
+    save_table,
+    table,
+)
 
 AWKWARD = r"=<b>|$\oops$ 5%_&"
 pytestmark = pytest.mark.slow
@@ -39,7 +50,7 @@ def test_a_table_keeps_text_as_text_in_every_format(tmp_path):
     assert rows[:2] == [[f"'{AWKWARD}", "gain", "count"], [f"'{AWKWARD}", "-1.234", "1200"]]
     assert r"| =\<b\>\|\$\\oops\$ 5%_\& | −1.23 | 1,200 |" in (tmp_path / "t.md").read_text(encoding="utf-8")
     latex = (tmp_path / "t.tex").read_text(encoding="utf-8")
-    assert r"\textbar{}\$\textbackslash{}oops\$ 5\%\_\& & -1.23 & 1200 \\" in latex and r"b & -- & 3 \\" in latex
+    assert r"\textbar{}\$\textbackslash{}oops\$ 5\%\_\& & $-$1.23 & 1,200 \\" in latex and r"b & -- & 3 \\" in latex
     assert "<b>" not in table(frame).to_html()
 
 
@@ -90,10 +101,11 @@ def test_a_treebanks_name_cannot_mark_a_page_as_unfinished(grid, tmp_path):
 @pytest.mark.parametrize(
     ("ours", "verdict", "shown", "words"),
     [
-        ((0.7, 0.4, 1.0), "holds", "**holds** |", "a beats b by 0.70 (0.40 to 1.00) UAS over 2 treebanks"),
-        ((0.2, 0.1, 0.3), "holds", "**holds, but smaller**", "a beats b by 0.20"),
-        ((-2, -3, -1), "contradicted", "**contradicted**", "a is 2.00 (1.00 to 3.00) UAS behind b"),
-        ((0.2, -1, 1.4), "inconclusive", "| inconclusive", "(−1.00 to 1.40) UAS over 2 treebanks, which may be chance"),
+        ((0.7, 0.4, 1.0), "holds", "reproduced", r"a .*0\.70.* ahead of b.*0\.40 to 1\.00"),
+        ((0.2, 0.1, 0.3), "holds", "not reproduced", r"a .*0\.20.* ahead of b"),
+        ((0.1, -0.1, 0.3), "inconclusive", "not reproduced", r"a .*0\.10.* ahead of b.*chance"),
+        ((-2, -3, -1), "contradicted", "not reproduced", r"a .* 2\.00.* behind b.* 1\.00 to 3\.00"),
+        ((-0.2, -1.4, 1), "inconclusive", "cannot tell", r"a .* 0\.20.* behind b.*−1\.00 to 1\.40.*chance"),
     ],
 )
 def test_a_headline_and_a_finding_speak_of_the_mean(tmp_path, ours, verdict, shown, words):
@@ -102,8 +114,18 @@ def test_a_headline_and_a_finding_speak_of_the_mean(tmp_path, ours, verdict, sho
     report.headline("It | works", claims, "at night")
     report.close()
     [row] = [line for line in (tmp_path / "README.md").read_text(encoding="utf-8").splitlines() if "at night" in line]
-    assert row.startswith(r"| [It \| works](<page/README.md>) (T) | 0.50 |") and shown in row
-    assert words in finding(claims, "a", "b")
+    assert row.startswith(r"| [It \| works](<page/README.md>) (T) | 0.50 |") and f"| {shown} |" in row
+    assert re.match(words, finding(claims, "a", "b"))
+    opening = reproduction(claims, "a", "b")
+    assert opening.lower().startswith(shown) and "0.50" in opening
+
+
+def test_a_table_for_a_paper_has_a_caption_and_each_columns_best_in_bold(tmp_path):
+    scores = pd.DataFrame({"ours": ["base", "new"], "x": [80.0, 81.5], "y": [70.004, 70.0]})
+    save_table(with_gains(scores, "base"), tmp_path / "t", "At 10% labelled.")
+    latex = (tmp_path / "t.tex").read_text(encoding="utf-8")
+    assert r"\caption{At 10\% labelled.}" in latex
+    assert re.findall(r"textbf\S* ([\d.]+)", latex) == ["70.00", "81.50", "70.00", "75.75"]
 
 
 def test_a_released_manifests_pages_stay_beside_a_new_one(grid, tmp_path):

@@ -16,7 +16,7 @@ from arcvae.runtime.errors import ArcvaeError, warn
 from arcvae.runtime.files import PathLike, write_text
 from arcvae.views.escaping import in_markdown
 from arcvae.views.export import save_figure
-from arcvae.views.reporting.sentences import with_span
+from arcvae.views.reporting.sentences import outcome, overall, with_span
 from arcvae.views.reporting.tables import save_table, table, to_markdown
 
 MARK = "<!-- Written by arcvae's notebooks, which will overwrite any change. -->"
@@ -36,10 +36,11 @@ PAGE_ORDER = [
 ]
 SCOREBOARD_HEAD = "| The papers claim | Published | Ours | Verdict | Measured on |\n| - | -: | -: | - | - |\n"
 HOW_TO_READ = (
-    "Figures are gains in test UAS unless a row says otherwise, with 95% intervals. A claim *holds* if the whole "
-    "interval is on its side, is *contradicted* if the whole interval is on the other, and is otherwise "
-    "*inconclusive*. W&T is Wang & Tu (2020) and C&T is Corro & Titov (2019). The intervals are not corrected for "
-    "their number, and with one language and one seed they cover only the choice of test sentences."
+    "Figures are gains in test UAS, the percentage of words with the right head, unless a row says otherwise. "
+    "Ours have 95% intervals. A claim is *not reproduced* if our whole interval is below the published figure. "
+    "Otherwise it is *reproduced* if the whole interval shows a gain. W&T is Wang & Tu (2020) and C&T is "
+    "Corro & Titov (2019). The intervals are not corrected for their number, and with one language and one seed "
+    "they cover only the choice of test sentences."
 )
 
 
@@ -63,25 +64,29 @@ class Report:
         self._notes = list(dict.fromkeys(note for part in parts for note in part.notes()))
         self._records = [record for part in parts for record in part.records]
         self._folder = Path(folder, name) if folder else None
+        self._answer = ""  # in Markdown
         self._body: list[str] = []  # the page's paragraphs, in Markdown
         missing = sum(len(part.untrained) + len(part.failures) for part in parts)
         self._entry: dict[str, Any] = {"title": title, "missing": missing, "answer": "", "headlines": []}
         if missing:
             _show(f"INCOMPLETE: this page lacks {counted(missing, 'run')}; see the notes at its end.")
 
-    def answer(self, *sentences: str) -> None:
-        """What the page comes to. It stands under the title, and in the README."""
-        self._entry["answer"] = " ".join([self._caveat, *sentences]).strip()
-        _show(self._entry["answer"], "font-size: 1.15em")
+    def answer(self, *sentences: str, apart: bool = False) -> None:
+        """What the page comes to. It stands under the title, and in the README. With `apart`, it is a list."""
+        lines = list(filter(None, [self._caveat, *sentences]))
+        self._entry["answer"] = " ".join(lines)
+        if apart:
+            self._answer = "\n".join(f"- {in_markdown(line)}" for line in lines)
+            _show("\n".join(f"• {line}" for line in lines), "font-size: 1.1em")
+        else:
+            self._answer = in_markdown(self._entry["answer"])
+            _show(self._entry["answer"], "font-size: 1.1em")
 
     def headline(self, statement: str, claims: pd.DataFrame, conditions: str) -> None:
         """Put the last row of a table from `Results.claim`, which is the mean if there is one, on the scoreboard."""
         if claims.empty:
             return
-        row = json.loads(claims.round(4).iloc[-1].to_json())
-        theirs = claims.dropna(subset="published")
-        if row["published"] is None and not theirs.empty:  # the paper has fewer languages
-            row |= {"published": theirs["published"].mean(), "source": theirs["source"].iloc[0]}
+        row = json.loads(overall(claims).round(4).iloc[0].to_json())
         self._entry["headlines"].append(row | {"claim": statement, "conditions": conditions})
 
     def table(self, name: str, frame: pd.DataFrame, caption: str) -> None:
@@ -92,7 +97,7 @@ class Report:
         _show(caption)
         display(table(frame))
         if self._folder:
-            save_table(frame, self._folder / name)
+            save_table(frame, self._folder / name, caption)
             self._body += [f"{in_markdown(caption)} ([csv](<{name}.csv>))", to_markdown(frame)]
 
     def figure(self, name: str, figure: Figure, caption: str) -> None:
@@ -110,7 +115,7 @@ class Report:
         _show("\n".join(self._notes))
         if self._folder:
             notes = [f"From the notebook {self._folder.name}, which gives the method and our departures.", *self._notes]
-            opening = [f"# {in_markdown(self._entry['title'])}", in_markdown(self._entry["answer"])]
+            opening = [f"# {in_markdown(self._entry['title'])}", self._answer]
             listed = "\n".join(f"- {in_markdown(note)}" for note in notes)
             _write_readme(self._folder, [*opening, *self._body, "## Notes", listed, "[All the reports](../README.md)"])
             enter_in_manifest(self._folder, self._records, **self._entry)
@@ -148,11 +153,7 @@ def _headline(page: str, row: dict[str, Any]) -> str:
     claim = _link(row["claim"], page)
     if row["source"]:
         claim += f" ({in_markdown(row['source'])})"
-    verdict = row["verdict"]
-    if verdict == "holds" and high < theirs:
-        verdict += ", but smaller"
-    if verdict != "inconclusive":
-        verdict = f"**{verdict}**"
+    verdict = outcome(row["verdict"], high, theirs)
     published = "–" if pd.isna(theirs) else f"{theirs:.2f}"
     return f"| {claim} | {published} | {with_span(ours, low, high)} | {verdict} | {in_markdown(row['conditions'])} |"
 

@@ -10,12 +10,15 @@ from arcvae.runtime.files import PathLike, write_text
 from arcvae.views.escaping import in_csv, in_latex, in_markdown
 
 _VERDICT_COLOURS = {"holds": "#0072b22e", "contradicted": "#d55e002e"}  # translucent, for light and dark themes
+# Plain \textbf is wider than other digits, which would shift the decimal point out of line.
+_LATEX_BOLD = r"\textbf{{\fontseries{{b}}\selectfont {}}}"
 
 
 def table(frame: pd.DataFrame) -> Any:
     """A pandas Styler with two decimals and no row numbers. Text stays text, even if it looks like HTML or TeX."""
     styler = frame.reset_index(drop=True).style.hide()
-    styler.format(_floats(frame, "{:z,.2f}"), precision=2, thousands=",", na_rep="–", escape="html")
+    floats = dict.fromkeys(frame.select_dtypes("floating"), "{:z,.2f}")  # or a small loss would show as -0.00
+    styler.format(floats, precision=2, thousands=",", na_rep="–", escape="html")
     words = [name for name in frame if not _has_numbers(frame, name)]
     styler.set_table_styles({name: [{"selector": "", "props": "text-align: left"}] for name in words})
     if "verdict" in frame:
@@ -25,30 +28,46 @@ def table(frame: pd.DataFrame) -> Any:
     return styler.format_index(escape="html", axis=1).set_table_attributes('class="tex2jax_ignore mathjax_ignore"')
 
 
-def save_table(frame: pd.DataFrame, stem: PathLike) -> None:
-    """Write STEM.csv, STEM.md and STEM.tex. The last needs the LaTeX package booktabs."""
-    write_text(f"{stem}.csv", _escaped(frame, in_csv).round(4).to_csv(index=False, lineterminator="\n"))
+def save_table(frame: pd.DataFrame, stem: PathLike, caption: str = "") -> None:
+    """Write STEM.csv, STEM.md and STEM.tex. The last needs the package booktabs, and with a caption is a float."""
+    as_text = frame.map(lambda cell: in_csv(cell) if isinstance(cell, str) else cell)
+    as_text = as_text.rename(columns=lambda name: in_csv(str(name)))
+    write_text(f"{stem}.csv", as_text.round(4).to_csv(index=False, lineterminator="\n"))
     write_text(f"{stem}.md", to_markdown(frame) + "\n")
-    cells = _escaped(frame, in_latex, r"\textbf{{{}}}")
-    styler = cells.style.hide().format(_floats(cells, "{:z.2f}"), precision=2, na_rep="--")
-    write_text(f"{stem}.tex", styler.to_latex(hrules=True, column_format="".join(_alignments(frame, "r", "l"))))
+    write_text(f"{stem}.tex", to_latex(frame, caption) + "\n")
 
 
 def to_markdown(frame: pd.DataFrame) -> str:
-    cells = _escaped(frame, in_markdown, "**{}**").astype(object)
-    rows = [list(cells.columns), _alignments(frame, "-:", "-"), *cells.itertuples(index=False)]
-    return "\n".join("| " + " | ".join(map(_shown, row)) + " |" for row in rows)
+    titles, *rows = _cells(frame, in_markdown, "**{}**")
+    return "\n".join(f"| {' | '.join(row)} |" for row in [titles, _alignments(frame, "-:", "-"), *rows])
 
 
-def _floats(frame: pd.DataFrame, form: str) -> dict[Any, Any]:
-    """Pandas' own precision would show a small loss as -0.00."""
-    return dict.fromkeys(frame.select_dtypes("floating"), form)
+def to_latex(frame: pd.DataFrame, caption: str = "") -> str:
+    """Numbers have two decimals and stand to the right, so their points are in line."""
+    titles, *rows = (" & ".join(row) + r" \\" for row in _cells(frame, in_latex, _LATEX_BOLD))
+    columns = "".join(_alignments(frame, "r", "l"))
+    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", titles, r"\midrule", *rows]
+    lines += [r"\bottomrule", r"\end{tabular}"]
+    if caption:
+        lines = [r"\begin{table}", r"\centering", rf"\caption{{{in_latex(caption)}}}", *lines, r"\end{table}"]
+    return "\n".join(lines)
+
+
+def _cells(frame: pd.DataFrame, escape: Callable[[str], str], bold: str) -> list[list[str]]:
+    """As text, with the columns' titles for a first row."""
+    rows = [[escape(_shown(cell)) for cell in row] for row in frame.astype(object).itertuples(index=False)]
+    for row, name in frame.attrs.get("bold", ()):
+        column = list(frame).index(name)
+        rows[row][column] = bold.format(rows[row][column])
+    return [[escape(str(name)) for name in frame], *rows]
 
 
 def _shown(cell: Any) -> str:
     if isinstance(cell, str):
         return cell
-    return "–" if pd.isna(cell) else format(cell, "z,.2f" if isinstance(cell, float) else ",").replace("-", "−")
+    if pd.isna(cell):
+        return "–"
+    return format(cell, "z,.2f" if isinstance(cell, float) else ",").replace("-", "−")
 
 
 def _alignments(frame: pd.DataFrame, numbers: str, words: str) -> list[str]:
@@ -57,14 +76,3 @@ def _alignments(frame: pd.DataFrame, numbers: str, words: str) -> list[str]:
 
 def _has_numbers(frame: pd.DataFrame, name: str) -> bool:
     return is_numeric_dtype(frame[name]) or any(column == name for _, column in frame.attrs.get("bold", ()))
-
-
-def _escaped(frame: pd.DataFrame, escape: Callable[[str], str], bold: str = "{}") -> pd.DataFrame:
-    frame = frame.reset_index(drop=True)
-    escaped = frame.copy()
-    for name in frame:
-        if not is_numeric_dtype(frame[name]):
-            escaped[name] = frame[name].map(lambda cell: escape(cell) if isinstance(cell, str) else cell)
-    for row, column in frame.attrs.get("bold", ()):
-        escaped.at[row, column] = bold.format(escaped.at[row, column])
-    return escaped.rename(columns=lambda name: escape(str(name)))
