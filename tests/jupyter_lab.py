@@ -50,7 +50,7 @@ def listening_address(runtime_folder):
 
 @contextmanager
 def server(folder, python=sys.executable):
-    """Yields its address and token. It keeps its own settings, and asks nothing of the internet."""
+    """Yields its address, token and process. It keeps its own settings, and asks nothing of the internet."""
     state, token = folder / ".jupyter", uuid.uuid4().hex
     settings = {
         "notebook-extension/tracker": {"windowingMode": "none"},
@@ -74,7 +74,7 @@ def server(folder, python=sys.executable):
             while not (address := listening_address(state / "run")):
                 assert process.poll() is None and time.monotonic() < deadline, "JupyterLab did not start"
                 time.sleep(0.2)
-            yield address, token
+            yield address, token, process
         finally:
             process.terminate()
 
@@ -123,6 +123,10 @@ class Lab:
             return wait ? (await done).content.evalue ?? null : null;
         }"""
         return self.page.evaluate(script, [code, wait])
+
+    def resize(self, width, height):
+        self.page.set_viewport_size({"width": width, "height": height})
+        self.page.wait_for_timeout(400)  # for the views to notice
 
     def theme(self, name):
         self.command("apputils:change-theme", theme=f"JupyterLab {name}")
@@ -199,8 +203,10 @@ class Widget:
 
 @contextmanager
 def open_lab(folder, width=1280, height=720, scale=1, python=sys.executable):
-    with server(folder, python) as (address, token), sync_playwright() as playwright:
+    with server(folder, python) as (address, token, process), sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=find_browser(), args=OFFLINE)
         page = browser.new_page(viewport={"width": width, "height": height}, device_scale_factor=scale)
-        yield Lab(page, folder, address, token)
+        lab = Lab(page, folder, address, token)
+        lab.process = process
+        yield lab
         browser.close()

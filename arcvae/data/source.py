@@ -77,6 +77,14 @@ class Source:
                     cells[place] = value
         return replace(self, text=_joined(rows))
 
+    def with_cells(self, values: Mapping[tuple[str, int], str]) -> "Source":
+        """With those values, each by its column's name and its word's number. Columns that it lacks are skipped."""
+        rows, words = self.cells()
+        for (name, word), value in values.items():
+            if name in self.columns:
+                words[word - 1][self.columns.index(name)] = value
+        return replace(self, text=_joined(rows))
+
     def cells(self) -> tuple[Rows, Rows]:
         """Those of every line, and the same lists for the words alone."""
         rows = [line.split("\t") for line in self.text.split("\n")]

@@ -17,6 +17,8 @@ from arcvae.experiments import claims
 from arcvae.experiments.claims import CLAIM_COLUMNS, IDENTICAL, Systems, claim_row, place_of, published_gain
 from arcvae.experiments.execution.jobs import PREDICTIONS
 from arcvae.experiments.layout import languages, with_deviations
+from arcvae.experiments.profiles import language_of
+from arcvae.experiments.published import sizes as paper_sizes
 from arcvae.experiments.records import Measurements, Record, counted, system_of
 from arcvae.experiments.variants import VARIANTS
 from arcvae.parsing.parser import Parser, load
@@ -60,6 +62,10 @@ class Results(Measurements):
         )
         both.folders = self.folders | other.folders
         return both
+
+    def has(self, method: str) -> bool:
+        """Whether any run is of that row."""
+        return self._row(method) in map(system_of, self.records)
 
     def runs(self) -> pd.DataFrame:
         """One row per run. Scores are on test data unless their name says otherwise."""
@@ -258,6 +264,20 @@ class Results(Measurements):
         words.append(counted(len({record["seed"] for record in self.records}), "seed"))
         return ", ".join(words)
 
+    def size_beside_paper(self) -> str:
+        """A sentence on the treebanks' sizes, beside Wang & Tu's of the same languages, or else all of theirs."""
+        if not self.records:
+            return ""
+        ours = self.sizes().set_index("ours").loc[["labelled", "unlabelled"]].sum()
+        theirs = paper_sizes().set_index("published").loc["training"]
+        shared = theirs.filter({language_of(record["treebank"]["name"]) for record in self.records})
+        if len(shared):
+            theirs = shared
+        return (
+            f"Our data has {_span(ours)} training sentences to a treebank and the paper's has {_span(theirs)}, "
+            "so compare gains, not scores."
+        )
+
     def notes(self) -> list[str]:
         """What a reader of the tables must know: where they come from, what is missing, and how the data was split."""
         notes = super().notes() + self._training_notes()
@@ -350,6 +370,12 @@ class Results(Measurements):
     def _tidy(self, table: pd.DataFrame) -> pd.DataFrame:
         """The labelled share gets a column only where it varies."""
         return table if Systems(self.records).shares_vary else table.drop(columns="labelled")
+
+
+def _span(counts: Any) -> str:
+    if counts.min() == counts.max():
+        return f"{counts.min():,}"
+    return f"{counts.min():,} to {counts.max():,}"
 
 
 def _identity(record: Record) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from arcvae.core.batch import RESERVED, Batch, Corpus, Indexer
+from arcvae.core.batch import RESERVED, UNKNOWN, Batch, Corpus, Indexer
 from arcvae.core.device import mixed_precision
 from arcvae.core.method import Method
 from arcvae.core.network import LabelScorer
@@ -102,7 +102,12 @@ class Encoding:
     @torch.no_grad()
     def evidence(self) -> np.ndarray | None:
         """r: the log-probability that each head gives each word. None without such a decoder."""
-        return _first(self.method.evidence(self.batch, self.states))
+        r = self.method.evidence(self.batch, self.states)
+        if r is None:
+            return None
+        # The decoder has one class for all the words that it lacks, so any one of them gets only its share of that.
+        is_rare = (self.batch.targets == UNKNOWN)[..., None]
+        return _first(r - is_rare * math.log(max(self.method.vocabulary.other_targets, 1)))
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the model's answers for this sentence, in place of the model."""

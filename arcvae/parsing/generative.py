@@ -110,6 +110,7 @@ def sample_dependents(parse: Parse, head: int, count: int, seed: int | None) -> 
 def generated_dependents(vae: Any, z: np.ndarray, count: int) -> list[tuple[str, float]]:
     """The words that the decoder finds likeliest under a head with this z, and their probabilities."""
     log_p = vae.log_p_dependents(torch.from_numpy(z).to(vae.decoder.unigram))
+    log_p[UNKNOWN] = -torch.inf  # it stands for thousands of words, of which none is likely
     chances, rows = log_p.exp().topk(min(count, len(log_p)))
     names = _target_names(vae)
     return [(names[row], chance) for row, chance in zip(rows.tolist(), chances.tolist(), strict=True)]

@@ -74,6 +74,19 @@ class Fault(NamedTuple):
     words: tuple[int, ...]  # a change to one of them may mend it
 
 
+def in_words(rule: str) -> str:
+    relation, demand = rule.split()
+    meanings = {
+        "tag": f"this tag cannot go with {relation}",
+        "dependents": f"a word with {relation} takes no such dependent",
+        "direction": f"{relation} must go from left to right",
+        "once": f"a head has at most one {relation}",
+        "head": f"{relation} cannot have this head",
+        "crossing": "punctuation must not cross another arc",
+    }
+    return meanings.get(demand, f"{relation} cannot be used like this")
+
+
 def tag_rule(relation: str, tag: str | None) -> str | None:
     """The rule that forbids this pair, if one does. Tags of another tag set are not judged."""
     if tag == "PUNCT":

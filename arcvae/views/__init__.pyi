@@ -12,6 +12,7 @@ from .reporting.sentences import finding as finding
 from .reporting.sentences import reproduction as reproduction
 from .reporting.tables import save_table as save_table
 from .reporting.tables import table as table
+from .widgets.annotation import annotate as annotate
 from .widgets.autoencoder import Autoencoder as Autoencoder
 from .widgets.comparison import comparison as comparison
 from .widgets.latent import latent_space as latent_space

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,17 +13,21 @@ from arcvae.data.plain_text import split_again
 from arcvae.data.raw_text import read_raw_text
 from arcvae.data.reading import write
 from arcvae.data.sentence import Sentence
+from arcvae.data.splits import fingerprint
 from arcvae.data.summary import check
 from arcvae.data.surface import shows_spacing, tokens_of
+from arcvae.methods.identity import digest
 from arcvae.parsing.confidence import calibrate
+from arcvae.parsing.correcting import trees_in
 from arcvae.parsing.parser import Parser
 from arcvae.runtime.errors import ArcvaeError, error_at, warn
-from arcvae.runtime.files import PathLike
+from arcvae.runtime.files import PathLike, file_hash, write_text
 from arcvae.text.tokens import Token
 from arcvae.training.prepare import learn_tokeniser
 from arcvae.views.reporting.tables import table
 
 MAX_CAUSES = 5
+INPUTS = "inputs.txt"  # in the folder of a round: a hash of its files and choices
 _PARTICULARS = re.compile(r"""'[^']*'|"[^"]*"|\d[\d,]*""")
 
 
@@ -88,6 +92,34 @@ def calibrate_like(parser: Parser, trial: Parser, trees: Sequence[Sentence]) -> 
     parser.temperatures = trial.temperatures
     parser.tail = trial.tail
     parser.record.update(temperatures=trial.temperatures, tail=trial.tail)
+
+
+def round_folder(out: PathLike, files: Iterable[PathLike], *choices: Any) -> Path:
+    """The folder of the round that had these very files and choices, so that its models serve again, or a new one."""
+    inputs = digest([[file_hash(file) for file in files], choices])
+    for number in count(1):
+        folder = Path(out, f"round-{number}")
+        if not folder.exists():
+            write_text(folder / INPUTS, inputs)
+        if (folder / INPUTS).exists() and (folder / INPUTS).read_text(encoding="utf-8") == inputs:
+            break
+    return folder
+
+
+def has_learnt(parser: Parser, trees: Sequence[Sentence]) -> bool:
+    """Whether it was trained on just these."""
+    return parser.record["data"]["labelled"]["hash"] == fingerprint([tree for tree in trees if tree.has_heads])
+
+
+def with_corrections(trees: Sequence[Sentence], file: PathLike) -> list[Sentence]:
+    """Also the file's trees, except those that have been copied among the others already."""
+    known = {tuple(tree.words) for tree in trees if tree.has_heads}
+    return [*trees, *(tree for tree in trees_in(file) if tuple(tree.words) not in known)]
+
+
+def newest(path: Path) -> Path:
+    """The last in the series of names that `unused` gives."""
+    return list(takewhile(Path.exists, _names(path)))[-1]
 
 
 def unused(path: Path) -> Path:

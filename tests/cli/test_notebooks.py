@@ -144,6 +144,6 @@ def test_progress_reaches_the_terminal_and_is_not_red_in_the_executed_copy(tmp_p
 def test_the_lab_opens_on_the_start_page_and_keeps_a_users_work(tmp_path):
     (lesson := tmp_path / "learn/1_trees.ipynb").parent.mkdir()
     lesson.write_text("my answers")
-    with server(tmp_path) as (address, token), urlopen(f"{address}?token={token}") as page:
+    with server(tmp_path) as (address, token, _), urlopen(f"{address}?token={token}") as page:
         assert page.url.startswith(f"{address}lab/tree/start.ipynb")
     assert (tmp_path / "start.ipynb").exists() and lesson.read_text() == "my answers"

@@ -8,6 +8,8 @@ import pytest
 from jupyter_lab import SENTENCES, Widget, find_browser, open_lab
 from playwright.sync_api import expect
 
+import arcvae
+
 CELLS = [
     f"""import arcvae
 from arcvae import views
@@ -24,9 +26,13 @@ gold = arcvae.Sentence(gold.words, heads=[*gold.heads[:6], 1], labels=["iobj", *
 bank = type(bank)(**vars(bank) | {"dev": bank.dev[:30]})
 views.training_monitor(None, texts[2:], treebank=bank, settings=schedule)""",
     'pair = views.comparison(weak, "english", arcvae.load("english").parse(texts) + bank.dev)\npair',
-    'views.perturb_and_parse("english", ["She saw the man with the telescope"])',
+    'views.perturb_and_parse("english", ["She saw the man with the telescope", ["a"] * 61, "Owls sleep"])',
+    'views.annotate("english", ["She saw the man with the telescope.", "Time flies.", *texts[1:4]], "mine.conllu")',
+    """many = [arcvae.load("english").parse(["The dog sleeps"])[0]] * 150
+many[130] = gold
+views.arc_posterior("english", many)""",
 ]
-AUTOENCODER, POSTERIOR, GOLD, LATENT, MONITOR, COMPARISON, PERTURBATION = VIEWS = range(7)
+AUTOENCODER, POSTERIOR, GOLD, LATENT, MONITOR, COMPARISON, PERTURBATION, ANNOTATION, MANY = VIEWS = range(9)
 AMBIGUOUS = "She saw the man with the telescope"
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("browser")]
 expect.set_options(timeout=60_000)
@@ -98,13 +104,70 @@ def test_the_autoencoder_prices_another_head_and_hides_words(lab):
     view.click_word(3)
     expect(view.find(".av-table")).to_contain_text(re.compile("Head of “.the.”"))
     view.click(".av-z[data-value='2'] rect")
-    expect(view.root).to_contain_text(re.compile(r"With “.saw.” as its head.*The loss rises by \d"))
+    expect(view.root).to_contain_text(re.compile(r"With “.saw.” as the head.*the loss rises by \d"))
     view.press("Student and teacher")
     assert not view.arcs(".av-red")
     view.click_word(2)
     assert view.words()[1::7] == ["saw", "???"] and view.arcs(".av-red")
+    assert view.find(".av-red text:has-text('✗')").count() == len(view.arcs(".av-red"))
+    view.click(".av-arc text", force=True)
+    assert not view.find(".av-problem").text_content()
     view.click_word(2, last=True)
     assert "???" not in view.words()
+    view.press("Round trip")
+
+
+def test_on_a_projector_nothing_scrolls_sideways_and_a_click_is_answered_in_sight(lab):
+    lab.resize(1024, 576)
+    try:
+        for number in VIEWS:
+            view = Widget(lab, number)
+            view.settle()
+            assert [fault for fault in view.faults() if "px high" not in fault] == [], number
+        view = Widget(lab, AUTOENCODER)
+        view.click_word(3)
+        view.click(".av-z[data-value='1'] rect")
+        expect(view.find(".av-outcome:has-text('the loss rises')")).to_be_in_viewport(ratio=1)
+        expect(view.find(".av-z[data-value='1']")).to_be_in_viewport(ratio=1)
+    finally:
+        lab.resize(1280, 720)
+
+
+def test_a_tree_is_corrected_by_mouse_and_by_keyboard_and_saved_at_once(lab):
+    view = Widget(lab, ANNOTATION)
+    other = 4 if view.arcs()[7] == 2 else 2
+    view.click_word(7)
+    view.click_word(other)
+    assert view.arcs(".av-ink") == {7: other}
+    view.pick("relation", "nmod:poss")
+    view.press("Done")
+    [saved] = arcvae.read(lab.folder / "mine.conllu")
+    assert (saved.heads[6], saved.labels[6]) == (other, "nmod:poss") and view.words() == ["Time", "flies", "."]
+
+    view.click_word(1)
+    view.keys("ArrowRight", "t")
+    lab.page.keyboard.type("NOUN")
+    view.keys("Enter", "l", "Control+a")
+    lab.page.keyboard.type("fly agaric")
+    view.keys("Enter", "ArrowLeft", "r")
+    lab.page.keyboard.type("compound")
+    view.keys("Enter", "d")
+    _, second = arcvae.read(lab.folder / "mine.conllu")
+    assert (second.tags[1], second.lemmas[1], second.labels[0]) == ("NOUN", "fly agaric", "compound")
+    for number in "234":
+        view.pick("sentence", number)
+        assert not view.faults()
+
+
+def test_among_many_sentences_one_is_reached_by_number_or_by_its_error(lab):
+    view = Widget(lab, MANY)
+    view.find("[data-set=number]").fill("101")
+    view.keys("Enter")
+    expect(view.find("[data-set=sentence] option").first).to_have_text("101 of 150")
+    view.press("Next error")
+    assert view.arcs(".av-red") and view.words()[0] == "She" and not view.faults()
+    view.press("Next error")
+    expect(view.find(".av-problem")).to_contain_text("no later")
 
 
 def test_typing_and_hovering_need_no_more_than_they_should(lab):
@@ -176,6 +239,11 @@ def test_the_save_menu_downloads_each_format(lab):
         with lab.page.expect_download() as download:
             view.pick("download", kind)
         assert download.value.suggested_filename.endswith(kind) and download.value.path().read_bytes().startswith(start)
+    view.press("Word alone")
+    with lab.page.expect_download() as other:
+        view.pick("download", "tex")
+    view.press("Whole tree")
+    assert other.value.suggested_filename != download.value.suggested_filename
 
 
 def test_gold_marks_wrong_heads_and_wrong_relations(lab):
@@ -228,10 +296,15 @@ def test_the_map_zooms_and_pans_by_mouse(lab):
 
 def test_the_chart_plays_and_explains_itself(lab):
     view = Widget(lab, PERTURBATION)
+    view.pick("sentence", "0")
+    view.click("[aria-label='The next sentence']")
+    assert view.words() == ["Owls", "sleep"], "the sentence between them is too long"
     view.fill("text", "Owls sleep here")
     assert view.find(".av-cell").first.bounding_box()["width"] > 60
     view.click("[data-play]")
     expect(view.find(".av-story")).to_contain_text(re.compile(r"Going up: spans of 2 words.*\] \+ \["))
+    lab.page.wait_for_timeout(1500)
+    expect(view.find(".av-story")).to_contain_text("spans of 2 words", timeout=1)  # there is time to read it
     view.click("[data-play]")
     assert not view.arcs() and view.find(".av-cell.av-orange").count() and not view.find(".av-playing").count()
     view.fill("step", "5")
@@ -254,7 +327,7 @@ def test_the_monitor_overlays_two_runs_and_names_the_collapse(lab):
         view.fill("beta_z", weight)
         view.press("Start")
         expect(view.root).to_contain_text("Finished.")
-        assert ("z has collapsed" in view.root.inner_text()) == (weight == "1")
+        assert view.find(".av-alarm:has-text('collapse: z')").count() == (weight == "1")
     assert view.find(".av-panel:has-text('KL of z') .av-series").count() == 2 and not view.faults()
     expect(view.root).to_contain_text(re.compile("β z 0,.*β z 1,"))
     view.fill("snapshot", "0")
@@ -270,6 +343,11 @@ def test_the_comparison_leads_from_a_bar_to_two_trees(lab):
     view.click(".av-table button >> nth=1")
     assert " ".join(view.words()).startswith(view.find(".av-table button bdi").nth(2).inner_text()[:20])
     assert view.arcs(".av-red").keys() & view.arcs(".av-blue").keys()
+    fixed = sum(
+        int(tip.split("\n")[1].split()[0])
+        for tip in view.find(".av-bar").evaluate_all("b => b.map(b => b.dataset.tip)")
+    )
+    expect(view.find("h4")).to_contain_text(re.compile(f"{fixed:,} heads fixed.*gold"))
     for number, text in enumerate(SENTENCES.values()):
         lab.python(f"pair.set(sentence={number})")
         expect(view.find(".av-word")).to_have_count(1 + len(text.split()))
@@ -308,17 +386,39 @@ def test_text_stands_out_in_both_themes(lab, theme, is_dark):
 
 
 def test_after_a_restart_each_view_is_a_picture_that_says_what_to_do(lab):
-    """This comes last, since it ends the kernel."""
+    """This and the next test come last, since they end the kernel and the server."""
     expect(lab.page.locator(".av-picture:visible")).to_have_count(0)
     lab.command("docmanager:save")
     lab.page.evaluate("window.jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
-    expect(lab.page.locator(".av-banner:has-text('Run this cell again')")).to_have_count(len(VIEWS))
+    expect(lab.page.locator(".av-banner:has-text('Run All Cells')")).to_have_count(len(VIEWS))
     assert Widget(lab, POSTERIOR).words()
 
     lab.page.evaluate("window.jupyterapp.shell.currentWidget.dispose()")
     lab.command("docmanager:open", path="widgets.ipynb")
     expect(lab.page.get_by_text("model not found")).to_have_count(len(VIEWS))
     expect(lab.page.get_by_text("model not found").locator("visible=true")).to_have_count(0)
-    expect(lab.page.locator(".av-awaits:has-text('Run this cell again') img:visible")).to_have_count(len(VIEWS))
-    of_jupyter = re.compile("^console: |Canceled future")  # it logs the lost models and its cancelled requests
-    lab.problems[:] = [problem for problem in lab.problems if not of_jupyter.search(problem)]
+    pictures = lab.page.locator(".av-awaits:has-text('Run All Cells') img:visible")
+    expect(pictures).to_have_count(len(VIEWS))
+    assert "Dependency arcs" in pictures.nth(MONITOR).get_attribute("alt"), "the monitor was saved with its run"
+    forget_jupyters_own_errors(lab)
+
+
+def test_an_explorer_comes_back_as_its_banner_says_and_notices_a_stopped_server(lab):
+    lab.page.evaluate("window.jupyterapp.shell.currentWidget.dispose()")
+    lab.run_all("explore/perturb_and_parse.ipynb")
+    Widget(lab, 0).settle()
+    lab.page.evaluate("window.jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    expect(lab.page.locator(".av-banner")).to_contain_text("Run All Cells")
+    lab.run_all("explore/perturb_and_parse.ipynb")
+    view = Widget(lab, 0)
+    view.fill("text", "Owls sleep")
+    assert view.words() == ["Owls", "sleep"]
+
+    lab.process.terminate()
+    expect(view.find(".av-banner")).to_contain_text(re.compile("server|has stopped"))
+    forget_jupyters_own_errors(lab)
+
+
+def forget_jupyters_own_errors(lab):
+    """It logs the lost models and its cancelled requests."""
+    lab.problems[:] = [problem for problem in lab.problems if not re.search("^console: |Canceled future", problem)]

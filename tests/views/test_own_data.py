@@ -4,7 +4,16 @@ from corpus import FRENCH, trees
 import arcvae
 from arcvae import ArcvaeError
 from arcvae.data.conllu import format_conllu
-from arcvae.views.own_data import File, calibrate_like, check_files, tokenisation, write_beside
+from arcvae.views.own_data import (
+    File,
+    calibrate_like,
+    check_files,
+    has_learnt,
+    round_folder,
+    tokenisation,
+    with_corrections,
+    write_beside,
+)
 
 TREES = "".join(format_conllu(trees(FRENCH * 5)))
 
@@ -52,3 +61,23 @@ def test_a_parser_of_all_the_trees_takes_the_calibration_of_its_trial(bank, trai
     assert whole.record["data"]["labelled"]["sentences"] == 60 and not whole.is_calibrated
     calibrate_like(whole, trial, bank.test)
     assert whole.is_calibrated and whole.temperatures == trial.temperatures
+
+
+def test_the_same_files_and_choices_find_their_round_again(file, tmp_path):
+    path = file(TREES)
+    (tmp_path / "out/round-1").mkdir(parents=True)
+    first = round_folder(tmp_path / "out", [path, ""], "fast")
+    other = round_folder(tmp_path / "out", [path, ""], "tiny")
+    assert (first.name, other.name) == ("round-2", "round-3")
+    assert round_folder(tmp_path / "out", [path, ""], "fast") == first
+    path.write_text(TREES + TREES, encoding="utf-8")
+    assert round_folder(tmp_path / "out", [path, ""], "fast").name == "round-4"
+
+
+def test_corrections_count_once_and_a_model_knows_whether_it_has_learnt_them(bank, train, tmp_path):
+    corrected, parser = tmp_path / "corrected.conllu", train(dev=[])
+    own = bank.train[:60]
+    assert has_learnt(parser, with_corrections(own, corrected))
+    arcvae.write(bank.train[58:63], corrected)
+    assert with_corrections(own, corrected) == bank.train[:63]
+    assert not has_learnt(parser, with_corrections(own, corrected))

@@ -172,6 +172,44 @@ def test_the_monitor_reports_a_failure():
     assert "Failed: training diverged" in failing.html
 
 
+def test_a_monitor_that_starts_stops_the_one_before_it():
+    endless = {"epochs": 10_000, "epoch_steps": 2}
+    first, second = (views.training_monitor(treebank="synthetic", settings=endless).start() for _ in range(2))
+    first.wait()
+    assert "Training…" in second.html and "Stopped" in first.html
+    second.stop().wait()
+
+
+def test_the_comparison_draws_the_gold_head_where_both_parsers_miss_it(parser):
+    [parse] = parser.parse([["The", "cook", "sees", "a", "box"]])
+    gold = Sentence(parse.words, heads=[5, *parse.heads[1:]], labels=parse.labels)
+    assert re.search(r'a1-5"[^>]*av-green', views.comparison(parser, parser, [gold]).html)
+
+
+def test_an_unknown_word_is_dearer_than_a_known_one_and_a_cheap_unlikely_head_is_explained(parser, bank):
+    trip = RoundTrip(arcvae.load("english").parse(["She ate the soup with a spurtle"])[0])
+    assert trip.rare == [7] and trip.reconstruction(trip.q).argmax() == 6
+
+    # This parser's prior is uniform, so some unlikely heads are cheap.
+    widget = views.Autoencoder(parser, bank.dev)
+    trip = RoundTrip(widget.parse)
+    saving = np.where(trip.q < 0.01, trip.loss(trip.q)[:, None] - trip.head_costs(), -np.inf)
+    row, head = np.unravel_index(saving.argmax(), saving.shape)
+    widget.set(arc=(row + 1, head))
+    assert "loss falls" in widget.html and "no learnt prior" in widget.html
+
+
+def test_in_the_english_model_likely_heads_are_cheap():
+    english = arcvae.load("english")
+    trips = list(map(RoundTrip, english.parse(arcvae.examples.sentences())))
+    cheap, unlikely = np.sum([trip.cheap_unlikely_heads() for trip in trips], 0)
+    assert cheap < 0.02 * unlikely and {"eats", "fork", "homework"} <= english.vocabulary.targets.keys()
+
+    widget = views.Autoencoder()
+    trip = RoundTrip(widget.parse)
+    assert trip.head_costs()[widget._word - 1].argmin() == trip.q[widget._word - 1].argmax()
+
+
 def test_a_running_monitor_leaves_other_random_numbers_alone():
     monitor, before = views.training_monitor(treebank="synthetic", settings=QUICK), torch.get_rng_state()
     monitor.start()
@@ -247,12 +285,14 @@ def test_the_autoencoders_costs_are_the_terms_that_training_uses(parser, bank, m
     monkeypatch.setattr("torch.randn", lambda shape, generator=None, **options: torch.zeros(shape, **options))
     with torch.no_grad():
         terms = parser.method.terms(encoding.batch, encoding.states, torch.from_numpy(encoding.scores[None]))
-    assert trip.reconstruction(trip.q) == pytest.approx(-terms.reconstruction[0, 1:].numpy(), abs=1e-4)
+    assert not trip.rare and trip.reconstruction(trip.q) == pytest.approx(
+        -terms.reconstruction[0, 1:].numpy(), abs=1e-4
+    )
     assert trip.kl_heads(trip.q) == pytest.approx(terms.kl_y[0, 1:].numpy(), abs=1e-4)
     assert trip.kl_z == pytest.approx(terms.kl_z[0].numpy(), abs=1e-4)
     widget = views.Autoencoder(parser, bank.dev)
     widget.set(arc=(1, 0))
-    assert f"to {-encoding.evidence[1, 0]:.2f}," in widget.html and f"to {np.log(len(parse)):.2f}." in widget.html
+    assert f"by {abs(encoding.evidence[1, 0] - terms.reconstruction[0, 1]):.2f} nats" in widget.html
 
 
 def test_the_teacher_is_the_prior_of_training_and_the_student_cannot_read_a_hidden_word(train, bank):
@@ -268,14 +308,14 @@ def test_the_teacher_is_the_prior_of_training_and_the_student_cannot_read_a_hidd
     ("changes", "verdicts"),
     [
         ({}, ["z is in use.", "q over heads is decided."]),
-        ({"kl_z": 0.001, "active_units": 0}, ["z has collapsed.", "q over heads is decided."]),
-        ({"gain": 0, "kl_y": 0.002}, ["z is not used.", "q over heads is nearly uniform."]),
+        ({"kl_z": 0.001, "active_units": 0}, ["Posterior collapse: z says nothing.", "q over heads is decided."]),
+        ({"gain": 0, "kl_y": 0.002}, ["z is not used.", "Posterior collapse: q over heads is nearly uniform."]),
         ({"kl_y": 0.4, "head_entropy": 2.4}, ["z is in use.", "q over heads is flat."]),
     ],
 )
 def test_the_monitor_judges_each_posterior_by_what_it_still_does(changes, verdicts):
     point = {"gain": 0.4, "kl_z": 5, "active_units": 12, "kl_y": 2, "head_entropy": 0.8}
-    assert [verdict for verdict, _ in account(point | {"dev_uas": 43} | changes, has_z=True)] == verdicts
+    assert [own.heading for own in account(point | {"dev_uas": 43} | changes, has_z=True)] == verdicts
 
 
 def test_outside_a_live_notebook_a_widget_is_only_its_picture_and_a_monitor_ends_first(monkeypatch):

@@ -63,7 +63,7 @@ class Strip:
             parts = [
                 box(min(0, side * self.length), -6, self.length, 12, **shade),
                 label(name, 0, 4, anchor, **ink),
-                note and label(clipped(note, LONGEST), side * after, 4, anchor, tone=tone),
+                note and label(clipped(note, max(LONGEST, self.note_length)), side * after, 4, anchor, tone=tone),
             ]
         else:
             room, depth = self.rooms[index], self.depth(bool(note))

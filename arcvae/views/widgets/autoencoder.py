@@ -55,7 +55,7 @@ class Autoencoder(SentenceView):
 
     def _sentence_changed(self) -> None:
         self._trip = RoundTrip(self.parse)
-        self._word = int(self._trip.q.max(1).argmin()) + 1  # the most doubtful word has the most to show
+        self._word = _telling_word(self._trip)
         self._set_clear(None)
 
     def _set_show(self, name: str) -> None:
@@ -100,45 +100,80 @@ class Autoencoder(SentenceView):
     def _name(self, position: int) -> str:
         return isolated(clipped(self.parse.words[position - 1], 90)) if position else ROOT
 
-    def _round_trip(self, width: float) -> tuple[Drawing, str]:
-        """The picture, and what the costs mean or how the chosen head changes them."""
+    def _round_trip(self, width: float) -> Drawing:
         trip = self._trip
         q = self._q()
-        settings = self._parser.settings
         costs = [
-            Cost("Reconstruction", np.append(0, trip.reconstruction(q)), "green"),
+            Cost("Cost of the words", np.append(0, trip.reconstruction(q)), "green"),
             Cost("KL of heads", np.append(0, trip.kl_heads(q)), "blue"),
             Cost("KL of z", trip.kl_z, "purple"),
         ]
         posterior = Posterior(self.parse.words, q)
-        drawing = draw_autoencoder(posterior, trip.z, np.exp(trip.log_p), costs, trip.rare, self._word, width)
-        if self._word in self._chosen:
-            row = self._word - 1
-            old, new = (np.array([trip.reconstruction(own)[row], trip.kl_heads(own)[row]]) for own in (trip.q, q))
-            change = (new - old) @ [1, settings.beta_y]
-            return drawing, (
-                f"With “{self._name(self._chosen[self._word])}” as its head, reconstruction goes from {old[0]:.2f} to "
-                f"{new[0]:.2f}, and the KL of heads (weight {settings.beta_y:g}) from {old[1]:.2f} to {new[1]:.2f}. "
-                f"The loss {'rises' if change >= 0 else 'falls'} by {abs(change):.2f} nats."
+        return draw_autoencoder(posterior, trip.z, np.exp(trip.log_p), costs, trip.rare, self._word, width)
+
+    def _outcome(self) -> tuple[str, str]:
+        """A heading and a text: what the followed word costs, or how the chosen head changes that, and why."""
+        trip = self._trip
+        row = self._word - 1
+        word = self._name(self._word)
+        likeliest = int(trip.q[row].argmax())
+        if self._word not in self._chosen:
+            return f"“{word}” picks “{self._name(likeliest)}” as its head.", (
+                f"The encoder gives that head a probability q of {percent(trip.q[row, likeliest])}. "
+                f"The word costs {trip.loss(trip.q)[row]:.2f} nats; a nat is a unit of surprise, and less is better."
             )
-        verdict = (
-            "The bars are each word’s costs. "
-            f"This model’s loss weighs them by 1, {settings.beta_y:g} and {settings.beta_z:g}."
+
+        head = self._chosen[self._word]
+        change = trip.head_costs()[row, head] - trip.loss(trip.q)[row]
+        heading = (
+            f"With “{self._name(head)}” as the head of “{word}”, "
+            f"the loss {'rises' if change >= 0 else 'falls'} by {abs(change):.2f} nats."
         )
+        guess = f"Its z guesses the word with probability {precise_percent(np.exp(trip.log_p[row, head]))}"
+        if head != likeliest:
+            guess += f", against {precise_percent(np.exp(trip.log_p[row, likeliest]))} for “{self._name(likeliest)}”"
+        if self._parser.settings.beta_y:
+            guess += f", and the prior gives it {percent(np.exp(trip.log_prior[row, head]))}"
+        is_surprise = change < 0 and head != likeliest
+        return heading, f"{guess}. {self._why_cheaper() if is_surprise else ''}".strip()
+
+    def _why_cheaper(self) -> str:
+        if self._parser.settings.prior == "learnt":
+            return "The decoder and the encoder disagree here. Raw text would pull q towards this head, right or not."
+        return "Every z has read the sentence, so any may guess a word well. This model has no learnt prior to object."
+
+    def _explanation(self) -> str:
+        """What the bars under the picture are."""
+        settings = self._parser.settings
+        text = (
+            "A word costs more the worse its head guesses it. KL measures how far a distribution is from its prior, "
+            "which is what the generative model expected. "
+        )
+        if settings.beta_y:
+            text += f"The loss adds the cost of the words, {_share(settings.beta_y)} the KL of heads, and "
+        else:
+            text += "The loss ignores the KL of heads. It adds the cost of the words and "
+        text += f"{_share(settings.beta_z)} the KL of z."
         if isinstance(self._parser.method, TeacherVAE):
-            verdict += " The teacher’s term comes on top."
-        if trip.rare:
-            verdict += " A (rare) word is not in the decoder’s vocabulary."
-        return drawing, verdict
+            text += " The teacher’s term comes on top."
+        if self._trip.rare:
+            text += " The decoder does not know a (rare) word, so it must pick it blindly from all such words."
+        return text
 
     def _head_table(self) -> Any:
-        q, log_p = self._trip.q[self._word - 1], self._trip.log_p[self._word - 1]
+        trip = self._trip
+        row = self._word - 1
         chosen = self._chosen.get(self._word)
-        heads = [head for head in np.argsort(-q).tolist() if head != self._word][:LISTED]
-        if chosen not in (None, *heads):
+        heads = _likeliest_heads(trip, self._word)
+        if chosen is not None and chosen not in heads:
             heads[-1] = chosen
-        rows = {h: [self._name(h), percent(q[h]), precise_percent(np.exp(log_p[h])), f"{-log_p[h]:.2f}"] for h in heads}
-        titles = [f"Head of “{self._name(self._word)}”", "q", "Gives it back", "Cost"]
+        costs = trip.head_costs()[row]
+        rows = {}
+        for head in heads:
+            chances = percent(trip.q[row, head]), percent(np.exp(trip.log_prior[row, head]))
+            guess = precise_percent(np.exp(trip.log_p[row, head]))
+            rows[head] = [self._name(head), *chances, guess, f"{costs[head]:.2f}"]
+        titles = [f"Head of “{self._name(self._word)}”", "q", "Prior", "Guesses it", "Cost"]
         return controls.table(titles, "head", rows, chosen, "Choose this head for the word, and see what it costs.")
 
     def _guesses(self) -> Drawing:
@@ -186,8 +221,11 @@ class Autoencoder(SentenceView):
         return beside(*drawings, gap=32) if half else above(*drawings), verdict
 
     def _picture(self) -> Picture:
-        drawing, verdict = self._lesson(PAGE) if self._show == "teacher" else self._round_trip(PAGE)
-        return Picture(above(drawing, paragraph(verdict, PAGE)))
+        if self._show == "teacher":
+            drawing, verdict = self._lesson(PAGE)
+            return Picture(above(paragraph(verdict, PAGE, "ink"), drawing))
+        outcome = paragraph(" ".join(self._outcome()), PAGE, "ink")
+        return Picture(above(outcome, self._round_trip(PAGE), paragraph(self._explanation(), PAGE)))
 
     def _page(self) -> Iterator[Any]:
         reset = controls.button("Reset", "clear", "Undo your choices.", enabled=bool(self._chosen or self._hidden))
@@ -195,12 +233,31 @@ class Autoencoder(SentenceView):
         if self._show == "teacher":
             drawing, verdict = self._lesson(self._width)
             yield self._hint("Click a word to hide it from the student, and again to bring it back.")
-            yield controls.panel(drawing), controls.note(verdict)
+            yield controls.outcome(verdict), controls.panel(drawing)
         else:
-            drawing, verdict = self._round_trip(self._width)
-            yield self._hint(
-                "Click a word to follow its path. Then click another head’s z to see what that head would cost."
-            )
-            yield controls.panel(drawing)
-            aside = controls.group("aside", controls.note(verdict))
+            heading, text = self._outcome()
+            yield self._hint("Click a word to follow it. Then click a vector z, to see what that head would cost.")
+            yield controls.outcome(text, heading, lines=2 if self._width >= PAGE else 3)
+            yield controls.panel(self._round_trip(self._width))
+            aside = controls.group("aside", controls.note(self._explanation()))
             yield controls.group("flow", self._head_table(), controls.panel(self._guesses()), aside)
+
+
+def _likeliest_heads(trip: RoundTrip, word: int) -> list[int]:
+    return [head for head in np.argsort(-trip.q[word - 1]).tolist() if head != word][:LISTED]
+
+
+def _telling_word(trip: RoundTrip) -> int:
+    """The most doubtful of the words whose likelier heads are also their cheaper ones, or else the most doubtful."""
+    by_doubt = (np.argsort(trip.q.max(1)) + 1).tolist()
+    costs = trip.head_costs()
+    for word in by_doubt:
+        heads = _likeliest_heads(trip, word)
+        own = costs[word - 1]
+        if word not in trip.rare and heads[0] == own.argmin() and heads == sorted(heads, key=own.__getitem__):
+            return word
+    return by_doubt[0]
+
+
+def _share(weight: float) -> str:
+    return "all of" if weight == 1 else f"{100 * weight:g}% of"

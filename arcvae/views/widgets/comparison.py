@@ -9,7 +9,7 @@ from typing import Any
 from arcvae.data.coercion import as_sentences
 from arcvae.data.sentence import universal
 from arcvae.evaluation.attachment import evaluate
-from arcvae.evaluation.changes import BREAKDOWNS, changes
+from arcvae.evaluation.changes import BREAKDOWNS, Change, changes
 from arcvae.parsing.confidence import reliability
 from arcvae.runtime.errors import ArcvaeError
 from arcvae.views.draw.arcs import Arc, arc_name, as_wrong, draw_arcs, strip_for, tree_arcs
@@ -19,11 +19,12 @@ from arcvae.views.pictures import Picture
 from arcvae.views.widgets import controls
 from arcvae.views.widgets.view import Model, View, as_parser, one_of, within
 
-RELATIONS = 7
+RELATIONS = 6  # that have a bar of their own
+OTHERS = "all others"
 LISTED = 3  # on a page, of the sentences that gained and of those that lost
 CONTROLS = {"relation": "relation", "arc length": "length", "word frequency": "frequency"}
 BY = {
-    "relation": ("Relation", "The relations in which most heads changed."),
+    "relation": ("Relation", "By the word’s gold relation."),
     "arc length": ("Arc length", "By the distance from a word to its gold head."),
     "word frequency": ("Word frequency", "By how often the first parser’s trees had the word."),
 }
@@ -46,13 +47,17 @@ class Comparison(View):
             )
         self._before, self._after = (parser.parse(self._gold) for parser in parsers)
         self._changes = changes(self._gold, self._before, self._after, parsers[0].vocabulary.words)
+        relations = Counter(change.groups["relation"] for change in self._changes)
+        self._commonest = [name for name, _ in relations.most_common(RELATIONS)]
         self._calibration = self._calibration_chart()
-        old, new = (evaluate(self._gold, parses).uas for parses in (self._before, self._after))
+        old, new = (evaluate(self._gold, parses) for parses in (self._before, self._after))
         fixed = sum(change.fixed for change in self._changes)
         self._summary = (
-            f"From {self._names[0]} to {self._names[1]}: UAS {old:.2f} to {new:.2f}; "
+            f"From {self._names[0]} to {self._names[1]}: UAS {old.uas:.2f} to {new.uas:.2f}; "
             f"{fixed:,} heads fixed and {len(self._changes) - fixed:,} broken"
         )
+        if "gold" in (old.tags, new.tags):
+            self._summary += ". Tags are gold"
         self.set(by="relation", all=None)
 
     def _set_by(self, name: str) -> None:
@@ -63,7 +68,7 @@ class Comparison(View):
 
     def _set_relation(self, name: str) -> None:
         known = {universal(label) for sentence in self._gold for label in sentence.labels}
-        self._choose("relation", one_of("relation", name, sorted(known)))
+        self._choose("relation", one_of("relation", name, [*sorted(known), OTHERS]))
 
     def _set_length(self, name: str) -> None:
         self._choose("arc length", one_of("length", name, BREAKDOWNS["arc length"] or ()))
@@ -81,7 +86,7 @@ class Comparison(View):
         """Rank the sentences by the net change in that group's heads, the short ones first among equals."""
         net: Counter[int] = Counter()
         for change in self._changes:
-            if group in (None, change.groups[by]):
+            if group in (None, change.groups[by], self._bar_of(change, by)):
                 net[change.sentence] += 1 if change.fixed else -1
         order = sorted(net, key=lambda index: -abs(net[index]) / len(self._gold[index]) ** 0.5)
         self._net = net
@@ -92,14 +97,21 @@ class Comparison(View):
         self._listed_page = 0
         self._sentence = [*self._better, *self._worse, 0][0]
 
+    def _bar_of(self, change: Change, by: str) -> str:
+        is_rare = by == "relation" and change.groups[by] not in self._commonest
+        return OTHERS if is_rare else change.groups[by]
+
     def _breakdown(self, by: str) -> Drawing:
+        """The bars add up to all the heads that changed."""
         chosen = self._group.get(by)
-        names: Any = BREAKDOWNS[by]
-        if not names:
-            names = [name for name, _ in Counter(change.groups[by] for change in self._changes).most_common(RELATIONS)]
-            if chosen and chosen not in names:
-                names[RELATIONS - 1 :] = [chosen]
-        counts = Counter((change.groups[by], change.fixed) for change in self._changes)
+        names = list(BREAKDOWNS[by] or self._commonest)
+        if chosen not in (None, OTHERS, *names):
+            names.append(chosen)
+        counts: Counter[tuple[str, bool]] = Counter()
+        for change in self._changes:
+            counts[change.groups[by] if change.groups[by] in names else OTHERS, change.fixed] += 1
+        if counts[OTHERS, False] or counts[OTHERS, True]:
+            names.append(OTHERS)
         rows = {name: (counts[name, False], counts[name, True]) for name in names}
         key = legend([("heads broken", swatch("red")), ("heads fixed", swatch("blue"))], PAGE)
         return above(key, opposed_bars(rows, CONTROLS[by], chosen))
@@ -133,6 +145,11 @@ class Comparison(View):
                 if is_shared:
                     arc = replace(arc, tone="muted", probability=0)
                 arcs.append(replace(arc, tip=f"{arc_name(gold.words, arc.word, arc.head)}\n{owner}\t{arc.text}"))
+            right = gold.heads[new.word - 1]
+            if right is not None and right not in (old.head, new.head):
+                label = gold.labels[new.word - 1] or ""
+                tip = f"{arc_name(gold.words, new.word, right)}\ngold\t{label}"
+                arcs.append(Arc(new.word, right, label, tone="green", below=True, tip=tip))
         if strip_for(gold.words, arcs, (), width, height).angle:  # the arcs need the room more than the relations do
             arcs = [replace(arc, text="") for arc in arcs]
         samples = [
@@ -141,6 +158,7 @@ class Comparison(View):
             Arc(0, 0, f"only {after}", tone="ink"),
             Arc(0, 0, "right"),
             Arc(0, 0, "wrong", tone="red"),
+            Arc(0, 0, "gold, where both are wrong", tone="green", below=True),
         ]
         key = legend([(arc.text, arc.stroke(SAMPLE)) for arc in samples], width)
         return above(draw_arcs(strip_for(gold.words, arcs, (), width), arcs, height=height), key)

@@ -59,9 +59,19 @@ def stepper(name: str, values: Sequence[int], current: int, what: str, between: 
     return group("control stepper", back, between, on)
 
 
-def menu(title: str, name: str, options: Mapping[Any, str], chosen: Any, hint: str, enabled: bool = True) -> Markup:
+def menu(
+    title: str,
+    name: str,
+    options: Mapping[Any, str],
+    chosen: Any,
+    hint: str,
+    enabled: bool = True,
+    key: str | None = None,
+) -> Markup:
+    """Pressing `key` in the view moves the focus to it."""
     items = [tag("option", text, value=str(value), selected=value == chosen) for value, text in options.items()]
-    return _labelled(title, hint, tag("select", items, data_set=name, disabled=not enabled, aria_label=title or name))
+    select = tag("select", items, data_set=name, data_key=key, disabled=not enabled, aria_label=title or name)
+    return _labelled(title, hint, select)
 
 
 def save_menu(formats: Mapping[str, str] = FORMATS) -> Markup:
@@ -79,10 +89,14 @@ def slider(
     return _labelled(title, hint, bar, tag("output", shown))
 
 
-def text_box(title: str, name: str, value: str, hint: str) -> Markup:
-    return _labelled(
-        title, hint, _input(name, type="text", value=value, dir="auto", spellcheck="false", autocomplete="off")
-    )
+def text_box(title: str, name: str, value: str, hint: str, **attributes: Any) -> Markup:
+    box = _input(name, type="text", value=value, dir="auto", spellcheck="false", autocomplete="off", **attributes)
+    return _labelled(title, hint, box)
+
+
+def entry(title: str, name: str, value: str, hint: str, key: str | None = None) -> Markup:
+    """A text box that reports its text only when the user has finished, with Enter or by leaving it."""
+    return text_box(title, name, value, hint, data_waits="true", data_key=key)
 
 
 def table(titles: Sequence[str], name: str, rows: Mapping[Any, Sequence[str]], chosen: Any, hint: str) -> Markup:
@@ -94,8 +108,15 @@ def table(titles: Sequence[str], name: str, rows: Mapping[Any, Sequence[str]], c
     return group(f"table table-{name}", tag("div", [tag("b", title) for title in titles]), buttons)
 
 
-def note(text: str, heading: str = "") -> Markup:
-    return tag("p", heading and tag("b", heading, " "), text, class_="av-note")
+def note(text: str, heading: str = "", is_alarm: bool = False) -> Markup:
+    kind = "av-note av-alarm" if is_alarm else "av-note"
+    return tag("p", heading and tag("b", heading, " "), text, class_=kind)
+
+
+def outcome(text: str, heading: str = "", lines: int = 2) -> Markup:
+    """What the last click came to. It keeps room for so many lines, so that the picture below it stands still."""
+    style = f"min-height: {1.35 * lines:g}em"
+    return tag("p", heading and tag("b", heading, " "), text, class_="av-outcome", role="status", style=style)
 
 
 def panel(drawing: Drawing | None, hint: str | None = None, **attributes: Any) -> Markup:

@@ -16,11 +16,11 @@ from arcvae.training.presets import handed_on, ignored, preset_of, preset_settin
 from arcvae.training.train import train
 from arcvae.views.draw.arcs import Posterior, draw_arcs, strip_for
 from arcvae.views.draw.charts import Series, line_chart
-from arcvae.views.draw.markup import PAGE, Drawing, above, beside, legend, paragraph, swatch, tag
+from arcvae.views.draw.markup import PAGE, Drawing, above, beside, legend, paragraph, swatch
 from arcvae.views.pictures import Picture
 from arcvae.views.widgets import controls
 from arcvae.views.widgets.view import Model, View, as_parser, one_of, some_sentences, within
-from arcvae.views.widgets.watched_run import Snapshot, WatchedRun, account
+from arcvae.views.widgets.watched_run import Snapshot, WatchedRun
 
 SCHEDULE = {"epochs": 20, "epoch_steps": 15, "warmup_epochs": 4, "patience": 1000}  # short epochs give many snapshots
 SHARES = (0.01, 0.03, 0.1, 0.3, 0.5)
@@ -159,11 +159,16 @@ class TrainingMonitor(View):
         self._runs = self._runs[1 - len(TONES) :]
         tone = next(tone for tone in TONES if all(earlier.tone != tone for earlier in self._runs))
         watched = self._sentence or min(bank.dev, key=lambda sentence: abs(len(sentence) - 11))
-        run = WatchedRun(name, tone, self._settings.context != "none", watched, self._redraw)
+        run = WatchedRun(name, tone, self._settings, watched, self._run_changed)
         run.warnings.append(bank.note)
         self._runs.append(run)
         self._snapshot = None
         run.start(training)
+
+    def _run_changed(self) -> None:
+        self._redraw()
+        if not self._is_training():
+            self._refresh_still()
 
     def _is_training(self) -> bool:
         return not all(run.ending for run in self._runs)
@@ -199,7 +204,7 @@ class TrainingMonitor(View):
         charts = beside(*(chart for chart, _ in self._charts(PAGE, now)))
         if not now:
             return Picture(above(charts, paragraph("Not trained yet.", PAGE)))
-        verdicts = [paragraph(" ".join(own), PAGE, "ink") for own in account(now.point, self._runs[-1].has_z)]
+        verdicts = [paragraph(f"{own.heading} {own.grounds}", PAGE, "ink") for own in self._runs[-1].verdicts(now)]
         return Picture(above(charts, self._key(PAGE), *verdicts, _tree(now.posterior, PAGE)))
 
     def _ipython_display_(self) -> None:
@@ -239,6 +244,8 @@ class TrainingMonitor(View):
     def _page(self) -> Iterator[Any]:
         now = self._now()
         yield self._controls(), self._hint(self._advice())
+        verdicts = self._runs[-1].verdicts(now) if now else []
+        yield controls.group("account", [controls.note(own.grounds, own.heading, own.is_collapse) for own in verdicts])
         yield controls.group("flow tight", [controls.panel(*chart) for chart in self._charts(self._width, now)])
         yield controls.panel(self._key(self._width))
         if now:
@@ -246,16 +253,12 @@ class TrainingMonitor(View):
             last = len(run.snapshots) - 1
             shown = last if self._snapshot is None else self._snapshot
             place = f"step {now.point['step']}: UAS {now.point['dev_uas']:.1f}"
-            cautions = " ".join(reversed(run.warnings))  # the line may be cut, and the newest matters most
             yield controls.group(
                 "footer",
                 controls.slider("Look at", "snapshot", shown, (0, last, 1), "Go back through the latest run.", place),
-                tag("span", cautions, title=cautions, class_="av-cautions"),
-            )
-            yield controls.group(
-                "account", [controls.note(why, verdict) for verdict, why in account(now.point, run.has_z)]
             )
             yield controls.panel(_tree(now.posterior, self._width))
+            yield controls.note(" ".join(run.warnings))
 
 
 def _class_of(parser: Parser) -> type[Method]:

@@ -105,8 +105,8 @@ class PerturbAndParse(SentenceView):
             )
         if self._step < 2 * count:
             return f"Coming down: arcs of length {2 * count - self._step + 1}.", (
-                "The whole sentence has weight 1, and each cell hands its weight to its parts by that same softmax. "
-                "What reaches a cell is the weight of its arc."
+                "Each span shares its weight among its parts, by that same softmax. "
+                "A cell turns blue with the weight of the arc between its ends, and stays blank if that arc gets none."
             )
         return "The soft tree.", (
             "Each arrow goes from a head to its dependent, and peaks at the cell that holds its weight. "

@@ -9,7 +9,7 @@ import numpy as np
 from arcvae.data.checks import tree_fault
 from arcvae.parsing.parse import Parse, require_arc, trees_of
 from arcvae.runtime.errors import ArcvaeError
-from arcvae.views.draw.arcs import Arc, Posterior, against_gold, draw_arcs, level_counts, strip_for
+from arcvae.views.draw.arcs import Arc, Posterior, against_gold, draw_arcs, level_counts, strip_for, tree_arcs
 from arcvae.views.draw.heat_map import draw_heat_map
 from arcvae.views.draw.markup import PAGE, Drawing, above, isolated, precise_percent, tag
 from arcvae.views.draw.tree_figure import TreeFigure, arc_key
@@ -33,6 +33,7 @@ TOOLS = {
 }
 SHOWS = {"arcs": ("Arcs", "The tree and its likeliest rivals."), "table": ("Table", "The probability of every arc.")}
 STEPS = 20  # trees to step through
+SEARCHED_AT_ONCE = 32  # sentences
 TALLEST = 390
 
 
@@ -99,6 +100,19 @@ class ArcPosterior(SentenceView):
 
     def _set_gold(self, shown: Any) -> None:
         self._wants_gold = shown in (True, "True")
+
+    def _set_next_error(self, _: Any) -> None:
+        """Goes on to the next sentence in which the parser has a wrong head or relation."""
+        later = [index for index in self._fitting if index > self._index and self._sentences[index].has_heads]
+        for start in range(0, len(later), SEARCHED_AT_ONCE):
+            numbers = later[start : start + SEARCHED_AT_ONCE]
+            trees = [self._sentences[number] for number in numbers]
+            for number, gold, parse in zip(numbers, trees, self._parser.parse(trees), strict=True):
+                if any(arc.tone != "blue" for arc in against_gold(tree_arcs(parse), parse, gold)):
+                    self._set_sentence(number)
+                    self._wants_gold = True
+                    return
+        raise ArcvaeError("no later sentence has an error")
 
     def _set_tool(self, name: str) -> None:
         self._tool = one_of("tool", name, TOOLS)
@@ -187,6 +201,9 @@ class ArcPosterior(SentenceView):
         others = ["red", "purple", "green"] if self._shows_gold else ["muted"]
         return above(tree, arc_key(["blue", "ink", *others], self._width))
 
+    def _file_stem(self) -> str:
+        return f"{self._show}-{POSTERIORS[self._posterior][0].lower().replace(' ', '-')}"
+
     def _picture(self) -> Picture:
         posterior, arcs, status = self._current()
         if self._show == "table":
@@ -199,8 +216,10 @@ class ArcPosterior(SentenceView):
         gold = controls.button(
             "Gold", "gold", "Mark what differs from the gold tree.", not self._wants_gold, down=self._wants_gold
         )
+        next_error = controls.button("Next error", "next_error", "Go to the next sentence with a wrong arc.")
         yield self._sentence_controls(
             self._has_gold and gold,
+            self._has_gold and len(self._sentences) > 1 and next_error,
             controls.choice("", "show", SHOWS, self._show),
             controls.save_menu(FORMATS if self._show == "table" else TREE_FORMATS),
         )

@@ -7,9 +7,11 @@ import torch
 
 from arcvae.core.batch import UNKNOWN
 from arcvae.core.decoder import gaussian_kl
-from arcvae.methods import VAE, TeacherPrior
+from arcvae.methods import VAE, LearntPriorVAE, TeacherPrior
 from arcvae.parsing.parse import Parse
 from arcvae.runtime.errors import ArcvaeError
+
+UNLIKELY = 0.01
 
 
 class RoundTrip:
@@ -34,7 +36,11 @@ class RoundTrip:
             self.kl_z = (
                 gaussian_kl(*vae.posterior(vae.latent_context(batch, encoding.states)))[0].sum(-1).numpy(force=True)
             )
-        self._log_prior = _words(vae.log_head_prior(batch, scores.new_tensor(self.z[None])).expand_as(scores))
+        z = scores.new_tensor(self.z[None])
+        self.log_prior = _words(vae.log_head_prior(batch, z).expand_as(scores))
+        if isinstance(vae, LearntPriorVAE):
+            self.log_p += _words(vae.log_p_tag(batch, z).expand_as(scores))
+        self._beta_y = vae.settings.beta_y
         # A saved network is the running average, and so is its own teacher.
         teacher = TeacherPrior(vae.vocabulary, vae.settings)
         self.teacher = np.exp(_words(teacher(batch, lambda: scores)))
@@ -44,7 +50,24 @@ class RoundTrip:
         return -(q * self.log_p).sum(1)
 
     def kl_heads(self, q: np.ndarray) -> np.ndarray:
-        return kl(q, self._log_prior)
+        return kl(q, self.log_prior)
+
+    def loss(self, q: np.ndarray) -> np.ndarray:
+        """The part of each word's loss that depends on its head."""
+        return self.reconstruction(q) + self._beta_y * self.kl_heads(q)
+
+    def head_costs(self) -> np.ndarray:
+        """That loss, were the word certain of each head in turn. It cannot be its own head."""
+        costs = -self.log_p - self._beta_y * self.log_prior
+        np.fill_diagonal(costs[:, 1:], np.inf)
+        return costs
+
+    def cheap_unlikely_heads(self) -> tuple[int, int]:
+        """Of the heads to which q gives under 1%: how many would lower the loss, and how many there are."""
+        costs = self.head_costs()
+        is_unlikely = (self.q < UNLIKELY) & np.isfinite(costs)
+        is_cheap = costs < self.loss(self.q)[:, None]
+        return int((is_unlikely & is_cheap).sum()), int(is_unlikely.sum())
 
 
 @torch.no_grad()

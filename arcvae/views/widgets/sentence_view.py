@@ -9,7 +9,7 @@ from arcvae.views.draw.arcs import MAX_WORDS
 from arcvae.views.widgets import controls
 from arcvae.views.widgets.view import Model, View, as_parser, some_sentences, within
 
-MENU_REACH = 50  # the menu has so many sentences on each side of the current one
+MENU_REACH = 50  # the menu has so many sentences on each side of the current one, and the rest go by number
 
 
 class SentenceView(View):
@@ -32,6 +32,10 @@ class SentenceView(View):
         self._index = number
         self._text = " ".join(self.parse.words)
         self._place = f"{number + 1:,} of {len(self._sentences):,}"
+
+    def _set_number(self, number: Any) -> None:
+        """The same from 1, as the view shows it."""
+        self._set_sentence(within("the number", str(number).replace(",", ""), 1, len(self._sentences)) - 1)
 
     def _set_text(self, text: str) -> None:
         self._text = str(text)
@@ -62,4 +66,8 @@ class SentenceView(View):
             if abs(index - self._index) <= MENU_REACH:
                 options[index] = f"{index + 1}. {' '.join(self._sentences[index].words):.60}"
         menu = controls.menu("", "sentence", options, current, "Pick a given sentence.")
-        return controls.row(typed, controls.stepper("sentence", self._fitting, self._index, "sentence", menu), others)
+        stepper = controls.stepper("sentence", self._fitting, self._index, "sentence", menu)
+        jump = None
+        if len(self._sentences) > MENU_REACH:
+            jump = controls.entry("Go to", "number", "", "Type a sentence’s number, and press Enter.")
+        return controls.row(typed, stepper, jump, others)

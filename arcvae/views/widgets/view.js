@@ -1,5 +1,7 @@
 // Shows the HTML that Python drew. Hovering happens here alone; all else is sent to Python.
 //   data-set / data-do   the control or click to report, with its value or data-value. Two numbers are a pair
+//   data-waits           on a text box, that it reports only a finished text
+//   data-key             the key that clicks a button, or moves the focus to another control
 //   data-cell            on a heat map, the width and height of a cell, from which a click finds its arc
 //   data-hint            a line that explains a control
 //   data-play            on a button, the slider that it runs through
@@ -9,6 +11,9 @@
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const PATIENCE = 1500; // milliseconds until we say that Python is busy
+const READING = 220; // milliseconds to read a word
+const STOPPED = "The kernel has stopped. To use this view again, choose Run ▸ Run All Cells.";
+const CUT_OFF = "Jupyter’s server does not answer. If it has stopped, start it again and reload this page.";
 
 function element(name, ...children) {
   const node = document.createElement(name);
@@ -95,21 +100,37 @@ function download({ file }, [content]) {
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
-// Moves a slider to its end, one answered step at a time.
+// Moves a slider to its end, one answered step at a time. Each step stays until its new sentences can be read.
 function player(root, python) {
   let timer = null;
+  let read = [];
+  const timeToRead = () => {
+    const sentences = root.querySelector(".av-story").textContent.split(/(?<=\.) /);
+    const fresh = sentences.filter((sentence) => !read.includes(sentence));
+    read = sentences;
+    return READING * fresh.join(" ").split(" ").length;
+  };
   const stop = () => {
-    clearInterval(timer);
+    clearTimeout(timer);
     timer = null;
     root.classList.remove("av-playing");
   };
   const toggle = (name) => {
     if (timer) return stop();
     const slider = () => root.querySelector(`[data-set="${name}"]`);
-    if (slider().value === slider().max) python.send(name, 0);
+    const isAtEnd = () => slider().value === slider().max;
+    const step = () => {
+      python.send(name, isAtEnd() ? 1 : Number(slider().value) + 1);
+      wait();
+    };
+    const wait = () => {
+      if (python.pending(name)) timer = setTimeout(wait, 50);
+      else if (isAtEnd()) stop();
+      else timer = setTimeout(step, timeToRead());
+    };
     root.classList.add("av-playing");
-    const step = () => (slider().value === slider().max ? stop() : python.send(name, Number(slider().value) + 1));
-    timer = setInterval(() => python.pending(name) || step(), Math.min(900, Math.max(150, 15_000 / slider().max)));
+    read = [];
+    step();
   };
   return { stop, toggle };
 }
@@ -129,6 +150,7 @@ function render({ model, el }) {
     node.style.top = `${root.querySelector(".av-hint")?.offsetTop ?? 0}px`;
   };
   const python = messenger(model, root, (text) => page.inert || overHint(banner, text));
+  let lastWord = null; // where the focus goes back to from a menu
   const tip = tooltip(root);
   const words = wordMap(model, root, tip, python.send);
   const play = player(root, python);
@@ -162,15 +184,31 @@ function render({ model, el }) {
     (row.includes(target) ? row[row.indexOf(target) + step] : row[0])?.focus({ preventScroll: true });
   };
 
+  const useShortcut = (target, key) => {
+    const control = root.querySelector(`[data-key="${CSS.escape(key)}"]`);
+    if (!control) return false;
+    if (control.matches("button")) act(control);
+    else {
+      const word = Number(target.closest(".av-word")?.dataset.value);
+      if (word) python.send("choose", word);
+      lastWord = word || lastWord;
+      control.focus({ preventScroll: true });
+    }
+    return true;
+  };
+  const leaveControl = () => (root.querySelector(`.av-word[data-value="${lastWord}"]`) ?? root).focus({ preventScroll: true });
+
   root.addEventListener("pointerover", (event) => hover(event.target, event));
   root.addEventListener("pointerleave", () => hover(null));
   root.addEventListener("focusin", (event) => event.target.matches(":focus-visible") && hover(event.target));
   root.addEventListener("focusout", () => hover(null));
   root.addEventListener("input", ({ target }) => {
+    if (target.dataset.waits) return;
     play.stop();
     python.send(target.dataset.set, target.value, true);
     if (target.dataset.set === "download") target.value = "";
   });
+  root.addEventListener("change", ({ target }) => target.dataset.waits && python.send(target.dataset.set, target.value));
   root.addEventListener("mousedown", (event) => event.stopPropagation()); // or JupyterLab moves the focus to the cell
   root.addEventListener("click", (event) => {
     const word = event.target.closest(".av-arc")?.dataset.value?.split(" ")[0];
@@ -181,12 +219,14 @@ function render({ model, el }) {
     const { target, key } = event;
     if (event.ctrlKey || event.metaKey || event.altKey || (event.shiftKey && key === "Enter") || key === "Tab") return;
     event.stopPropagation();
-    if (target.matches("input, select")) return;
-    if (key === "Escape") hover(null);
+    if (target.matches("input, select")) {
+      if (!target.dataset.key || (key !== "Enter" && key !== "Escape")) return;
+      leaveControl();
+    } else if (key === "Escape") hover(null);
     else if (target.matches(".av-map")) words.key(key);
     else if (key in ARROWS) moveAlongWords(target, ARROWS[key][0]);
     else if (target instanceof SVGElement && (key === "Enter" || key === " ")) act(target);
-    else return;
+    else if (!useShortcut(target, key)) return;
     event.preventDefault();
   });
 
@@ -200,14 +240,18 @@ function render({ model, el }) {
     hover(root.querySelector("svg :focus-visible"));
   };
   const kernel = model.widget_manager?.kernel; // JupyterLab's; other front ends may have none
+  let hasStopped = false;
   const checkKernel = () => {
-    if (!kernel.isDisposed && !["restarting", "autorestarting", "dead"].includes(kernel.status)) return;
-    page.inert = true;
+    hasStopped ||= kernel.isDisposed || ["restarting", "autorestarting", "dead"].includes(kernel.status);
+    const isCutOff = kernel.connectionStatus !== "connected";
+    if (!hasStopped && isCutOff === page.inert) return;
+    page.inert = hasStopped || isCutOff; // a connection may come back, but a kernel's variables do not
     play.stop();
     root.setAttribute("aria-busy", false);
-    overHint(banner, "The kernel has stopped, so this is a still picture. Run this cell again.");
+    if (hasStopped) overHint(banner, STOPPED);
+    else overHint(banner, isCutOff ? CUT_OFF : "");
   };
-  const signals = [kernel?.statusChanged, kernel?.disposed].filter(Boolean);
+  const signals = [kernel?.statusChanged, kernel?.connectionStatusChanged, kernel?.disposed].filter(Boolean);
   signals.forEach((signal) => signal.connect(checkKernel));
   let width = 0;
   const sizes = new ResizeObserver(() => {

@@ -8,7 +8,7 @@ from typing import Any
 
 import anywidget
 import traitlets
-from IPython.display import display
+from IPython.display import DisplayHandle, display
 from markupsafe import Markup
 
 from arcvae import examples
@@ -21,8 +21,8 @@ from arcvae.views.draw.markup import PAGE, join, tag
 from arcvae.views.pictures import Picture
 
 Model = Parser | PathLike
-NARROWEST, WIDEST = 640, 1400
-STILL = "A still picture. Run this cell again to use its controls."
+NARROWEST, WIDEST = 560, 1400
+STILL = "A still picture. To use its controls, choose Run ▸ Run All Cells."
 # A live view hides its picture. Otherwise the picture hides the dead view after it, and its "model not found".
 _STILL_STYLE = Markup(
     "<style>.jp-OutputArea-child:has(.av-awaits) + .jp-OutputArea-child:not(:has(.av-view)) { display: none }</style>"
@@ -44,6 +44,7 @@ class View(anywidget.AnyWidget):
         self._problem = ""
         self._width = PAGE
         self._still_name = f"av-still-{uuid.uuid4().hex[:8]}"
+        self._stills: list[DisplayHandle] = []
         self.on_msg(self._receive)
 
     def set(self, **controls: Any) -> None:
@@ -74,6 +75,10 @@ class View(anywidget.AnyWidget):
     def _picture(self) -> Picture:
         raise NotImplementedError
 
+    def _file_stem(self) -> str:
+        """What a download of the picture is called."""
+        return type(self).__name__
+
     def _hint(self, advice: str) -> Markup:
         """One line, which a control's hint or a problem takes over, so that nothing below it moves."""
         problem = tag("span", self._problem, class_="av-problem", role="alert", title=self._problem)
@@ -92,7 +97,7 @@ class View(anywidget.AnyWidget):
                     self._width = int(min(max(value, NARROWEST), WIDEST))
                     self._redraw()
                 elif name == "download":
-                    file = f"{type(self).__name__}.{value}"
+                    file = f"{self._file_stem()}.{value}"
                     self.send({"file": file}, [self._picture().file(file)])
                 else:
                     self.set(**{name: value})
@@ -104,19 +109,27 @@ class View(anywidget.AnyWidget):
 
     def _ipython_display_(self) -> None:
         """A picture, which outlives the kernel, and then the view. An export would fetch a view's code."""
-        is_live = in_live_notebook() is not False
+        if in_live_notebook() is False:
+            display(self._still(is_live=False), raw=True)
+            return
+        with self._lock:
+            self._stills.append(display(self._still(is_live=True), raw=True, display_id=True))
+        data, metadata = self._repr_mimebundle_()  # type: ignore[misc]
+        display(data | {"text/plain": ""}, metadata=metadata, raw=True)
+
+    def _refresh_still(self) -> None:
+        """So that a notebook that is saved keeps what the view shows now."""
+        with self._lock:
+            for handle in filter(None, self._stills):
+                handle.update(self._still(is_live=True), raw=True)
+
+    def _still(self, is_live: bool) -> dict[str, str]:
         with self._lock:
             drawing = self._picture().drawing
         still = tag("div", Markup(drawing.html()), tag("p", tag("em", STILL)))
         if is_live:
             still = tag("div", _STILL_STYLE, still, class_=f"{self._still_name} av-awaits")
-        display(
-            {"text/plain": f"<{type(self).__name__}>", "text/html": str(still), "image/svg+xml": drawing.svg()},
-            raw=True,
-        )
-        if is_live:
-            data, metadata = self._repr_mimebundle_()  # type: ignore[misc]
-            display(data | {"text/plain": ""}, metadata=metadata, raw=True)
+        return {"text/plain": f"<{type(self).__name__}>", "text/html": str(still), "image/svg+xml": drawing.svg()}
 
 
 def as_parser(model: Model) -> Parser:

@@ -4,7 +4,7 @@ import math
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from arcvae.core.fit import copy_parameters
 from arcvae.data.sentence import Sentence
@@ -33,12 +33,13 @@ class WatchedRun(Progress):
     parser: Parser | None = None
     error: Exception | None = None
     ending = ""
+    latest: ClassVar["WatchedRun | None"] = None  # of all monitors
 
-    def __init__(self, name: str, tone: str, has_z: bool, sentence: Sentence, changed: Callable[[], None]) -> None:
+    def __init__(self, name: str, tone: str, settings: Any, sentence: Sentence, changed: Callable[[], None]) -> None:
         super().__init__(enabled=False)
         self.name = name
         self.tone = tone
-        self.has_z = has_z
+        self._settings = settings
         self.snapshots: list[Snapshot] = []
         self.warnings: list[str] = []
         self._sentence = sentence
@@ -47,13 +48,22 @@ class WatchedRun(Progress):
         self._under_way = threading.Event()
 
     def start(self, train: Callable[..., Parser]) -> None:
-        """Returns once the model is built, which takes torch's global generator."""
+        """Returns once the model is built, which takes torch's global generator.
+
+        Any other run stops. Its cell may have been run again, which leaves it no button to stop it with.
+        """
+        if WatchedRun.latest:
+            WatchedRun.latest.stop()
+        WatchedRun.latest = self
         self.thread = threading.Thread(target=self._run, args=[train], daemon=True)
         self.thread.start()
         self._under_way.wait()
 
     def stop(self) -> None:
         self._stop.set()
+
+    def verdicts(self, snapshot: Snapshot) -> list["Verdict"]:
+        return list(account(snapshot.point, self._settings.context != "none", self._settings.prior == "uniform"))
 
     def _run(self, train: Callable[..., Parser]) -> None:
         try:
@@ -69,7 +79,7 @@ class WatchedRun(Progress):
 
     def warn(self, message: str) -> None:
         if "collapsed" not in message:  # the monitor judges that afresh at each snapshot
-            self.warnings.append(f"Warning: {message}.")
+            self.warnings.append(f"Note: {message}.")
 
     def bar(self, items: Sequence[Any], title: str) -> Iterator[Any]:
         self._under_way.set()
@@ -90,8 +100,14 @@ class WatchedRun(Progress):
         self._changed()
 
 
-def account(point: Mapping[str, Any], has_z: bool) -> Iterator[tuple[str, str]]:
-    """A verdict and its grounds, for z and for the heads. It judges each posterior by what it still does.
+class Verdict(NamedTuple):
+    heading: str
+    grounds: str
+    is_collapse: bool = False
+
+
+def account(point: Mapping[str, Any], has_z: bool, has_uniform_prior: bool = True) -> Iterator[Verdict]:
+    """One for z and one for the heads. It judges each posterior by what it still does.
 
     The point's "gain" is how much better the decoder guesses a word than its frequency does.
     """
@@ -99,17 +115,21 @@ def account(point: Mapping[str, Any], has_z: bool) -> Iterator[tuple[str, str]]:
         return
     if has_z:
         gain = f"{point['gain']:+.2f}".replace("-", "−")
-        grounds = f"KL {point['kl_z']:.2f}, {point['active_units']} dimensions active, decoder’s gain {gain}."
+        grounds = f"Its KL is {point['kl_z']:.2f}, and the decoder gains {gain} over word frequencies."
         if point["kl_z"] < LEAST_KL or not point["active_units"]:
-            yield "z has collapsed.", f"It is the same for every word: {grounds}"
+            yield Verdict("Posterior collapse: z says nothing.", f"{grounds} Lower β z.", is_collapse=True)
         elif point["gain"] < LEAST_GAIN:
-            yield "z is not used.", f"It varies, but the decoder does no better than word frequencies: {grounds}"
+            yield Verdict("z is not used.", grounds)
         else:
-            yield "z is in use.", grounds
+            yield Verdict("z is in use.", grounds)
+    if not has_uniform_prior:  # a small KL then says only that q and the prior agree
+        return
     most = point["kl_y"] + point["head_entropy"]
     doubt = f"A word wavers among {math.exp(point['head_entropy']):.1f} of {math.exp(most):.1f} heads"
-    if point["kl_y"] < FLAT * most:
-        verdict = "q over heads is nearly uniform." if point["kl_y"] < UNIFORM * most else "q over heads is flat."
-        yield verdict, f"{doubt}, though their order still gets {point['dev_uas']:.0f}% right."
+    order = f"though their order still gets {point['dev_uas']:.0f}% right"
+    if point["kl_y"] < UNIFORM * most:
+        yield Verdict("Posterior collapse: q over heads is nearly uniform.", f"{doubt}, {order}. Lower β y.", True)
+    elif point["kl_y"] < FLAT * most:
+        yield Verdict("q over heads is flat.", f"{doubt}, {order}.")
     else:
-        yield "q over heads is decided.", f"{doubt}."
+        yield Verdict("q over heads is decided.", f"{doubt}.")
