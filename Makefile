@@ -74,7 +74,7 @@ PIN = $$($(BIN)/pip index versions torch 2>/dev/null | grep -qwF "$$(sed -n 's/^
 	@echo "creating .venv and installing torch, which takes some minutes"
 	@$(PYTHON) -m venv $@ && $(BIN)/pip install --quiet --only-binary :all: $(PIN) "torch>=2.6" numba || { rm -rf $@; \
 		echo "error: could not install torch and numba. If this Python is too new for them, $(OTHER_PYTHON)" >&2; \
-		echo "       docs/install.md has the other causes." >&2; exit 1; }
+		echo "       docs/reference/installing.md has the other causes." >&2; exit 1; }
 
 .venv/installed: pyproject.toml constraints.txt | .venv
 	@$(BIN)/python $(REQUIRE_PYTHON) || { echo "error: .venv lacks Python 3.11 or later; delete it" >&2; exit 1; }

@@ -1,4 +1,4 @@
-"""Time and memory of the commands on large input, for docs/limits.md. It needs Linux.
+"""Time and memory of the commands on large input, for docs/reference/limits.md. It needs Linux.
 
     python scripts/measure_scale.py RECORD [start] [train] [parse]
 

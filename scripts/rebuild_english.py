@@ -6,11 +6,15 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import numpy as np
+
+from arcvae import examples
 from arcvae.data.overlap import Seen, whole_marks
 from arcvae.data.reading import read
 from arcvae.data.surface import paragraphs_of, text_of, tokens_of
 from arcvae.data.treebanks import Treebank, treebank
 from arcvae.evaluation.attachment import evaluate
+from arcvae.evaluation.paired import mean_interval, sentence_values
 from arcvae.experiments.profiles import PAPERS_PARTS
 from arcvae.experiments.scoring import measure_calibration
 from arcvae.parsing import storage
@@ -25,6 +29,7 @@ from arcvae.text.spelling import reader, usual_capitals
 from arcvae.text.tokeniser import Tokeniser
 from arcvae.training.record import describe_sentences
 from arcvae.training.train import train
+from arcvae.views.widgets.round_trip import RoundTrip
 
 # Small enough for 5 MB. Every sentence of EWT has its tree, so the ELBO is there to train the generative model.
 SETTINGS: dict[str, Any] = {
@@ -49,14 +54,16 @@ SETTINGS: dict[str, Any] = {
     "head_gradient": 0.1,
     "batch_size": 1000,
     "unlabelled_batch_size": 40,
-    "epochs": 16,
-    "patience": 16,
+    "epochs": 12,
+    "patience": 12,
     "epoch_steps": 500,
     "warmup_epochs": 9,
     "learning_rate": 0.005,
     "averaging": 0.998,
     "tree": "mst",
 }
+# Then it goes on from the averaged weights with smaller steps, which settle closer to a minimum.
+SETTLING = {"learning_rate": 0.0012, "epochs": 4, "warmup_epochs": 0}
 # Web text seldom speaks of forks or homework. These sentences, which have no trees, teach the decoder such words.
 EVERYDAY_TEXT = Path(__file__).with_name("everyday_english.txt")
 MAX_WEIGHTS = 7000  # of each of the tokeniser's choices
@@ -71,6 +78,8 @@ def rebuild(folder: PathLike) -> None:
     raw = read(EVERYDAY_TEXT, "text", tokeniser=Rules()) * SETTINGS["min_target_count"]
     with one_thread():
         parser = train(bank.train, raw, dev=bank.dev, method="vae", settings=SETTINGS | PAPERS_PARTS)
+        settings = SETTINGS | SETTLING | PAPERS_PARTS
+        parser = train(bank.train, raw, dev=bank.dev, method="vae", settings=settings, init=parser, seed=2)
     pack(add_text(parser, bank), bank, folder)
 
 
@@ -104,8 +113,16 @@ def pack(parser: Parser, bank: Treebank, folder: PathLike) -> None:
     record["test_calibration"] = measure_calibration(bank.test, parses)
     text = "\n\n".join(" ".join(map(text_of, paragraph)) for paragraph in paragraphs_of(bank.test))
     record["test_from_paragraphs"] = evaluate(bank.test, parser.parse(text, format="paragraphs"), full=True).summary()
+    record["cheap_unlikely_heads"] = cheap_unlikely_heads(parser)
     storage.save(folder, parser, half=True)
     print(record["test"], record["test_from_paragraphs"])
+
+
+def cheap_unlikely_heads(parser: Parser) -> dict[str, float]:
+    """Of the heads with q under 1% in the example sentences, which it has never read: how many would lower the loss."""
+    counts = np.array([RoundTrip(parse).cheap_unlikely_heads() for parse in parser.parse(examples.sentences())])
+    cheap, unlikely = counts.T
+    return mean_interval(sentence_values(cheap, unlikely).tolist())._asdict()
 
 
 if __name__ == "__main__":

@@ -79,6 +79,13 @@ def server(folder, python=sys.executable):
             process.terminate()
 
 
+def write_notebook(path, sources):
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
+    cells = [nbformat.v4.new_code_cell(source) for source in sources]
+    path.parent.mkdir(exist_ok=True)
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), path)
+
+
 class Lab:
     """`problems` gathers console errors, dialogs, and requests to anywhere else, which are also blocked."""
 
@@ -101,9 +108,7 @@ class Lab:
         self.page.evaluate("([n, a]) => window.jupyterapp.commands.execute(n, a).then(() => null)", [name, arguments])
 
     def write(self, name, sources):
-        kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-        cells = [nbformat.v4.new_code_cell(source) for source in sources]
-        nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), self.folder / name)
+        write_notebook(self.folder / name, sources)
 
     def run_all(self, name):
         self.command("docmanager:open", path=name)

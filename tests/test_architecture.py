@@ -73,7 +73,7 @@ def test_the_core_imports_only_torch_pydantic_and_the_standard_library():
 def test_the_manuals_script_trains_a_vae_with_the_core_alone(bank, tmp_path):
     shutil.copytree(PACKAGE / "core", tmp_path / "arcvae/core")
     (tmp_path / "arcvae/__init__.py").touch()
-    page = (PACKAGE.parent / "docs/architecture.md").read_text(encoding="utf-8")
+    page = (PACKAGE.parent / "docs/reference/architecture.md").read_text(encoding="utf-8")
     script = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
     (tmp_path / "train.py").write_text(f"{script}import arcvae\nprint(arcvae.__file__)", encoding="utf-8")
     arcvae.write(bank.train[:600], tmp_path / "trees.conllu")

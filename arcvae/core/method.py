@@ -14,7 +14,7 @@ from .settings import NetworkSettings, ScheduleSettings, Weight
 
 
 class Method(nn.Module):
-    """Subclass this, and write `unlabelled_loss`. Losses are sums over words. docs/new-method.md has examples."""
+    """Subclass this, and write `unlabelled_loss`. Losses are sums over words. See docs/reference/own-methods.md."""
 
     class Settings(NetworkSettings, ScheduleSettings):
         label_weight: Weight = 1.0

@@ -1,4 +1,4 @@
-"""The core's settings, typed and checked. docs/settings.md explains each one."""
+"""The core's settings, typed and checked. docs/reference/settings.md explains each one."""
 
 from typing import Annotated, Literal
 

@@ -1,6 +1,6 @@
 """The default method: a VAE whose prior over heads comes from a teacher, the running average of its own network.
 
-The teacher reads the clean sentence, and the student a corrupted one. docs/methods.md has the equations.
+The teacher reads the clean sentence, and the student a corrupted one. docs/reference/methods.md has the equations.
 """
 
 from collections.abc import Callable, Mapping

@@ -2,7 +2,7 @@
 
     ELBO = Σ_m Σ_h q(h | m) log p(x_m | z_h)  −  β_z KL(q(z | x) ‖ N(0, I))  −  β_y Σ_m KL(q(· | m) ‖ p(· | m))
 
-docs/methods.md says more.
+docs/reference/methods.md says more.
 """
 
 from collections.abc import Iterable, Mapping

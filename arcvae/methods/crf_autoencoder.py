@@ -1,4 +1,4 @@
-"""The neural CRF autoencoder that Wang & Tu (2020) compare with. docs/methods.md has the equations."""
+"""The neural CRF autoencoder that Wang & Tu (2020) compare with. docs/reference/methods.md has the equations."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""Differentiable perturb-and-parse (Corro & Titov 2019). docs/methods.md has the equations."""
+"""Differentiable perturb-and-parse (Corro & Titov 2019). docs/reference/methods.md has the equations."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal

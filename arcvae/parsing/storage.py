@@ -1,4 +1,4 @@
-"""A model's folder: JSON and safetensors, with no pickle. docs/formats.md describes it.
+"""A model's folder: JSON and safetensors, with no pickle. docs/reference/formats.md describes it.
 
 While training goes on, the folder holds one checkpoint. It becomes a model when model.json appears.
 """

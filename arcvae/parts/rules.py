@@ -1,7 +1,7 @@
 """A prior over heads from the guidelines of Universal Dependencies, for text that has tags but few or no trees.
 
 The rules are knowledge put in, after Naseem et al. (2010) and Martínez Alonso et al. (2017). They say little of word
-order, which differs by language, so that is learnt from the raw text. docs/methods.md has the equations.
+order, which differs by language, so that is learnt from the raw text. docs/reference/methods.md has the equations.
 """
 
 from collections.abc import Sequence

@@ -10,7 +10,7 @@ from urllib.request import urlopen
 import matplotlib
 import nbformat
 import pytest
-from jupyter_lab import server
+from jupyter_lab import server, write_notebook
 
 from arcvae import ArcvaeError
 from arcvae.cli.export import to_html
@@ -84,15 +84,9 @@ def test_a_report_has_each_table_in_three_formats_and_ours_keep_one(redrawn):
 KILL_ITSELF = "import psutil; psutil.Process().kill()"
 
 
-def write_notebook(path, source):
-    kernel = {"kernelspec": {"name": "python3", "display_name": "Python", "language": "python"}}
-    path.parent.mkdir(exist_ok=True)
-    nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source)], metadata=kernel), path)
-
-
 def test_notebooks_that_share_a_kernel_share_no_variables_and_outlive_a_failure(tmp_path, monkeypatch):
     for name, source in {"a": "x = 1", "b": "x", "c": KILL_ITSELF, "d": "x = 2"}.items():
-        write_notebook(tmp_path / "experiments" / f"{name}.ipynb", source)
+        write_notebook(tmp_path / "experiments" / f"{name}.ipynb", [source])
     monkeypatch.setattr("arcvae.cli.notebooks.shipped", lambda name: tmp_path)
     done = []
     with pytest.raises(ArcvaeError, match=r"(?s)b\.ipynb: cell 1 failed: NameError.*c\.ipynb: its kernel died"):
@@ -101,7 +95,7 @@ def test_notebooks_that_share_a_kernel_share_no_variables_and_outlive_a_failure(
 
 
 def test_a_killed_kernel_gives_one_message(cli, tmp_path):
-    write_notebook(tmp_path / "mine.ipynb", KILL_ITSELF)
+    write_notebook(tmp_path / "mine.ipynb", [KILL_ITSELF])
     result = cli("run", tmp_path / "mine.ipynb", "--out", tmp_path / "out")
     [message] = result.stderr.splitlines()
     assert result.returncode == 1 and "mine.ipynb: its kernel died" in message

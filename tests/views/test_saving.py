@@ -1,14 +1,18 @@
 """Trees and figures as files."""
 
 import re
+import shutil
+import subprocess
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from matplotlib.image import imread
 
 from arcvae import ArcvaeError, Sentence, views
+from arcvae.experiments.layout import with_gains
 
 POINTS_IN_8_CM = 8 / 2.54 * 72
 STARTS = {"svg": b"<", "pdf": b"%PDF", "png": b"\x89PNG"}
@@ -73,3 +77,24 @@ def test_a_format_that_does_not_suit_is_refused_and_writes_nothing(tmp_path):
         with pytest.raises(ArcvaeError, match=r"can be saved as \.svg, \.pdf, \.png"):
             picture.save(tmp_path / name)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs TeX, with tikz-dependency and booktabs")
+def test_saved_trees_and_tables_compile_with_their_text_intact(tmp_path):
+    words = ["50%", "R&D", "$x_1$", r"\end{document}", "#{~^}", "<b>"]
+    gold = Sentence(words, heads=[0, 1, 1, 3, 3, 1], labels=["root", "a_b", "c&d", "det", "obj", "nmod:poss"])
+    view = views.arc_posterior("english", [gold])
+    view.set(posterior="encoder", arc=(2, 1))
+    view.save(tmp_path / "marked.tex")
+    views.tree(gold).save(tmp_path / "plain.tex")
+    scores = pd.DataFrame({"ours": ["β_z & co", "base"], "10%": [81.5, 80.0], "x": [7.25, 70.0]})
+    views.save_table(with_gains(scores, "base"), tmp_path / "table", "At 10% labelled.")
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{tikz-dependency,booktabs}"
+        r"\begin{document}\input{marked}\par\input{plain}\input{table}The end.\end{document}"
+    )
+    run = subprocess.run(
+        ["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, input="", capture_output=True, text=True
+    )
+    assert run.returncode == 0, run.stdout[-1500:]
+    assert "Missing character" not in (tmp_path / "paper.log").read_text(errors="replace")
