@@ -17,6 +17,7 @@ from arcvae.evaluation.attachment import evaluate
 from arcvae.evaluation.paired import mean_interval, sentence_values
 from arcvae.experiments.profiles import PAPERS_PARTS
 from arcvae.experiments.scoring import measure_calibration
+from arcvae.methods import Supervised
 from arcvae.parsing import storage
 from arcvae.parsing.confidence import calibrate
 from arcvae.parsing.parser import Parser
@@ -31,10 +32,8 @@ from arcvae.training.record import describe_sentences
 from arcvae.training.train import train
 from arcvae.views.widgets.round_trip import RoundTrip
 
-# Small enough for 5 MB. Every sentence of EWT has its tree, so the ELBO is there to train the generative model.
-SETTINGS: dict[str, Any] = {
-    "prior": "learnt",
-    "evidence": 0,  # q alone parses, which is faster, and is what the lessons describe
+# Small enough for 5 MB. Every sentence of EWT has its tree, so in this first stage the ELBO only regularises.
+FIRST_STAGE: dict[str, Any] = PAPERS_PARTS | {
     "tags": False,
     "characters": True,
     "min_word_count": 2,
@@ -44,26 +43,34 @@ SETTINGS: dict[str, Any] = {
     "lstm_size": 144,
     "label_size": 40,
     "latent_size": 32,
-    "decoder_size": 24,
-    "min_target_count": 4,
-    "max_targets": 6000,
+    "decoder_size": 48,
+    "max_targets": 3000,
     "rare_word_dropout": 1.0,
     "dropout": 0.2,
     "alpha": 0.9,
-    "labelled_elbo": 0.15,
+    "labelled_elbo": 0.1,
     "head_gradient": 0.1,
     "batch_size": 1000,
     "unlabelled_batch_size": 40,
     "epochs": 12,
-    "patience": 12,
     "epoch_steps": 500,
-    "warmup_epochs": 9,
+    "warmup_epochs": 0,
     "learning_rate": 0.005,
     "averaging": 0.998,
     "tree": "mst",
 }
-# Then it goes on from the averaged weights with smaller steps, which settle closer to a minimum.
-SETTLING = {"learning_rate": 0.0012, "epochs": 4, "warmup_epochs": 0}
+# The second stage gives that network a new generative model, with a learnt prior and more words.
+SECOND_STAGE = FIRST_STAGE | {
+    "prior": "learnt",
+    "evidence": 0,  # q alone parses, which is what the lessons describe
+    "decoder_size": 24,
+    "min_target_count": 4,
+    "max_targets": 6000,
+    "dropout": 0.3,
+    "epochs": 6,
+    "patience": 6,
+    "learning_rate": 0.004,
+}
 # Web text seldom speaks of forks or homework. These sentences, which have no trees, teach the decoder such words.
 EVERYDAY_TEXT = Path(__file__).with_name("everyday_english.txt")
 MAX_WEIGHTS = 7000  # of each of the tokeniser's choices
@@ -74,13 +81,19 @@ MORPHOLOGY_SIZE = 24
 def rebuild(folder: PathLike) -> None:
     storage.require_free_folder(folder)
     bank = treebank("en_ewt")
-    # The text is repeated until each of its words is common enough for the decoder.
-    raw = read(EVERYDAY_TEXT, "text", tokeniser=Rules()) * SETTINGS["min_target_count"]
     with one_thread():
-        parser = train(bank.train, raw, dev=bank.dev, method="vae", settings=SETTINGS | PAPERS_PARTS)
-        settings = SETTINGS | SETTLING | PAPERS_PARTS
-        parser = train(bank.train, raw, dev=bank.dev, method="vae", settings=settings, init=parser, seed=2)
+        raw = [sentence.unlabelled() for sentence in bank.train]
+        parser = train(bank.train, raw, dev=bank.dev, method="vae", settings=FIRST_STAGE)
+        parser = with_learnt_prior(parser, bank)
     pack(add_text(parser, bank), bank, folder)
+
+
+def with_learnt_prior(first: Parser, bank: Treebank) -> Parser:
+    vocabulary = replace(first.vocabulary, targets={}, other_targets=0)
+    network_alone = Parser(Supervised(first.method.network, vocabulary, first.settings))
+    # The text is repeated until each of its words is common enough for the decoder.
+    raw = read(EVERYDAY_TEXT, "text", tokeniser=Rules()) * SECOND_STAGE["min_target_count"]
+    return train(bank.train, raw, dev=bank.dev, method="vae", settings=SECOND_STAGE, init=network_alone)
 
 
 def add_text(parser: Parser, bank: Treebank) -> Parser:

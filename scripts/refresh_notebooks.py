@@ -35,7 +35,7 @@ from arcvae.runtime.files import write_text
 from arcvae.views.widgets.view import STILL
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
-NOT_YET_LIVE = "<p><em>A still picture. Run the cells down to this one for its controls.</em></p>"
+NOT_YET_LIVE = "<p><em>A still picture. To use its controls, choose Run ▸ Run All Cells.</em></p>"
 SHARPNESS = 2  # pixels of a drawing to each of the page
 
 

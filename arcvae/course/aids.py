@@ -13,7 +13,7 @@ from arcvae.parsing.parse import Parse
 from arcvae.runtime.errors import ArcvaeError
 from arcvae.views.draw.markup import OUTLINE, Drawing, box, disc, label, line, tag
 from arcvae.views.pictures import Picture
-from arcvae.views.widgets.round_trip import students_scores
+from arcvae.views.widgets.round_trip import RoundTrip, students_scores
 
 CODE_COLUMNS = 88
 
@@ -53,6 +53,11 @@ def arc_evidence(parse: Parse) -> Tensor:
     if evidence is None:
         raise ArcvaeError("this model has no decoder that generates each word from its head")
     return torch.nn.functional.pad(torch.tensor(evidence[1:]), (0, 0, 1, 0))
+
+
+def arc_prior(parse: Parse) -> Tensor:
+    """A VAE's log p(h | m) at the mean of z, as [dependent, head] with the root at 0."""
+    return torch.nn.functional.pad(torch.tensor(RoundTrip(parse).log_prior).float(), (0, 0, 1, 0))
 
 
 def graphical_model() -> Picture:

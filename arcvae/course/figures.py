@@ -36,6 +36,15 @@ def use_lesson_style() -> None:
     )
 
 
+def shares(percentages: Mapping[str, float], meaning: str) -> None:
+    """A bar for each name, from the top down."""
+    _, axes = plt.subplots(figsize=(6.4, 0.7 + 0.34 * len(percentages)))
+    bars = axes.barh(list(percentages), list(percentages.values()))
+    axes.bar_label(bars, fmt="%.0f", padding=3)
+    axes.set(xlim=(0, 100), xlabel=in_plot(meaning))
+    axes.invert_yaxis()
+
+
 def arc_tables(words: Sequence[str], tables: Mapping[str, Tensor]) -> None:
     """Tables of [word, head], side by side under their titles. Larger is darker; blue is positive, red negative."""
     names = ["ROOT", *map(in_plot, words)]
