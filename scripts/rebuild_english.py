@@ -60,7 +60,7 @@ FIRST_STAGE: dict[str, Any] = PAPERS_PARTS | {
     "tree": "mst",
 }
 # The second stage gives that network a new generative model, with a learnt prior and more words.
-SECOND_STAGE = FIRST_STAGE | {
+SECOND_STAGE: dict[str, Any] = FIRST_STAGE | {
     "prior": "learnt",
     "evidence": 0,  # q alone parses, which is what the lessons describe
     "decoder_size": 24,
@@ -93,7 +93,12 @@ def with_learnt_prior(first: Parser, bank: Treebank) -> Parser:
     network_alone = Parser(Supervised(first.method.network, vocabulary, first.settings))
     # The text is repeated until each of its words is common enough for the decoder.
     raw = read(EVERYDAY_TEXT, "text", tokeniser=Rules()) * SECOND_STAGE["min_target_count"]
-    return train(bank.train, raw, dev=bank.dev, method="vae", settings=SECOND_STAGE, init=network_alone)
+    second = train(bank.train, raw, dev=bank.dev, method="vae", settings=SECOND_STAGE, init=network_alone)
+
+    # The mean of the two networks parses better than either, and the generative model reads it just as well.
+    for weight, earlier in zip(second.method.network.parameters(), first.method.network.parameters(), strict=True):
+        weight.data = (weight.data + earlier.data) / 2
+    return second
 
 
 def add_text(parser: Parser, bank: Treebank) -> Parser:
@@ -121,6 +126,7 @@ def pack(parser: Parser, bank: Treebank, folder: PathLike) -> None:
         for a, b in zip(tree.tags, parse.tags, strict=True)
     ]
     record = parser.record
+    record["dev"] = evaluate(bank.dev, parser.parse([tree.words for tree in bank.dev])).summary()
     record["data"]["test"] = describe_sentences(bank.test)
     record["test"] = evaluate(bank.test, parses).summary() | {"tag_accuracy": 100 * fmean(is_right)}
     record["test_calibration"] = measure_calibration(bank.test, parses)

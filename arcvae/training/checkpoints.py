@@ -109,7 +109,7 @@ class RunFolder:
                 then = record["machine"].get(name)
                 if then != machine[name]:
                     warn(
-                        f"the run began with {name} {then}, not {machine[name]}: its result may differ a little from an unbroken run's"
+                        f"the run began with {name} {then}, not {machine[name]}: its result may differ a little"
                     )
             return History(record["curve"], record["best"], best)
 

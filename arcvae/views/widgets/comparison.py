@@ -105,7 +105,7 @@ class Comparison(View):
         """The bars add up to all the heads that changed."""
         chosen = self._group.get(by)
         names = list(BREAKDOWNS[by] or self._commonest)
-        if chosen not in (None, OTHERS, *names):
+        if chosen and chosen not in (OTHERS, *names):
             names.append(chosen)
         counts: Counter[tuple[str, bool]] = Counter()
         for change in self._changes:
