@@ -108,9 +108,7 @@ class RunFolder:
             for name in ("device", "threads", "precision", "torch"):
                 then = record["machine"].get(name)
                 if then != machine[name]:
-                    warn(
-                        f"the run began with {name} {then}, not {machine[name]}: its result may differ a little"
-                    )
+                    warn(f"the run began with {name} {then}, not {machine[name]}: its result may differ a little")
             return History(record["curve"], record["best"], best)
 
     def finish(self, parser: Parser) -> None:

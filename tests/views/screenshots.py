@@ -17,10 +17,10 @@ CELLS = {
     "": f"""import arcvae
 from arcvae import views
 bank, texts = arcvae.treebank("synthetic"), [text.split() for text in {list(SENTENCES.values())}]
-options = {{"dev": bank.dev[:60], "preset": "tiny", "settings": {{"epochs": 1}}, "progress": False}}
+options = {{"dev": bank.dev[:60], "preset": "tiny", "settings": {{"epochs": 4}}, "progress": False}}
 few, many = (arcvae.train(bank.train[:count], **options) for count in (20, 400))""",
     "autoencoder": "views.Autoencoder()",
-    "teacher": "teacher = views.Autoencoder()\nteacher.set(hide=[5])\nteacher",
+    "teacher": "teacher = views.Autoencoder()\nteacher.set(hide=[2])\nteacher",
     "arc_posterior": "views.arc_posterior()",
     "annotation": """texts_to_correct = ["The guard stopped the woman with the umbrella.", "Time flies like an arrow."]
 correcting = views.annotate("english", texts_to_correct, "corrected.conllu")

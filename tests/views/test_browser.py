@@ -28,7 +28,7 @@ views.training_monitor(None, texts[2:], treebank=bank, settings=schedule)""",
     'pair = views.comparison(weak, "english", arcvae.load("english").parse(texts) + bank.dev)\npair',
     'views.perturb_and_parse("english", ["She saw the man with the telescope", ["a"] * 61, "Owls sleep"])',
     'views.annotate("english", ["She saw the man with the telescope.", "Time flies.", *texts[1:4]], "mine.conllu")',
-    """many = [arcvae.load("english").parse(["The dog sleeps"])[0]] * 150
+    """many = [arcvae.load("english").parse(["The dog sleeps"])[0]] * 350
 many[130] = gold
 views.arc_posterior("english", many)""",
 ]
@@ -118,6 +118,7 @@ def test_the_autoencoder_prices_another_head_and_hides_words(lab):
 
 
 def test_on_a_projector_nothing_scrolls_sideways_and_a_click_is_answered_in_sight(lab):
+    lab.python("pair.set(sentence=1)")  # 25 words
     lab.resize(1024, 576)
     try:
         for number in VIEWS:
@@ -147,13 +148,13 @@ def test_a_tree_is_corrected_by_mouse_and_by_keyboard_and_saved_at_once(lab):
     view.click_word(1)
     view.keys("ArrowRight", "t")
     lab.page.keyboard.type("NOUN")
-    view.keys("Enter", "l", "Control+a")
+    view.keys("Enter", "l")
     lab.page.keyboard.type("fly agaric")
     view.keys("Enter", "ArrowLeft", "r")
-    lab.page.keyboard.type("compound")
+    lab.page.keyboard.type("amod")
     view.keys("Enter", "d")
     _, second = arcvae.read(lab.folder / "mine.conllu")
-    assert (second.tags[1], second.lemmas[1], second.labels[0]) == ("NOUN", "fly agaric", "compound")
+    assert (second.tags[1], second.lemmas[1], second.labels[0]) == ("NOUN", "fly agaric", "amod")
     for number in "234":
         view.pick("sentence", number)
         assert not view.faults()
@@ -163,7 +164,7 @@ def test_among_many_sentences_one_is_reached_by_number_or_by_its_error(lab):
     view = Widget(lab, MANY)
     view.find("[data-set=number]").fill("101")
     view.keys("Enter")
-    expect(view.find("[data-set=sentence] option").first).to_have_text("101 of 150")
+    expect(view.find("[data-set=sentence] option").first).to_have_text("101 of 350")
     view.press("Next error")
     assert view.arcs(".av-red") and view.words()[0] == "She" and not view.faults()
     view.press("Next error")

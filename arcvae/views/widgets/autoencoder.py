@@ -133,9 +133,12 @@ class Autoencoder(SentenceView):
         if head != likeliest:
             guess += f", against {precise_percent(np.exp(trip.log_p[row, likeliest]))} for “{self._name(likeliest)}”"
         if self._parser.settings.beta_y:
-            guess += f", and the prior gives it {percent(np.exp(trip.log_prior[row, head]))}"
-        is_surprise = change < 0 and head != likeliest
-        return heading, f"{guess}. {self._why_cheaper() if is_surprise else ''}".strip()
+            guess += f", and the prior gives this head {precise_percent(np.exp(trip.log_prior[row, head]))}"
+        if change < 0 and head != likeliest:
+            return heading, f"{guess}. {self._why_cheaper()}"
+        if change > 0 and head == likeliest:
+            return heading, f"{guess}. It costs less to stay unsure between several heads, as q does."
+        return heading, f"{guess}."
 
     def _why_cheaper(self) -> str:
         if self._parser.settings.prior == "learnt":
@@ -248,15 +251,16 @@ def _likeliest_heads(trip: RoundTrip, word: int) -> list[int]:
 
 
 def _telling_word(trip: RoundTrip) -> int:
-    """The most doubtful of the words whose likelier heads are also their cheaper ones, or else the most doubtful."""
-    by_doubt = (np.argsort(trip.q.max(1)) + 1).tolist()
+    """The word that shows best that good heads are cheap: its likeliest head guesses it far better than the others."""
     costs = trip.head_costs()
-    for word in by_doubt:
-        heads = _likeliest_heads(trip, word)
-        own = costs[word - 1]
-        if word not in trip.rare and heads[0] == own.argmin() and heads == sorted(heads, key=own.__getitem__):
-            return word
-    return by_doubt[0]
+
+    def clearness(word: int) -> tuple[bool, bool, float]:
+        row = word - 1
+        likeliest, *others = _likeliest_heads(trip, word)
+        lead = trip.log_p[row, likeliest] - max(trip.log_p[row, others], default=0)
+        return likeliest == costs[row].argmin(), word not in trip.rare, lead
+
+    return max(range(1, len(trip.z)), key=clearness)
 
 
 def _share(weight: float) -> str:

@@ -159,7 +159,8 @@ class PerturbAndParse(SentenceView):
         yield self._hint(
             "Each cell is a span of words. Press Play to see the tree built, or click a cell to see its parts."
         )
-        yield controls.panel(chart), controls.group("story", controls.note(text, heading))
+        yield controls.group("story", controls.outcome(text, heading, lines=3 if self._width >= PAGE else 4))
+        yield controls.panel(chart)
 
 
 perturb_and_parse = PerturbAndParse

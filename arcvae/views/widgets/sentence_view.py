@@ -9,7 +9,7 @@ from arcvae.views.draw.arcs import MAX_WORDS
 from arcvae.views.widgets import controls
 from arcvae.views.widgets.view import Model, View, as_parser, some_sentences, within
 
-MENU_REACH = 50  # the menu has so many sentences on each side of the current one, and the rest go by number
+MENU_REACH = 300  # the menu has so many sentences on each side of the current one, and the rest go by number
 
 
 class SentenceView(View):

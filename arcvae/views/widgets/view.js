@@ -34,10 +34,12 @@ function morph(old, fresh, inUse) {
     else if (node.nodeType !== Node.ELEMENT_NODE) own.nodeValue = node.nodeValue;
     else {
       const value = node.matches("input, select") ? node.value : null;
+      const wasSelected = own === document.activeElement && own.selectionStart === 0 && own.selectionEnd === own.value.length && !inUse(own);
       for (const name of own.getAttributeNames()) if (!node.hasAttribute(name)) own.removeAttribute(name);
       for (const { name, value } of node.attributes) if (own.getAttribute(name) !== value) own.setAttribute(name, value);
       morph(own, node, inUse);
       if (value !== null && own.value !== value && !inUse(own)) own.value = value;
+      if (wasSelected) own.select();
     }
   });
 }
@@ -150,6 +152,7 @@ function render({ model, el }) {
     node.style.top = `${root.querySelector(".av-hint")?.offsetTop ?? 0}px`;
   };
   const python = messenger(model, root, (text) => page.inert || overHint(banner, text));
+  let beingTyped = null; // a text box whose text has not been reported yet
   let lastWord = null; // where the focus goes back to from a menu
   const tip = tooltip(root);
   const words = wordMap(model, root, tip, python.send);
@@ -193,6 +196,7 @@ function render({ model, el }) {
       if (word) python.send("choose", word);
       lastWord = word || lastWord;
       control.focus({ preventScroll: true });
+      control.select?.();
     }
     return true;
   };
@@ -201,14 +205,20 @@ function render({ model, el }) {
   root.addEventListener("pointerover", (event) => hover(event.target, event));
   root.addEventListener("pointerleave", () => hover(null));
   root.addEventListener("focusin", (event) => event.target.matches(":focus-visible") && hover(event.target));
-  root.addEventListener("focusout", () => hover(null));
+  root.addEventListener("focusout", () => {
+    beingTyped = null;
+    hover(null);
+  });
   root.addEventListener("input", ({ target }) => {
-    if (target.dataset.waits) return;
+    if (target.dataset.waits) return (beingTyped = target);
     play.stop();
     python.send(target.dataset.set, target.value, true);
     if (target.dataset.set === "download") target.value = "";
   });
-  root.addEventListener("change", ({ target }) => target.dataset.waits && python.send(target.dataset.set, target.value));
+  root.addEventListener("change", ({ target }) => {
+    beingTyped = null;
+    if (target.dataset.waits) python.send(target.dataset.set, target.value);
+  });
   root.addEventListener("mousedown", (event) => event.stopPropagation()); // or JupyterLab moves the focus to the cell
   root.addEventListener("click", (event) => {
     const word = event.target.closest(".av-arc")?.dataset.value?.split(" ")[0];
@@ -234,7 +244,7 @@ function render({ model, el }) {
     const fresh = document.createElement("template");
     fresh.innerHTML = model.get("html");
     const hadFocus = root.contains(document.activeElement);
-    morph(page, fresh.content, (control) => python.pending(control.dataset.set));
+    morph(page, fresh.content, (control) => control === beingTyped || python.pending(control.dataset.set));
     if (hadFocus && !root.contains(document.activeElement)) root.focus({ preventScroll: true });
     words.redrawn();
     hover(root.querySelector("svg :focus-visible"));
