@@ -51,7 +51,8 @@ def _tag_concerns(role: str, sentences: Sequence[Sentence], trees: Sequence[Sent
     known = _tag_counts(trees)
     found = _tag_counts(sentences)
     words = sum(map(len, sentences))
-    if found.total() < words:
+    is_plain_text = tagger and not found and role == "unlabelled text"  # which is what the tagger is for
+    if found.total() < words and not is_plain_text:
         outcome = "a tagger trained on the trees predicts them" if tagger else "set tagger=true to predict them"
         yield f"the tags of {words - found.total():,} of the {words:,} words of the {role} are missing; {outcome}"
     if not (found and known):

@@ -46,7 +46,7 @@ def test_training_warns_of_leaks(bank, train):
 @pytest.mark.parametrize(
     ("retag", "message"),
     [
-        (lambda tag: None, "of the unlabelled text are missing; a tagger"),
+        (lambda tag: None if tag == "NOUN" else tag, "of the unlabelled text are missing; a tagger"),
         (lambda tag: "NN" if tag == "NOUN" else tag, "tags that no tree has, such as 'NN'"),
         (lambda tag: "VERB", "have the one tag 'VERB'; they count as missing"),
         (lambda tag: "ADP" if tag == "NOUN" else "VERB", "frequencies overlap by only"),
@@ -62,6 +62,7 @@ def test_training_warns_of_missing_or_foreign_tags(bank, train, retag, message):
 @pytest.mark.filterwarnings("error:the tags of")
 def test_tags_like_those_of_the_trees_get_no_warning(bank, train):
     assert train(unlabelled=bank.test, settings=ONE_STEP).settings.tags
+    assert train(unlabelled=[sentence.words for sentence in bank.test], settings=ONE_STEP).settings.tagger
 
 
 def test_broken_trees_are_refused_or_counted(bank, train):

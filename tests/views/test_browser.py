@@ -141,7 +141,7 @@ def test_a_tree_is_corrected_by_mouse_and_by_keyboard_and_saved_at_once(lab):
     view.click_word(other)
     assert view.arcs(".av-ink") == {7: other}
     view.pick("relation", "nmod:poss")
-    view.press("Done")
+    view.click("[data-do=done]", click_count=2, delay=100)
     [saved] = arcvae.read(lab.folder / "mine.conllu")
     assert (saved.heads[6], saved.labels[6]) == (other, "nmod:poss") and view.words() == ["Time", "flies", "."]
 

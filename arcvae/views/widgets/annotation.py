@@ -193,12 +193,16 @@ class Annotation(View):
         menu = controls.menu(
             "", "sentence", options, self._index, "Go to a sentence. A tick marks those that are done."
         )
+        # A second click would save the next tree unseen.
+        done = controls.button(
+            "Done", "done", "Save this tree, and go on.", data_key="d", data_once="true", class_="av-primary"
+        )
         return controls.row(
             controls.stepper("sentence", range(len(self._sentences)), self._index, "sentence", menu),
             controls.button(
                 "Undo", "undo", "Take back the last correction.", enabled=bool(self._earlier), data_key="u"
             ),
-            controls.button("Done", "done", "Save this tree, and go on.", data_key="d", class_="av-primary"),
+            done,
             tag("span", self._progress(), class_="av-progress"),
         )
 

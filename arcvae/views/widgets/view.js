@@ -2,6 +2,7 @@
 //   data-set / data-do   the control or click to report, with its value or data-value. Two numbers are a pair
 //   data-waits           on a text box, that it reports only a finished text
 //   data-key             the key that clicks a button, or moves the focus to another control
+//   data-once            on a button, that a double click or a held key counts once
 //   data-cell            on a heat map, the width and height of a cell, from which a click finds its arc
 //   data-hint            a line that explains a control
 //   data-play            on a button, the slider that it runs through
@@ -173,6 +174,7 @@ function render({ model, el }) {
   const act = (target, event) => {
     const owner = target.closest("[data-do]:not([aria-disabled])");
     const { do: name, value, cell, play: slider, zoom } = owner?.dataset ?? {};
+    if (owner?.dataset.once && (event?.detail > 1 || event?.repeat || python.pending(name))) return;
     if (slider) return play.toggle(slider);
     if (zoom !== undefined) return words.magnify(Number(zoom));
     if (cell) {
@@ -187,10 +189,11 @@ function render({ model, el }) {
     (row.includes(target) ? row[row.indexOf(target) + step] : row[0])?.focus({ preventScroll: true });
   };
 
-  const useShortcut = (target, key) => {
+  const useShortcut = (event) => {
+    const { target, key } = event;
     const control = root.querySelector(`[data-key="${CSS.escape(key)}"]`);
     if (!control) return false;
-    if (control.matches("button")) act(control);
+    if (control.matches("button")) act(control, event);
     else {
       const word = Number(target.closest(".av-word")?.dataset.value);
       if (word) python.send("choose", word);
@@ -236,7 +239,7 @@ function render({ model, el }) {
     else if (target.matches(".av-map")) words.key(key);
     else if (key in ARROWS) moveAlongWords(target, ARROWS[key][0]);
     else if (target instanceof SVGElement && (key === "Enter" || key === " ")) act(target);
-    else if (!useShortcut(target, key)) return;
+    else if (!useShortcut(event)) return;
     event.preventDefault();
   });
 
