@@ -23,7 +23,7 @@ def table(frame: pd.DataFrame) -> Any:
     styler.set_table_styles({name: [{"selector": "", "props": "text-align: left"}] for name in words})
     if "verdict" in frame:
         styler.map(lambda verdict: f"background: {_VERDICT_COLOURS.get(verdict, 'none')}", subset="verdict")
-    for row, column in frame.attrs.get("bold", ()):
+    for row, column in _bold_cells(frame):
         styler.set_properties(subset=([row], [column]), **{"font-weight": "bold"})
     return styler.format_index(escape="html", axis=1).set_table_attributes('class="tex2jax_ignore mathjax_ignore"')
 
@@ -56,10 +56,15 @@ def to_latex(frame: pd.DataFrame, caption: str = "") -> str:
 def _cells(frame: pd.DataFrame, escape: Callable[[str], str], bold: str) -> list[list[str]]:
     """As text, with the columns' titles for a first row."""
     rows = [[escape(_shown(cell)) for cell in row] for row in frame.astype(object).itertuples(index=False)]
-    for row, name in frame.attrs.get("bold", ()):
+    for row, name in _bold_cells(frame):
         column = list(frame).index(name)
         rows[row][column] = bold.format(rows[row][column])
     return [[escape(str(name)) for name in frame], *rows]
+
+
+def _bold_cells(frame: pd.DataFrame) -> list[tuple[int, str]]:
+    """Each by its row's number and its column. A column may have been dropped since they were marked."""
+    return [(row, column) for row, column in frame.attrs.get("bold", ()) if column in frame]
 
 
 def _shown(cell: Any) -> str:
@@ -75,4 +80,4 @@ def _alignments(frame: pd.DataFrame, numbers: str, words: str) -> list[str]:
 
 
 def _has_numbers(frame: pd.DataFrame, name: str) -> bool:
-    return is_numeric_dtype(frame[name]) or any(column == name for _, column in frame.attrs.get("bold", ()))
+    return is_numeric_dtype(frame[name]) or any(column == name for _, column in _bold_cells(frame))
