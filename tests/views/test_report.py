@@ -105,7 +105,7 @@ def test_a_treebanks_name_cannot_mark_a_page_as_unfinished(grid, tmp_path):
         ((0.2, 0.1, 0.3), "holds", "not reproduced", r"a .*0\.20.* ahead of b"),
         ((0.1, -0.1, 0.3), "inconclusive", "not reproduced", r"a .*0\.10.* ahead of b.*chance"),
         ((-2, -3, -1), "contradicted", "not reproduced", r"a .* 2\.00.* behind b.* 1\.00 to 3\.00"),
-        ((-0.2, -1.4, 1), "inconclusive", "cannot tell", r"a .* 0\.20.* behind b.*−1\.00 to 1\.40.*chance"),
+        ((-0.2, -1.4, 1), "inconclusive", "cannot tell", r"a .* 0\.20.* behind b.*chance.*1\.40 behind to 1\.00 ahead"),
     ],
 )
 def test_a_headline_and_a_finding_speak_of_the_mean(tmp_path, ours, verdict, shown, words):

@@ -41,8 +41,9 @@ def finding(claims: pd.DataFrame, better: str, worse: str, unit: str = "UAS") ->
     clause = f"{better} is {size:.2f} {unit} {side} {worse} {where}"
     if math.isnan(low):
         return f"{clause}, with too few seeds for an interval"
-    clause += f" (95% interval {_number(low)} to {_number(high)})"
-    return clause if row.verdict in ("holds", "contradicted") else f"{clause}, which may be chance"
+    if low > 0:
+        return f"{clause} (95% interval {low:.2f} to {high:.2f})"
+    return f"{clause}, which may be chance (95% interval: from {abs(row.low):.2f} behind to {abs(row.high):.2f} ahead)"
 
 
 def outcome(verdict: str, high: float, published: float) -> str:
