@@ -58,10 +58,11 @@ class Repair:
                     continue
                 before = (word, tree.tags[word], tree.heads[word], tree.labels[word])
                 tree.change(word, change.tag, change.head, change.label)
-                remaining = tree.faults()
-                if len(remaining) <= most_left and fault not in remaining:
-                    self.made.add(change[1:])
-                    return remaining
+                if fault not in tree.faults(fault.words):
+                    remaining = tree.faults()
+                    if len(remaining) <= most_left:
+                        self.made.add(change[1:])
+                        return remaining
                 tree.change(*before)
         return None
 

@@ -5,7 +5,7 @@ A rule's name is a relation and a demand, such as "advmod tag". A model obeys th
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -118,12 +118,17 @@ class Tree:
         self.labels[word] = label
         self.relations[word] = universal(label)
 
-    def faults(self) -> list[Fault]:
-        return [fault for fault in self._all_faults() if fault.rule in self.rules]
+    def faults(self, words: Iterable[int] | None = None) -> list[Fault]:
+        """Of the whole tree, or only of those words' own arcs, which is much quicker in a long sentence."""
+        in_order = range(len(self.heads)) if words is None else sorted(set(words))
+        return [fault for fault in self._all_faults(in_order) if fault.rule in self.rules]
 
-    def _all_faults(self) -> Iterator[Fault]:
+    def _all_faults(self, words: Iterable[int]) -> Iterator[Fault]:
         taken: dict[tuple[int, str], int] = {}  # the last subject and object of each head
-        for word, (tag, head, relation) in enumerate(zip(self.tags, self.heads, self.relations, strict=True)):
+        for word in words:
+            tag = self.tags[word]
+            head = self.heads[word]
+            relation = self.relations[word]
             if not relation:
                 continue
             if relation not in RELATIONS:
@@ -165,7 +170,7 @@ class Tree:
     def _is_outer_subject(self, word: int) -> bool:
         if self.labels[word] in ("nsubj:outer", "csubj:outer"):
             return True
-        return bool(self.source and "Subject=Outer" in self.source.text and "Subject=Outer" in self._misc[word])
+        return self._marks_outer_subjects and "Subject=Outer" in self._misc[word]
 
     def _direction_faults(self, word: int, head: int) -> Iterator[Fault]:
         if head > word:
@@ -222,6 +227,10 @@ class Tree:
     @cached_property
     def features(self) -> list[str]:
         return self._column("FEATS")
+
+    @cached_property
+    def _marks_outer_subjects(self) -> bool:
+        return bool(self.source and "Subject=Outer" in self.source.text)
 
     @cached_property
     def _misc(self) -> list[str]:
