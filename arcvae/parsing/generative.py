@@ -107,9 +107,16 @@ def sample_dependents(parse: Parse, head: int, count: int, seed: int | None) -> 
 
 
 @torch.no_grad()
-def generated_dependents(vae: Any, z: np.ndarray, count: int) -> list[tuple[str, float]]:
-    """The words that the decoder finds likeliest under a head with this z, and their probabilities."""
-    log_p = vae.log_p_dependents(torch.from_numpy(z).to(vae.decoder.unigram))
+def generated_dependents(vae: Any, z: np.ndarray, count: int, side: str = "") -> list[tuple[str, float]]:
+    """The words that the decoder finds likeliest under a head with this z, and their probabilities.
+
+    `side` is "left" or "right" for a decoder that tells them apart, or empty for either.
+    """
+    head = torch.from_numpy(z).to(vae.decoder.unigram)
+    if side:
+        log_p = vae.decoder.log_probabilities(vae.to_right(head) if side == "right" else head)
+    else:
+        log_p = vae.log_p_dependents(head)
     log_p[UNKNOWN] = -torch.inf  # it stands for thousands of words, of which none is likely
     chances, rows = log_p.exp().topk(min(count, len(log_p)))
     names = _target_names(vae)

@@ -207,7 +207,9 @@ def test_in_the_english_model_likely_heads_are_cheap():
 
     widget = views.Autoencoder()
     trip = RoundTrip(widget.parse)
-    assert trip.head_costs()[widget._word - 1].argmin() == trip.q[widget._word - 1].argmax()
+    head = trip.q[widget._word - 1].argmax()
+    assert trip.head_costs()[widget._word - 1].argmin() == head
+    assert f"{np.exp(trip.log_p[widget._word - 1, head]):.1%}" in widget.html, "the list of guesses agrees with it"
 
 
 def test_a_running_monitor_leaves_other_random_numbers_alone():

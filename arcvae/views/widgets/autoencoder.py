@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from arcvae import examples
-from arcvae.methods import TeacherVAE
+from arcvae.methods import LearntPriorVAE, TeacherVAE
 from arcvae.parsing.generative import generated_dependents
 from arcvae.parsing.parse import require_arc
 from arcvae.views.draw.arcs import Posterior, as_wrong, draw_arcs
@@ -181,8 +181,13 @@ class Autoencoder(SentenceView):
 
     def _guesses(self) -> Drawing:
         head = int(self._q()[self._word - 1].argmax())
-        rows = generated_dependents(self._parser.method, self._trip.z[head], LISTED)
-        return probability_bars(rows, rows[0][1], "green").titled(f"z of “{self._name(head)}” guesses")
+        side = ""
+        title = f"z of “{self._name(head)}” guesses"
+        if isinstance(self._parser.method, LearntPriorVAE):
+            side = "left" if self._word < head else "right"
+            title = f"Guesses {side} of “{self._name(head)}”"
+        rows = generated_dependents(self._parser.method, self._trip.z[head], LISTED, side)
+        return probability_bars(rows, rows[0][1], "green").titled(title)
 
     def _lesson(self, width: float) -> tuple[Drawing, str]:
         """The teacher's arcs and the student's, side by side if they fit, and how far apart they are."""
