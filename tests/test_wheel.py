@@ -50,7 +50,7 @@ def test_the_wheel_trains_parses_and_runs_notebooks(tmp_path):
     run(command, "run", "mine.ipynb")
     assert "Redrawn from" in (tmp_path / "out/mine.html").read_text(encoding="utf-8")
     (folder := tmp_path / "lab").mkdir()
-    with server(folder, python) as (address, token):
+    with server(folder, python) as (address, token, _):
         assert all((folder / notebook.relative_to(ROOT / "notebooks")).exists() for notebook in notebooks)
         browser = build_opener(ProxyHandler({}))
         browser.addheaders = [("Authorization", f"token {token}")]

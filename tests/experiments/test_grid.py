@@ -191,7 +191,7 @@ def test_profile_converged_reads_a_file_of_vectors_for_english_alone(bank, file,
     said = capsys.readouterr().err
     assert "2/2 fr_mine" in said, "both languages are in one queue"
     assert "or less if runs stop early" in said
-    with pytest.raises(ArcvaeError, match=r"no such file.*english_vectors"):
+    with pytest.raises(ArcvaeError, match=r"missing\.txt"):
         run_grid("converged", english_vectors=tmp_path / "missing.txt", retrain=True, **options)
 
     english, _ = run_grid("converged", scheduler="inline", **options).records

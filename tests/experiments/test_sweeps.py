@@ -54,7 +54,8 @@ def test_a_papers_table_has_deviations_and_its_best_in_bold(grid, tmp_path):
     save_table(grid.table(), tmp_path / "t")
     text = {kind: (tmp_path / f"t.{kind}").read_text(encoding="utf-8") for kind in ("md", "tex", "csv")}
     assert f"**{cell}**" in text["md"] and text["md"].count("**") == 2 and f",{cell}\n" in text["csv"]
-    assert "\\textbf{" + cell.replace("±", r"$\pm$") in text["tex"] and "bold" in table(grid.table()).to_html()
+    [bold] = [line for line in text["tex"].splitlines() if "\\textbf{" in line]
+    assert cell.replace("±", r"$\pm$") in bold and "bold" in table(grid.table()).to_html()
 
 
 def test_a_table_gains_its_means_and_names_its_languages():

@@ -160,7 +160,8 @@ def test_training_continues_from_a_model_with_new_words_tags_and_labels(bank, pa
 def test_a_model_hands_on_its_architecture_but_not_its_schedule(bank, train, method):
     brief = {"epochs": 1, "epoch_steps": 1}
     ours = train(unlabelled=bank.dev, init="english", method=method, preset=None, settings=brief).settings
-    preset, english = preset_settings("fast", brief, method), arcvae.load("english").settings
+    english = arcvae.load("english").settings
+    preset = preset_settings("fast", brief | {"prior": english.prior}, method)
     for name in ("alpha", "unlabelled_batch_size", "labelled_elbo", "averaging", "warmup_epochs", "dropout"):
         assert getattr(ours, name) == getattr(preset, name) != getattr(english, name)
     for name in ("lstm_size", "latent_size", "tags"):

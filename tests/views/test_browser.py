@@ -119,6 +119,8 @@ def test_the_autoencoder_prices_another_head_and_hides_words(lab):
 
 def test_on_a_projector_nothing_scrolls_sideways_and_a_click_is_answered_in_sight(lab):
     lab.python("pair.set(sentence=1)")  # 25 words
+    for number in (AUTOENCODER, POSTERIOR, PERTURBATION):
+        Widget(lab, number).fill("text", SENTENCES["25"])
     lab.resize(1024, 576)
     try:
         for number in VIEWS:

@@ -65,7 +65,7 @@ def draw_autoencoder(
     else:
         gutter = 0
         strip = leaning(q.words, width)
-    flow = 40 if strip.angle else 66  # the height of the paths into the vectors, and out of them
+    flow = 30 if strip.angle else 66  # the height of the paths into the vectors, and out of them
     top = strip.depth() + 2
     foot = top + flow + VECTOR + (4 if strip.angle else 20)
     back = foot + flow
