@@ -73,6 +73,11 @@ class Parser:
         return bool(self.temperatures)
 
     @property
+    def is_multilingual(self) -> bool:
+        """Whether it is the model "universal", which has learnt many languages and no one of them well."""
+        return "languages" in self.record
+
+    @property
     def decoding(self) -> Decoding:
         settings = self.settings
         is_projective = settings.tree == "eisner"
@@ -178,8 +183,11 @@ class Parser:
             sentences = [without_tags(sentence, unusable) for sentence in sentences]
             if self.settings.tags:
                 warn(f"{cause}; the parser treats them as missing, and --retag would replace them in the output")
-        if self.settings.tags and not self.settings.tagger and any(None in sentence.tags for sentence in sentences):
-            warn("this model reads tags and has no tagger, so it will parse untagged words poorly")
+        if self.settings.tags and any(None in sentence.tags for sentence in sentences):
+            if not self.settings.tagger:
+                warn("this model reads tags and has no tagger, so it will parse untagged words poorly")
+            elif self.is_multilingual:
+                warn("this model can only guess the tags of your language, so it will parse untagged words poorly")
         return sentences
 
     def _encode_or_halve(self, corpus: Corpus, sentences: Sequence[Sentence], indices: list[int]) -> list[Encoding]:
@@ -200,7 +208,7 @@ class Parser:
 
 
 def load(folder: PathLike, device: str = "auto", *, method: type[Method] | None = None) -> Parser:
-    """Open a model that `Parser.save` or `arcvae train` wrote. "english" is the one in the package.
+    """Open a model that `Parser.save` or `arcvae train` wrote. "english" and "universal" are in the package.
 
     `method` is your own class, if one trained it. Without the class it opens as a plain parser.
     """
@@ -210,8 +218,8 @@ def load(folder: PathLike, device: str = "auto", *, method: type[Method] | None 
 
 def read_stored(folder: PathLike) -> Stored:
     stored = Stored.read(folder)
-    if not stored and folder == "english":  # a user's own model of that name comes first
-        stored = Stored.read(storage.ENGLISH)
+    if not stored and folder in storage.BUNDLED:  # a user's own model of that name comes first
+        stored = Stored.read(storage.BUNDLED[str(folder)])
     if not stored:
         raise error_at(folder, None, "not a model: expected a folder with model.json, as `arcvae train` writes")
     if not stored.is_finished:

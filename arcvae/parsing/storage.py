@@ -27,7 +27,7 @@ from arcvae.runtime.files import MODEL_FORMAT, SCRATCH_PREFIX, PathLike, atomica
 from arcvae.text.morphology import Morphology
 from arcvae.text.tokeniser import Tokeniser
 
-ENGLISH = Path(__file__).parents[1] / "bundled" / "english"
+BUNDLED = {name: Path(__file__).parents[1] / "bundled" / name for name in ("english", "universal")}
 MODEL = "model.json"
 RECORD = "record.json"
 WEIGHTS = "weights.safetensors"

@@ -250,12 +250,22 @@ _OWN_CHECKS = dict.fromkeys(HEAD_FIRST, Tree._direction_faults) | {
 }
 
 
+def has_ud_relations(trees: Sequence[Sentence]) -> bool:
+    """Whether their relations are those of version 2 of Universal Dependencies, but for a few slips."""
+    uses = _uses(trees)
+    foreign = sum(count for relation, count in uses.items() if relation not in RELATIONS)
+    return bool(uses) and not _is_habit(foreign, uses.total())
+
+
+def _uses(trees: Sequence[Sentence]) -> Counter[str]:
+    return Counter(universal(label) for tree in trees for label in tree.labels if label)
+
+
 def rules_followed(trees: Sequence[Sentence]) -> list[str]:
     """The rules that these trees keep, but for a few slips. Trees whose relations are not UD's follow none."""
-    uses = Counter(universal(label) for tree in trees for label in tree.labels if label)
-    foreign = sum(count for relation, count in uses.items() if relation not in RELATIONS)
-    if not uses or _is_habit(foreign, uses.total()):
+    if not has_ud_relations(trees):
         return []
+    uses = _uses(trees)
     broken: Counter[str] = Counter()
     for sentence in trees:
         tree = Tree(sentence, RULES)

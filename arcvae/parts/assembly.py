@@ -20,6 +20,7 @@ class PartSettings(Checked):
     attention_heads: Size = 8
     scorer: Literal["biaffine", "additive"] = "biaffine"
     prior: Literal["uniform", "rules", "learnt"] = "uniform"
+    base: bool = False
 
     tagger: bool = True
     tagger_size: Size = 64

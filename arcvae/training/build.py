@@ -24,6 +24,7 @@ from arcvae.runtime.devices import CPU
 from arcvae.runtime.errors import ArcvaeError, warn
 from arcvae.runtime.files import PathLike
 from arcvae.text.spelling import reader, usual_capitals
+from arcvae.training.base import copy_base, with_base_names
 from arcvae.training.prepare import Data
 from arcvae.training.progress import Progress
 from arcvae.training.sharing import TwoRateOptimiser
@@ -80,6 +81,10 @@ def _fresh(
 ) -> Method:
     words, vectors = _word_vectors(text, file, settings)
     vocabulary = replace(vocabulary, pretrained=words, pretrained_size=vectors.shape[1])
+    if settings.base:
+        method = assemble(kind, with_base_names(vocabulary), settings, vectors)
+        copy_base(method.network, method.vocabulary)
+        return method
     if not settings.pretrained_encoder:
         return assemble(kind, vocabulary, settings, vectors)
     description, transformer = hugging_face.fetch(settings.pretrained_encoder)

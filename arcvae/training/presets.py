@@ -6,7 +6,8 @@ Each of these outranks those before it:
 2. the preset,
 3. the method's changes to the preset,
 4. the defaults that a user's class declares,
-5. what a model to continue from hands on, and a gentler schedule if it knows much more than the trees,
+5. what a model to continue from hands on, and a gentler schedule if it knows much more than the trees;
+   or else the schedule for a start from the multilingual base,
 6. the changes that the caller asks for. A grid's profile and variants are such changes.
 
 Last, what depends on the trees is settled.
@@ -37,10 +38,12 @@ from arcvae.methods.identity import declared_settings, describe_class
 from arcvae.methods.settings import CommonSettings, Settings, TextSettings, settings_class
 from arcvae.parsing.parser import Parser
 from arcvae.runtime.errors import ArcvaeError, unknown
+from arcvae.training.base import can_start_from_base, has_tags
 from arcvae.training.prepare import Data
 
 _BY_SETTING: dict[str, dict[str, Any]] = {
     "characters": {"best": True, "paper": False},
+    "base": {"fast": True},
     "affix_tagger": {"fast": True, "best": True},
     "word_size": {"tiny": 32, "best": 100, "paper": 100},
     "tag_size": {"tiny": 16, "paper": 25},
@@ -118,6 +121,11 @@ ATTENTION = {"learning_rate": 0.002}  # it learns badly at the BiLSTM's rate
 RULES_BESIDE_TREES = {"beta_y": 0.1}  # more would hold the parser to the rules where the trees know better
 RULES_ALONE = {"beta_y": 1.0, "beta_z": 1.0, "epochs": 2}  # the ELBO as printed, which soon has nothing to add
 
+# A start from the base needs fewer steps, and smaller ones keep what it knows.
+FROM_BASE = {"learning_rate": 0.004, "epochs": 8, "epoch_steps": 100, "warmup_epochs": 2, "averaging": 0.99}
+BASE_WITHOUT_TEXT = {"learning_rate": 0.002}
+BASE_ALONE = {"learning_rate": 0.002, "epochs": 3}
+
 # Training goes on gently if the trees have under this share of the words that the model learnt from,
 # and the model parses them at least this well.
 FEW_TREES_SHARE = 0.5
@@ -132,6 +140,7 @@ WORDS_ONLY = {
     "morphology": False,
     "valid_trees": False,
     "affix_tagger": False,
+    "base": False,
     "tolerance": 0,
 }
 
@@ -145,22 +154,36 @@ class Plan(NamedTuple):
 def resolve(
     method: str | type[Method] | None, preset: str | None, changes: Mapping[str, Any], data: Data, init: Parser | None
 ) -> Plan:
-    if method is None:
-        method = "teacher-vae" if data.trees else "vae"
-        method = method if data.raw else "supervised"
-    kind = method_class(method)
-    if kind.needs_trees and not data.trees:
-        raise ArcvaeError(f"{method_name(kind)} needs trees; without any, choose from {NEED_NO_TREES}")
     preset = preset or preset_of(init)
+    kind = method_class(method or _default_method(preset, changes, data, init))
     if preset == "pretrained" and init and not init.settings.pretrained_encoder:
         raise ArcvaeError("a model to continue from keeps its inputs, so preset pretrained cannot add an encoder to it")
 
     settings = preset_settings(preset, handed_on(init, kind) | dict(changes), kind, has_trees=bool(data.trees))
-    gentler = _gentler(settings, data, init)
-    settings = settings.changed(without_declared(gentler, kind) | dict(changes))
+    has_base = not init and can_start_from_base(settings, data)
+    if kind.needs_trees and not (data.trees or (has_base and family(kind) == "teacher-vae")):
+        raise ArcvaeError(f"{method_name(kind)} needs trees; without any, choose from {NEED_NO_TREES}")
+    schedule = _from_base(kind, data) if has_base else _gentler(settings, data, init)
+    settings = settings.changed(without_declared(schedule, kind) | dict(changes) | {"base": has_base})
     settings = settings.changed(_from_data(settings, kind, data, init))
     _require_workable(settings, kind, init)
     return Plan(kind, preset, settings)
+
+
+def _default_method(preset: str, changes: Mapping[str, Any], data: Data, init: Parser | None) -> str:
+    if not data.raw:
+        return "supervised"
+    if data.trees:
+        return "teacher-vae"
+    # Without trees, only the base can be the teacher.
+    has_base = not init and can_start_from_base(preset_settings(preset, changes, "teacher-vae"), data)
+    return "teacher-vae" if has_base else "vae"
+
+
+def _from_base(kind: type[Method], data: Data) -> dict[str, Any]:
+    if not data.trees:
+        return FROM_BASE | BASE_ALONE
+    return FROM_BASE if kind.uses_unlabelled else FROM_BASE | BASE_WITHOUT_TEXT
 
 
 def preset_settings(
@@ -258,11 +281,12 @@ def _from_data(settings: Settings, kind: type[Method], data: Data, init: Parser 
     if not data.trees:
         found["warmup_epochs"] = 0
     if not init:
-        has_tags = any(any(sentence.tags) for sentence in data.trees or data.raw)
-        found["tags"] = settings.tags and has_tags
-        found["tagger"] = settings.tagger and has_tags and bool(data.trees)
+        is_tagged = has_tags(data.trees or data.raw)
+        found["tags"] = settings.tags and (is_tagged or settings.base)
+        # Only trees train a tagger. With neither trees nor tags, the base's has to do.
+        found["tagger"] = settings.tagger and (bool(data.trees) if is_tagged else settings.base)
     if settings.characters == "auto":
-        found["characters"] = not found.get("tags", settings.tags)
+        found["characters"] = settings.base or not found.get("tags", settings.tags)
     if settings.tree == "auto":
         if data.trees or not init:
             arcs_cross = crossing_share(data.trees) > settings.max_crossing
