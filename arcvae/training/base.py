@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from arcvae.core.batch import RESERVED, UNKNOWN, Vocabulary, rows
-from arcvae.core.network import Network
+from arcvae.core.network import CharacterEncoder, Network
 from arcvae.data.sentence import Sentence, universal
 from arcvae.data.tags import UNIVERSAL
 from arcvae.methods.settings import Settings
@@ -83,8 +83,7 @@ def copy_base(network: Network, vocabulary: Vocabulary) -> None:
 
     assert network.inputs.characters and source.inputs.characters
     assert network.inputs.tags and source.inputs.tags
-    _copy_rows(network.inputs.characters.table.weight, source.inputs.characters.table.weight, characters)
-    _copy(network.inputs.characters.filters, source.inputs.characters.filters)
+    _copy_characters(network.inputs.characters, source.inputs.characters, characters)
     _copy_rows(network.inputs.tags.weight, source.inputs.tags.weight, tags)
     # The base has no words, and they come first among the inputs.
     _copy_lstm(network.encoder, source.encoder, first_input=network.inputs.size - source.inputs.size)
@@ -106,9 +105,15 @@ def _copy_tagger(tagger: Tagger, source: Tagger, characters: dict[int, int]) -> 
     # To the base every word is unknown.
     tagger.words.table.weight[:RESERVED] = source.words.table.weight
     tagger.words.table.weight[RESERVED:] = source.words.table.weight[UNKNOWN]
-    _copy_rows(tagger.characters.table.weight, source.characters.table.weight, characters)
-    _copy(tagger.characters.filters, source.characters.filters)
+    _copy_characters(tagger.characters, source.characters, characters)
     _copy_lstm(tagger.encoder, source.encoder, first_input=0)
+
+
+def _copy_characters(encoder: CharacterEncoder, source: CharacterEncoder, characters: dict[int, int]) -> None:
+    # The letters of a new script start as unknown ones, which the base has learnt to expect.
+    encoder.table.weight[:] = source.table.weight[UNKNOWN]
+    _copy_rows(encoder.table.weight, source.table.weight, characters)
+    _copy(encoder.filters, source.filters)
 
 
 def _matched(names: Sequence[str], known: Sequence[str], reserved: int) -> dict[int, int]:
