@@ -102,7 +102,7 @@ class _TakesManyFiles(TyperCommand):
 def train(
     out: Annotated[Path, Option(help="A new folder for the checkpoints and the model.")],
     trees: Annotated[
-        list[str] | None, Option("--train", metavar="FILES", help="Trees, in CoNLL-U. Without them, see prior=rules.")
+        list[str] | None, Option("--train", metavar="FILES", help="Trees, in CoNLL-U. Tagged text can do without.")
     ] = None,
     unlabelled: Annotated[list[str] | None, Option(metavar="FILES", help="Raw sentences, as text or CoNLL-U.")] = None,
     dev: Annotated[
@@ -200,7 +200,9 @@ def _print_scores(record: dict[str, Any]) -> None:
 
 @app.command()
 def parse(
-    model: Annotated[str, Argument(help="A folder that `train` wrote, or english for the model in the package.")],
+    model: Annotated[
+        str, Argument(help="A folder that `train` wrote, or english or universal, which are in the package.")
+    ],
     file: Annotated[
         str, Argument(metavar="IN", help="CoNLL-U or text: a file, folder or pattern, or - for standard input.")
     ],

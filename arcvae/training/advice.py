@@ -9,6 +9,7 @@ from arcvae.data.overlap import letters, spellings
 from arcvae.data.sentence import Sentence
 from arcvae.methods import method_name
 from arcvae.methods.settings import Settings
+from arcvae.training.base import has_tags
 from arcvae.training.prepare import Data
 from arcvae.training.presets import Plan, ignored
 
@@ -19,8 +20,10 @@ MIN_TAG_OVERLAP = 0.5
 
 def concerns(plan: Plan, changes: Mapping[str, Any], data: Data, is_continued: bool) -> Iterator[str]:
     kind, _, settings = plan
-    if not data.trees and settings.prior != "rules":
-        remedy = "" if is_continued else "; for text with universal tags, set prior=rules"
+    if not data.trees and settings.base and not has_tags(data.raw):
+        yield "there are neither trees nor tags, so the tags are guessed from other languages; expect a poor parser"
+    if not data.trees and not settings.base and settings.prior != "rules":
+        remedy = "" if is_continued else "; give text with universal tags, and keep the default preset and sizes"
         yield f"there are no trees, so nothing tells the model what syntax is; expect a very poor parser{remedy}"
 
     # A copy of another run's settings names them all, and chooses none.
@@ -28,6 +31,9 @@ def concerns(plan: Plan, changes: Mapping[str, Any], data: Data, is_continued: b
     idle = [] if is_a_copy else ignored(kind, settings, changes)
     if idle:
         yield f"{method_name(kind)} ignores the {'setting' if len(idle) == 1 else 'settings'} {', '.join(idle)}"
+
+    if "base" in changes and Settings.of({"base": changes["base"]}).base and not settings.base:
+        yield "base=true has no effect: it needs the sizes of preset fast, Universal Dependencies, and no init"
 
     if not settings.clean_dev:
         yield from leaks("development", data.dev, data.trees, data.raw)

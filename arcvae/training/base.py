@@ -1,8 +1,10 @@
 """Starting from the multilingual model in the package, which has learnt Universal Dependencies from other languages."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -10,13 +12,16 @@ from torch import Tensor, nn
 from arcvae.core.batch import RESERVED, UNKNOWN, Vocabulary, rows
 from arcvae.core.network import CharacterEncoder, Network
 from arcvae.data.sentence import Sentence, universal
+from arcvae.data.splits import evenly_spaced
 from arcvae.data.tags import UNIVERSAL
+from arcvae.methods import Method
 from arcvae.methods.settings import Settings
 from arcvae.parsing.parser import Parser, load
 from arcvae.parsing.storage import BUNDLED
 from arcvae.parsing.ud_rules import has_ud_relations
 from arcvae.parts.rules import LEAST_UNIVERSAL
 from arcvae.parts.taggers import Tagger
+from arcvae.runtime.errors import ArcvaeWarning
 from arcvae.training.prepare import Data
 
 # A network can take the base's weights only if it agrees with the base in these settings.
@@ -33,6 +38,20 @@ SHAPE = (
     "character_size",
     "tagger_size",
 )
+
+# The changes to the preset. Smaller steps keep what the base knows, and a few trees need fewer of them.
+MANY_WORDS = 10_000
+WITH_MANY_TREES: dict[str, Any] = {"learning_rate": 0.004}
+WITH_FEW_TREES = WITH_MANY_TREES | {"epochs": 8, "epoch_steps": 100, "warmup_epochs": 2, "averaging": 0.99}
+WITHOUT_TEXT = WITH_FEW_TREES | {"learning_rate": 0.002, "epoch_steps": 50}
+# On tagged text the base knows more than a handful of trees can teach, and dwelling on them would make it forget.
+HANDFUL_WORDS = 500
+WITH_A_HANDFUL = WITH_FEW_TREES | {"learning_rate": 0.002, "alpha": 0.2, "epochs": 5, "warmup_epochs": 1}
+# The tolerance keeps the last epoch, so that development trees do not choose one.
+WITHOUT_TREES = WITH_A_HANDFUL | {"epochs": 3, "epoch_steps": 50, "warmup_epochs": 0, "tolerance": 100}
+WITHOUT_TREES |= {"teacher_temperature": 0.3, "hide_tags": 0.5}
+
+MAX_DRAFTS = 1500
 NEW_INPUT_SCALE = 0.3  # the weights for inputs that the base lacks start small, so they do not drown what it knows
 
 
@@ -60,6 +79,26 @@ def _universal_share(sentences: Sequence[Sentence]) -> float:
     """Of the tags that are given."""
     is_universal = [tag in UNIVERSAL for sentence in sentences for tag in sentence.tags if tag]
     return sum(is_universal) / max(len(is_universal), 1)
+
+
+def base_schedule(kind: type[Method], data: Data) -> dict[str, Any]:
+    words = sum(map(len, data.trees))
+    if not words:
+        return WITHOUT_TREES
+    if words >= MANY_WORDS:
+        return WITH_MANY_TREES
+    if not kind.uses_unlabelled:
+        return WITHOUT_TEXT
+    if words < HANDFUL_WORDS and all(any(sentence.tags) for sentence in data.raw):
+        return WITH_A_HANDFUL
+    return WITH_FEW_TREES
+
+
+def drafts_of(raw: Sequence[Sentence]) -> list[Sentence]:
+    """The base's parses of some of the text. Without such an anchor, a teacher that follows its student drifts away."""
+    with warnings.catch_warnings(action="ignore", category=ArcvaeWarning):  # training warns of missing tags itself
+        parses = base_model().parse(evenly_spaced(raw, MAX_DRAFTS))
+    return [Sentence(parse.words, parse.tags, parse.heads, parse.labels) for parse in parses]
 
 
 def with_base_names(vocabulary: Vocabulary) -> Vocabulary:

@@ -31,7 +31,8 @@ def finish(parser: Parser, data: Data, history: History, init: Parser | None, ou
         report.warn("the best epoch came before any unlabelled text was used, so this parser is a supervised one")
 
     if settings.valid_trees:
-        parser.rules = rules_followed(data.trees) if data.trees or not init else init.rules
+        trees = data.trees or data.drafts
+        parser.rules = rules_followed(trees) if trees or not init else init.rules
     if settings.morphology:
         seed = parser.record["seed"]
         earlier = init.morphology if init else None

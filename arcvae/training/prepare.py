@@ -41,6 +41,7 @@ class Data:
     raw: list[Sentence]
     dev: list[Sentence]
     tokeniser: Tokeniser | None = None
+    drafts: Sequence[Sentence] = ()  # the base's parses of raw sentences, which stand in for trees if there are none
 
 
 def prepare(

@@ -1,4 +1,4 @@
-"""Training's second stage, and the only place where defaults are chosen.
+"""Training's second stage, where the defaults are chosen.
 
 Each of these outranks those before it:
 
@@ -7,7 +7,7 @@ Each of these outranks those before it:
 3. the method's changes to the preset,
 4. the defaults that a user's class declares,
 5. what a model to continue from hands on, and a gentler schedule if it knows much more than the trees;
-   or else the schedule for a start from the multilingual base,
+   or else the schedule for a start from the multilingual base, which is in base.py,
 6. the changes that the caller asks for. A grid's profile and variants are such changes.
 
 Last, what depends on the trees is settled.
@@ -38,7 +38,7 @@ from arcvae.methods.identity import declared_settings, describe_class
 from arcvae.methods.settings import CommonSettings, Settings, TextSettings, settings_class
 from arcvae.parsing.parser import Parser
 from arcvae.runtime.errors import ArcvaeError, unknown
-from arcvae.training.base import can_start_from_base, has_tags
+from arcvae.training.base import base_schedule, can_start_from_base, has_tags
 from arcvae.training.prepare import Data
 
 _BY_SETTING: dict[str, dict[str, Any]] = {
@@ -121,11 +121,6 @@ ATTENTION = {"learning_rate": 0.002}  # it learns badly at the BiLSTM's rate
 RULES_BESIDE_TREES = {"beta_y": 0.1}  # more would hold the parser to the rules where the trees know better
 RULES_ALONE = {"beta_y": 1.0, "beta_z": 1.0, "epochs": 2}  # the ELBO as printed, which soon has nothing to add
 
-# A start from the base needs fewer steps, and smaller ones keep what it knows.
-FROM_BASE = {"learning_rate": 0.004, "epochs": 8, "epoch_steps": 100, "warmup_epochs": 2, "averaging": 0.99}
-BASE_WITHOUT_TEXT = {"learning_rate": 0.002}
-BASE_ALONE = {"learning_rate": 0.002, "epochs": 3}
-
 # Training goes on gently if the trees have under this share of the words that the model learnt from,
 # and the model parses them at least this well.
 FEW_TREES_SHARE = 0.5
@@ -163,7 +158,7 @@ def resolve(
     has_base = not init and can_start_from_base(settings, data)
     if kind.needs_trees and not (data.trees or (has_base and family(kind) == "teacher-vae")):
         raise ArcvaeError(f"{method_name(kind)} needs trees; without any, choose from {NEED_NO_TREES}")
-    schedule = _from_base(kind, data) if has_base else _gentler(settings, data, init)
+    schedule = base_schedule(kind, data) if has_base else _gentler(settings, data, init)
     settings = settings.changed(without_declared(schedule, kind) | dict(changes) | {"base": has_base})
     settings = settings.changed(_from_data(settings, kind, data, init))
     _require_workable(settings, kind, init)
@@ -178,12 +173,6 @@ def _default_method(preset: str, changes: Mapping[str, Any], data: Data, init: P
     # Without trees, only the base can be the teacher.
     has_base = not init and can_start_from_base(preset_settings(preset, changes, "teacher-vae"), data)
     return "teacher-vae" if has_base else "vae"
-
-
-def _from_base(kind: type[Method], data: Data) -> dict[str, Any]:
-    if not data.trees:
-        return FROM_BASE | BASE_ALONE
-    return FROM_BASE if kind.uses_unlabelled else FROM_BASE | BASE_WITHOUT_TEXT
 
 
 def preset_settings(

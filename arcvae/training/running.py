@@ -40,7 +40,7 @@ class Outputs:
 
 
 def start_optimiser(parser: Parser, data: Data, seed: int) -> Optimiser:
-    labelled = Corpus(data.trees, parser.indexer, with_trees=True)
+    labelled = Corpus(data.trees or data.drafts, parser.indexer, with_trees=True)
     unlabelled = Corpus(data.raw, parser.indexer)
     return optimiser_for(parser.method, TrainingData(labelled, unlabelled, parser.settings, seed))
 

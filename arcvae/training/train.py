@@ -15,6 +15,7 @@ from arcvae.runtime.devices import CPU, choose_device, seeded
 from arcvae.runtime.errors import ArcvaeError, error_at
 from arcvae.runtime.files import PathLike
 from arcvae.training.advice import concerns
+from arcvae.training.base import drafts_of
 from arcvae.training.build import build, tune_encoder
 from arcvae.training.checkpoints import RunFolder
 from arcvae.training.events import require_tensorboard
@@ -49,7 +50,9 @@ def train(
 ) -> Parser:
     """Train a parser on trees and, if the method uses them, raw sentences, whose heads are never read.
 
-    `method` defaults to "teacher-vae"; to "supervised" without unlabelled text, and to "vae" without trees.
+    `method` defaults to "teacher-vae", or to "supervised" without unlabelled text.
+    The network starts from the multilingual model if the data follows Universal Dependencies. Without that model
+    and without trees, the default method is "vae".
     `preset` defaults to "fast", or to that of the model `init`, which brings its architecture and weights.
     `settings` changes single values. `words_only` turns off the parts that the papers' systems lack.
     Without `dev`, a tenth of the trees is held out to choose the best epoch. With `dev=[]`, the last epoch is kept.
@@ -76,6 +79,10 @@ def train(
 
     plan = resolve(method, preset, changes, data, earlier)
     data = _with_raw_text_for(plan, data, vectors, report)
+    if plan.settings.base:
+        report.say("starting from the multilingual model; base=false would start from random weights")
+    if plan.settings.base and not data.trees:
+        data = replace(data, drafts=drafts_of(data.raw))
     for concern in concerns(plan, asked, data, earlier is not None):
         report.warn(concern)
     record = start_record(plan, asked, data, vectors, earlier, seed, target)
@@ -112,11 +119,13 @@ def _check_options(seed: int, out: PathLike | None, resume: bool, log: PathLike 
 
 def _starting_model(init: Parser | PathLike | None, method: str | type[Method] | None) -> Parser | None:
     """With the class that trained it, the weights of that class's own modules come too."""
-    if init is None or isinstance(init, Parser):
-        return init
-    stored = read_stored(init)
-    kind = method_class(method) if method else None
-    return open_stored(stored, CPU, kind if kind and stored.is_of(kind) else None)
+    if init is not None and not isinstance(init, Parser):
+        stored = read_stored(init)
+        kind = method_class(method) if method else None
+        init = open_stored(stored, CPU, kind if kind and stored.is_of(kind) else None)
+    if init and init.is_multilingual:
+        raise ArcvaeError("leave out init: training starts from the multilingual model by itself, wherever that fits")
+    return init
 
 
 def _with_raw_text_for(plan: Plan, data: Data, vectors: PathLike | None, report: Progress) -> Data:

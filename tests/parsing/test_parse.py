@@ -152,7 +152,7 @@ def test_batched_latents_equal_each_parses_own(parser, bank):
 
 
 def test_the_english_model_is_small_and_reads_bare_text(cli):
-    assert sum(file.stat().st_size for file in storage.ENGLISH.iterdir()) <= 5_000_000
+    assert sum(file.stat().st_size for file in storage.BUNDLED["english"].iterdir()) <= 5_000_000
     [parse] = arcvae.load("english").parse("The baker sold a loaf.")
     assert parse.heads == [2, 3, 0, 5, 3, 3] and parse.tags[2] == "VERB" and parse.z.shape == (6, 32)
     assert "3\tsold\tsell\tVERB\tVBD\tMood=Ind" in cli("parse", "english", "-", stdin="The baker sold a loaf.").stdout
@@ -162,4 +162,4 @@ def test_the_english_model_scores_what_its_card_says(shared):
     parser, gold = arcvae.load("english"), arcvae.treebank(shared / "treebanks" / "UD_English-EWT").test
     uas, recorded = arcvae.evaluate(gold, parser.parse(gold, retag=True)).uas, parser.record["test"]["uas"]
     assert uas == pytest.approx(recorded, abs=0.15) and uas > 85  # bfloat16 may move a few heads
-    assert f"{recorded:.2f}" in (storage.ENGLISH / "README.md").read_text(encoding="utf-8")
+    assert f"{recorded:.2f}" in (storage.BUNDLED["english"] / "README.md").read_text(encoding="utf-8")

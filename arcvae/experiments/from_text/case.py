@@ -14,8 +14,13 @@ from arcvae.runtime.errors import ArcvaeError
 MEASURES = ("Tokens", "Words", "Sentences", "UPOS", "XPOS", "UFeats", "Lemmas", "UAS", "LAS")
 
 
-def few_trees(bank: Treebank, count: int, seed: int) -> tuple[list[Sentence], list[Sentence]]:
-    """That many training trees, from which any development data must come too, and all the others."""
+def few_trees(bank: Treebank, count: int | None, seed: int) -> tuple[list[Sentence], list[Sentence]]:
+    """That many training trees, from which any development data must come too, and all the others.
+
+    With None, they are all the trees outside the test part.
+    """
+    if count is None:
+        return [*bank.train, *bank.dev], []
     if count >= len(bank.train):
         raise ArcvaeError(f"{bank.name} has {len(bank.train):,} training trees, too few for {count:,} and raw text")
     trees, _ = labelled_split(bank.train, Fraction(count, len(bank.train)), seed - 1)

@@ -1,18 +1,21 @@
-"""The runs of the experiment `raw_text`: each is found on record, or else made in this process."""
+"""The runs of the experiments `raw_text` and `few_trees`: each is found on record, or else made in this process."""
 
 from functools import partial
 from typing import Any
 
 from arcvae.data.treebanks import Treebank
-from arcvae.experiments.from_text.systems import run_arcvae, run_picks, run_udpipe
+from arcvae.experiments.from_text.systems import run_arcvae, run_from_scratch, run_picks, run_tagged, run_udpipe
 from arcvae.experiments.records import Measurements, Record, Records
 from arcvae.experiments.runs import DataKey, record_name
 from arcvae.runtime.errors import unknown
 
-TEXT_VERSION = 1  # raise it when a change alters what our runs learn or pick
+# Raise one when a change alters what that system learns or picks.
+VERSIONS = {"arcvae": 2, "scratch": 1, "tagged": 1, "pretrained": 1, "picks": 1}
 SYSTEMS: dict[str, Any] = {
     "udpipe": run_udpipe,
     "arcvae": run_arcvae,
+    "scratch": run_from_scratch,
+    "tagged": run_tagged,
     "pretrained": partial(run_arcvae, preset="pretrained"),
     "picks": run_picks,
 }
@@ -20,14 +23,21 @@ SYSTEMS: dict[str, Any] = {
 
 class TextRuns(Measurements):
     def add(
-        self, store: Records, system: str, treebank: str, trees: int, seed: int, settings: dict[str, Any], device: str
+        self,
+        store: Records,
+        system: str,
+        treebank: str,
+        trees: int | None,
+        seed: int,
+        settings: dict[str, Any],
+        device: str,
     ) -> None:
-        """One run with that many trees in all. `settings` changes ours."""
+        """One run with that many trees in all, or with all that there are. `settings` changes ours."""
         if system not in SYSTEMS:
             raise unknown("system", system, SYSTEMS)
 
         def file_name(key: DataKey) -> str:
-            ours = {} if system == "udpipe" else {"version": TEXT_VERSION, "settings": settings}
+            ours = {} if system == "udpipe" else {"version": VERSIONS[system], "settings": settings}
             return record_name(f"{key.name} {system} from text seed {seed}", [key.hash, trees, seed, ours])
 
         def make(bank: Treebank) -> Record:

@@ -1,4 +1,4 @@
-"""What the experiment `raw_text` runs: arcvae, UDPipe 1, and a simulated round of annotation."""
+"""What the experiments `raw_text` and `few_trees` run: arcvae, UDPipe 1, and a simulated round of annotation."""
 
 import random
 import time
@@ -22,16 +22,18 @@ from arcvae.experiments.stopwatch import in_turns, seconds_of
 from arcvae.parsing.parser import Parser, load
 from arcvae.runtime.devices import CPU, choose_device
 from arcvae.runtime.errors import ArcvaeError
+from arcvae.training.base import base_model
 from arcvae.training.record import describe_machine
 from arcvae.training.train import train
 
+NO_TEXT = {"tokeniser": False, "morphology": False}  # on gold words these would only take time
 PICKED_WORDS = 2000
 FEWER_WORDS = 1600
 # One short supervised epoch, so that no choice of epoch adds noise.
 PICKS_SETTINGS = {"characters": True, "epochs": 1, "epoch_steps": 350, "batch_size": 400, "averaging": 0.99}
 
 
-def run_arcvae(bank: Treebank, count: int, seed: int, **options: Any) -> Record:
+def run_arcvae(bank: Treebank, count: int | None, seed: int, **options: Any) -> Record:
     """Through the calls that a user makes. `options` are those of `train`."""
     trees, others = few_trees(bank, count, seed)
     lines = list(map(text_of, others))
@@ -42,9 +44,26 @@ def run_arcvae(bank: Treebank, count: int, seed: int, **options: Any) -> Record:
     def parse(given: Any) -> str:
         return written(parser.parse(given))
 
-    if not parser.settings.pretrained_encoder:
+    if lines and parser.settings.base:
         record["parse_seconds"] = _parsing_times(parser, lines, options["device"])
     return record | judge(bank.test, parse, parse, parse)
+
+
+def run_from_scratch(bank: Treebank, count: int | None, seed: int, settings: dict[str, Any], device: str) -> Record:
+    return run_arcvae(bank, count, seed, settings=settings | {"base": False}, device=device)
+
+
+def run_tagged(bank: Treebank, count: int, seed: int, settings: dict[str, Any], device: str) -> Record:
+    """With gold words and tags, in the raw text and in the test part. The multilingual model is scored beside it."""
+    trees, others = few_trees(bank, count, seed)
+    raw = [tree.unlabelled() for tree in others]
+    parser = train(trees, raw, seed=seed, settings=NO_TEXT | settings, device=device)
+
+    def scores(model: Parser) -> dict[str, Any]:
+        parses = model.parse([tree.unlabelled() for tree in bank.test])
+        return evaluate(bank.test, parses, punctuation=bank.scores_punctuation).summary()
+
+    return parser.record | {"test": scores(parser), "test_base_alone": scores(base_model())}
 
 
 def _parsing_times(parser: Parser, lines: list[str], device: str) -> dict[str, list[float]]:
