@@ -83,3 +83,9 @@ def timing() -> pd.DataFrame:
 def contexts() -> pd.DataFrame:
     """English test UAS. The paper prints 92.235 for partial context, but also a difference of −0.22 from full."""
     return _table("W&T Table 6", {"vae": [92.55], "vae-partial-context": [92.33], "vae-no-context": [91.71]})
+
+
+def smallest_treebanks() -> pd.DataFrame:
+    """Test LAS from running text. These systems could also use other treebanks, and Wikipedia as raw text."""
+    rows = {"the best system of CoNLL 2018": [19.53, 30.41, 31.93], "UDParse with XLM-R": [19.84, 32.70, 36.98]}
+    return _table("Zeman et al. 2018; UDParse", rows, ["Buryat", "Kurmanji", "Kazakh"])

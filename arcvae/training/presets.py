@@ -234,9 +234,16 @@ def handed_on(init: Parser | None, kind: type[Method]) -> dict[str, Any]:
         left |= (_methods_changes(before, preset) | _methods_changes(kind, preset)).keys() - _TEACHERS_INPUTS.keys()
     if init.settings.prior == "learnt" and kind not in WITH_LEARNT_PRIOR:
         left.add("prior")
+    if _lacked_trees_for_a_tagger(init):
+        left.add("tagger")
     kept = settings_class(kind).model_fields.keys() - left
     values = init.settings.model_dump()
     return {name: value for name, value in values.items() if name in kept and not isinstance(value, float)}
+
+
+def _lacked_trees_for_a_tagger(init: Parser) -> bool:
+    trees = init.record.get("data", {}).get("labelled", {}).get("sentences")
+    return trees == 0 and not init.record.get("continued") and not init.settings.tagger
 
 
 def _gentler(settings: Settings, data: Data, init: Parser | None) -> dict[str, Any]:
@@ -244,7 +251,7 @@ def _gentler(settings: Settings, data: Data, init: Parser | None) -> dict[str, A
 
     The usual round has all the earlier trees again, and needs none. Nor does a model of another language.
     """
-    if not (init and data.trees):
+    if not (init and data.trees) or _lacked_trees_for_a_tagger(init):
         return {}
     share = sum(map(len, data.trees)) / max(sum(init.vocabulary.words.values()), 1)
     if share >= FEW_TREES_SHARE:
@@ -274,6 +281,8 @@ def _from_data(settings: Settings, kind: type[Method], data: Data, init: Parser 
         found["tags"] = settings.tags and (is_tagged or settings.base)
         # Only trees train a tagger. With neither trees nor tags, the base's has to do.
         found["tagger"] = settings.tagger and (bool(data.trees) if is_tagged else settings.base)
+    elif not init.settings.tagger:
+        found["tagger"] = settings.tagger and has_tags(data.trees)
     if settings.characters == "auto":
         found["characters"] = settings.base or not found.get("tags", settings.tags)
     if settings.tree == "auto":

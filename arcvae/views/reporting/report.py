@@ -31,6 +31,7 @@ PAGE_ORDER = [
     "objective_ablation",
     "no_trees",
     "beyond_the_papers",
+    "few_trees",
     "raw_text",
     "transformer_encoders",
 ]
