@@ -18,6 +18,7 @@ from .parsing.frame import to_frame as to_frame
 from .parsing.parser import load as load
 from .runtime.errors import ArcvaeError as ArcvaeError
 from .runtime.errors import ArcvaeWarning as ArcvaeWarning
+from .training.doubts import doubts as doubts
 from .training.train import train as train
 
 __version__: str

@@ -167,8 +167,8 @@ def train(
     except KeyboardInterrupt:
         print("\ninterrupted; the same command with --resume continues from the last epoch", file=sys.stderr)
         raise typer.Exit(INTERRUPTED) from None
-    _print_scores(parser.record)
     print(f"saved the model in {out}", file=sys.stderr)
+    _print_scores(parser.record)
 
 
 def _settings_from(changes: list[str]) -> dict[str, str]:
@@ -196,6 +196,14 @@ def _print_scores(record: dict[str, Any]) -> None:
         if part in record:
             scores = Scores(**{"counts": []} | record[part])
             print(f"{title:<15} {scores}")
+    if "expected" in record and "test" not in record:
+        print(_expectation(**record["expected"]))
+
+
+def _expectation(las: float, low: float, high: float, trees: int, from_text: bool) -> str:
+    given = "plain text" if from_text else "words like those of the trees"
+    interval = f"a 95% interval of {low:.0f} to {high:.0f}"
+    return f"LAS on {given} is about {las:.0f}, with {interval}, judged on {trees:,} held-out trees."
 
 
 @app.command()
@@ -318,6 +326,19 @@ def check(file: str, format: Format = "auto", as_json: Json = False) -> None:
             print(f"warning: {message}", file=sys.stderr)
     if summary["problems"]:
         raise ArcvaeError("\n       ".join(summary["problems"]))
+
+
+@app.command()
+def doubts(
+    file: Annotated[str, Argument(help="Your trees, in CoNLL-U: a file, folder or pattern.")],
+    count: Annotated[int, Option(min=1, help="How many places to list.")] = 20,
+    skip_bad: SkipBad = False,
+    device: Device = "auto",
+) -> None:
+    """List the heads and relations in your trees that are likeliest to be errors."""
+    trees = _read_trees([file], "train", skip_bad)
+    for doubt in arcvae.doubts(trees, device=device)[:count]:
+        print(doubt)
 
 
 @app.command()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import regex
 
 from arcvae.core.fit import History
@@ -9,6 +10,7 @@ from arcvae.data.checks import with_real_text
 from arcvae.data.sentence import Sentence
 from arcvae.data.surface import shows_spacing, text_of, tokens_of
 from arcvae.evaluation.attachment import Scores, evaluate
+from arcvae.evaluation.paired import mean_interval, sentence_values
 from arcvae.parsing.confidence import as_input, calibrate
 from arcvae.parsing.parser import Parser
 from arcvae.parsing.ud_rules import rules_followed
@@ -52,6 +54,20 @@ def _score(parser: Parser, dev: Sequence[Sentence], outputs: Outputs) -> None:
     if from_text:
         parser.record["dev_from_text"] = from_text.summary()
         outputs.report.say(f"development, from gold words: {from_words}\ndevelopment, from raw text:   {from_text}")
+    scores = from_text or from_words
+    if len(scores.counts) > 1:
+        parser.record["expected"] = _with_interval(scores) | {"from_text": from_text is not None}
+
+
+def _with_interval(scores: Scores) -> dict[str, float]:
+    """The LAS, with a 95% interval for the luck in which sentences were scored."""
+    words, _, right = np.array(scores.counts).T
+    interval = mean_interval(sentence_values(right, words).tolist())
+    # From text the LAS is an F1, which differs a little from the share of gold words that the counts give.
+    margin = interval.high - interval.mean
+    low = max(scores.las - margin, 0)
+    high = min(scores.las + margin, 100)
+    return {"las": scores.las, "low": low, "high": high, "trees": len(words)}
 
 
 def score_from_text(parser: Parser, gold: Sequence[Sentence], punctuation: bool = True) -> Scores | None:

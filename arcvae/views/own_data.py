@@ -23,10 +23,12 @@ from arcvae.parsing.parser import Parser
 from arcvae.runtime.errors import ArcvaeError, error_at, warn
 from arcvae.runtime.files import PathLike, file_hash, write_text
 from arcvae.text.tokens import Token
+from arcvae.training.doubts import Doubt
 from arcvae.training.prepare import learn_tokeniser
 from arcvae.views.reporting.tables import table
 
 MAX_CAUSES = 5
+EXCERPT = 4  # words on each side of a doubtful one
 INPUTS = "inputs.txt"  # in the folder of a round: a hash of its files and choices
 _PARTICULARS = re.compile(r"""'[^']*'|"[^"]*"|\d[\d,]*""")
 
@@ -84,6 +86,16 @@ def tokenisation(trees: Sequence[Sentence], raw: Sequence[Sentence], shown: int 
 
 def _as_shown(token: Token) -> str:
     return f"{token.form} = {' + '.join(token.parts)}" if token.parts else token.form
+
+
+def doubts_table(found: Sequence[Doubt]) -> Any:
+    rows = []
+    for doubt in found:
+        words = list(doubt.tree.words)
+        words[doubt.word - 1] = f"[{words[doubt.word - 1]}]"
+        excerpt = " ".join(words[max(doubt.word - 1 - EXCERPT, 0) : doubt.word + EXCERPT])
+        rows.append((doubt.place, excerpt, doubt.annotated, doubt.suggested))
+    return table(pd.DataFrame(rows, columns=["place", "word", "you wrote", "the parser prefers"]))
 
 
 def calibrate_like(parser: Parser, trial: Parser, trees: Sequence[Sentence]) -> None:

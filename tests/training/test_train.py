@@ -248,3 +248,10 @@ def test_the_baseline_keeps_the_same_vectors_as_its_rivals(bank, train, file):
     options = {"settings": {"max_vectors": 1}, "vectors": file("the 1 2\nyak 3 1\ngnu 2 2\n")}
     kept = [train(None, [["yak"]], method=name, **options).vocabulary.pretrained for name in ("supervised", "vae")]
     assert kept == [["the", "yak"]] * 2
+
+
+def test_the_expected_score_has_an_interval_that_narrows_with_more_trees(bank, train):
+    few, many = (train(dev=bank.dev[:count]).record["expected"] for count in (4, 80))
+    assert 0 <= few["low"] < few["las"] < few["high"] <= 100 and (few["trees"], many["trees"]) == (4, 80)
+    assert many["high"] - many["low"] < (few["high"] - few["low"]) / 2
+    assert "expected" not in train(dev=bank.dev[:1]).record

@@ -4,13 +4,14 @@ from functools import partial
 from typing import Any
 
 from arcvae.data.treebanks import Treebank
+from arcvae.experiments.from_text.planted import run_doubts
 from arcvae.experiments.from_text.systems import run_arcvae, run_from_scratch, run_picks, run_tagged, run_udpipe
 from arcvae.experiments.records import Measurements, Record, Records
 from arcvae.experiments.runs import DataKey, record_name
 from arcvae.runtime.errors import unknown
 
 # Raise one when a change alters what that system learns or picks.
-VERSIONS = {"arcvae": 2, "scratch": 1, "tagged": 1, "pretrained": 1, "picks": 1}
+VERSIONS = {"arcvae": 2, "scratch": 1, "tagged": 1, "pretrained": 1, "picks": 1, "doubts": 1}
 SYSTEMS: dict[str, Any] = {
     "udpipe": run_udpipe,
     "arcvae": run_arcvae,
@@ -18,6 +19,7 @@ SYSTEMS: dict[str, Any] = {
     "tagged": run_tagged,
     "pretrained": partial(run_arcvae, preset="pretrained"),
     "picks": run_picks,
+    "doubts": run_doubts,
 }
 
 

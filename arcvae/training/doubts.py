@@ -1,0 +1,107 @@
+"""Likely errors in a treebank: places where a parser that has not seen the sentence is sure of another analysis."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from arcvae.data.checks import require_trees
+from arcvae.data.coercion import as_sentences
+from arcvae.data.sentence import Sentence
+from arcvae.parsing.parse import Parse
+from arcvae.runtime.errors import ArcvaeError
+from arcvae.training.progress import Progress
+from arcvae.training.train import train
+
+FOLDS = 5
+# The trees bring their own words and tags, so these parsers need nothing for text.
+BRIEF = {"tagger": False, "tokeniser": False, "morphology": False, "valid_trees": False, "clean_dev": False}
+FEWEST_STEPS = 200
+MOST_STEPS = 1500
+WORDS_PER_STEP = 60  # so that each word is read about ten times
+LEAST_CHANCE = 1e-9
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """`head` and `relation` are what the parser prefers for a word, counted from 1, of the annotated `tree`."""
+
+    tree: Sentence
+    word: int
+    head: int
+    relation: str
+    strength: float  # the logarithm of how many times likelier the parser finds its own analysis
+
+    @property
+    def annotated(self) -> str:
+        return self._describe(self.tree.labels[self.word - 1], self.tree.heads[self.word - 1])
+
+    @property
+    def suggested(self) -> str:
+        return self._describe(self.relation, self.head)
+
+    @property
+    def place(self) -> str:
+        """The word's file and line, as an error message gives them."""
+        return str(self.tree.error("", self.word)).removesuffix(": ")
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self._name(self.word)} is {self.annotated}; the parser prefers {self.suggested}"
+
+    def _describe(self, relation: str | None, head: int | None) -> str:
+        return f"{relation or 'a dependent'} of {self._name(head)}" if head else "the root"
+
+    def _name(self, word: int) -> str:
+        return f"{self.tree.words[word - 1]!r} ({word})"
+
+
+def doubts(
+    trees: Iterable[Any],
+    *,
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 1,
+    device: str = "auto",
+    progress: bool = True,
+) -> list[Doubt]:
+    """Every head or relation that a parser disagrees with, the likeliest error first.
+
+    The trees are dealt into five parts, and each part is judged by a parser that has learnt from the other four.
+    """
+    annotated = [tree for tree in as_sentences(trees) if tree.has_heads]
+    if len(annotated) < FOLDS:
+        raise ArcvaeError(f"looking for errors takes at least {FOLDS} trees, and there are {len(annotated)}")
+    require_trees(annotated, "training data")
+    steps = min(max(sum(map(len, annotated)) // WORDS_PER_STEP, FEWEST_STEPS), MOST_STEPS)
+    chosen = BRIEF | {"epochs": 1, "epoch_steps": steps} | dict(settings or {})
+
+    found = []
+    for fold in range(FOLDS):
+        Progress(progress).say(f"training parser {fold + 1} of {FOLDS}")
+        others = [tree for number, tree in enumerate(annotated) if number % FOLDS != fold]
+        parser = train(others, dev=[], settings=chosen, seed=seed, device=device, progress=False)
+        judged = annotated[fold::FOLDS]
+        for tree, parse in zip(judged, parser.parse([tree.unlabelled() for tree in judged]), strict=True):
+            found += _disagreements(tree, parse)
+    return sorted(found, key=lambda doubt: -doubt.strength)
+
+
+def _disagreements(tree: Sentence, parse: Parse) -> Iterator[Doubt]:
+    arcs = zip(tree.heads, tree.labels, parse.heads, parse.labels, strict=True)
+    for word, (head, relation, own_head, own_relation) in enumerate(arcs, 1):
+        assert own_head is not None and own_relation
+        if head is None or (head == own_head and relation in (None, own_relation)):
+            continue
+        strength = _log_chance(parse, word, own_head, own_relation) - _log_chance(parse, word, head, relation)
+        if strength > 0:
+            yield Doubt(tree, word, own_head, own_relation, strength)
+
+
+def _log_chance(parse: Parse, word: int, head: int, relation: str | None) -> float:
+    """log q(head) + log p(relation | head). Unlike a marginal over projective trees, q lets an arc cross another."""
+    log_chance = np.log(max(parse.q[word - 1, head], LEAST_CHANCE))
+    if relation is None:
+        return float(log_chance)
+    names = parse.encoding.label_names
+    log_relation = parse.encoding.label_scores(word)[head, names.index(relation)] if relation in names else -np.inf
+    return float(log_chance + max(log_relation, np.log(LEAST_CHANCE)))
