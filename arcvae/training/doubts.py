@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 import numpy as np
+import torch
 
 from arcvae.data.checks import require_trees
 from arcvae.data.coercion import as_sentences
@@ -17,10 +19,10 @@ from arcvae.training.train import train
 FOLDS = 5
 # The trees bring their own words and tags, so these parsers need nothing for text.
 BRIEF = {"tagger": False, "tokeniser": False, "morphology": False, "valid_trees": False, "clean_dev": False}
-FEWEST_STEPS = 200
+FEWEST_STEPS = 100
 MOST_STEPS = 1500
-WORDS_PER_STEP = 60  # so that each word is read about ten times
-LEAST_CHANCE = 1e-9
+WORDS_PER_STEP = 40  # so that each word is read over ten times
+TEMPERATURE = 2  # a parser that has learnt from few trees is too sure of itself
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Doubt:
     word: int
     head: int
     relation: str
-    strength: float  # the logarithm of how many times likelier the parser finds its own analysis
+    strength: float  # from 0 to 1. It ranks the doubts, and is no probability
 
     @property
     def annotated(self) -> str:
@@ -87,21 +89,27 @@ def doubts(
 
 
 def _disagreements(tree: Sentence, parse: Parse) -> Iterator[Doubt]:
+    # Where the parser disagrees with much of a sentence, it has probably misread the sentence.
+    agreement = fmean(head in (None, own) for head, own in zip(tree.heads, parse.heads, strict=True))
     arcs = zip(tree.heads, tree.labels, parse.heads, parse.labels, strict=True)
     for word, (head, relation, own_head, own_relation) in enumerate(arcs, 1):
         assert own_head is not None and own_relation
         if head is None or (head == own_head and relation in (None, own_relation)):
             continue
-        strength = _log_chance(parse, word, own_head, own_relation) - _log_chance(parse, word, head, relation)
-        if strength > 0:
-            yield Doubt(tree, word, own_head, own_relation, strength)
+        lead = _chance(parse, word, own_head, own_relation) - _chance(parse, word, head, relation)
+        if lead > 0:
+            yield Doubt(tree, word, own_head, own_relation, lead * agreement)
 
 
-def _log_chance(parse: Parse, word: int, head: int, relation: str | None) -> float:
-    """log q(head) + log p(relation | head). Unlike a marginal over projective trees, q lets an arc cross another."""
-    log_chance = np.log(max(parse.q[word - 1, head], LEAST_CHANCE))
+def _chance(parse: Parse, word: int, head: int, relation: str | None) -> float:
+    """q(head) × p(relation | head). Unlike a marginal over projective trees, q lets an arc cross another."""
+    encoding = parse.encoding
+    q = _softened(encoding.scores[word])
     if relation is None:
-        return float(log_chance)
-    names = parse.encoding.label_names
-    log_relation = parse.encoding.label_scores(word)[head, names.index(relation)] if relation in names else -np.inf
-    return float(log_chance + max(log_relation, np.log(LEAST_CHANCE)))
+        return q[head]
+    relations = dict(zip(encoding.label_names, _softened(encoding.label_scores(word)[head]), strict=True))
+    return q[head] * relations.get(relation, 0.0)
+
+
+def _softened(scores: np.ndarray) -> list[float]:
+    return (torch.from_numpy(scores).float() / TEMPERATURE).softmax(-1).tolist()
