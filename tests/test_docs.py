@@ -52,7 +52,7 @@ def test_the_example_of_a_sweep_writes_its_table_and_figure(tmp_path, monkeypatc
     assert "\\textbf" in Path("sweep.tex").read_text(encoding="utf-8") and Path("sweep.pdf").stat().st_size
 
 
-@pytest.mark.parametrize("folder", [".", "docs", "docs/reference", "arcvae/bundled/english", "reports", "reports/*"])
+@pytest.mark.parametrize("folder", [".", "docs", "docs/reference", "arcvae/bundled/*", "reports", "reports/*"])
 def test_links_lead_to_files_and_headings(folder):
     for page in ROOT.glob(f"{folder}/*.md".removeprefix("./")):
         for path, heading in re.findall(r"\]\(<?(?!http)([^)#>]*)#?([^)>]*)>?\)", page.read_text(encoding="utf-8")):
