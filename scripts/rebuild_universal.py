@@ -16,6 +16,7 @@ from torch import Tensor
 from arcvae.core.batch import RESERVED, UNKNOWN, Batch, Vocabulary
 from arcvae.core.device import coin
 from arcvae.core.network import Network
+from arcvae.data.overlap import Seen, whole_marks
 from arcvae.data.reading import read
 from arcvae.data.sentence import Sentence, universal
 from arcvae.methods import Supervised
@@ -72,7 +73,9 @@ def rebuild(pool: Path, folder: Path) -> None:
 
     method = Supervised(trained.method.network, trained.vocabulary, trained.settings)
     record = trained.record | {"method": "supervised", "class": None, "languages": len(treebanks)}
-    storage.save(folder, Parser(method, record, rules=list(RULES)), half=True)
+    # Only whole sentences are listed, to save room.
+    seen = Seen(frozenset().union(*map(whole_marks, trees)))
+    storage.save(folder, Parser(method, record, rules=list(RULES), seen=seen), half=True)
     with (folder / "treebanks.csv").open("w", encoding="utf-8", newline="") as credits:
         writer = csv.DictWriter(credits, CREDITS, extrasaction="ignore", lineterminator="\n")
         writer.writeheader()

@@ -9,6 +9,7 @@ from arcvae.data.sentence import Sentence
 from arcvae.data.surface import commented_text, text_of
 from arcvae.text.spelling import plain
 
+MIN_TELLING_WORDS = 4  # shorter sentences, such as "Thank you.", recur by chance
 STRETCH = 20  # characters; a shorter part of a sentence may recur by chance
 EDGE = 25  # characters at each end of a tree, by which it is still known after a correction to its words
 FEW_WORDS = 3  # fewer than these, left of a tree without one word, are shared by chance

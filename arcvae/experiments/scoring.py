@@ -22,6 +22,7 @@ from arcvae.parsing.storage import RECORD
 from arcvae.runtime.errors import ArcvaeError, warn
 from arcvae.runtime.files import write_json
 from arcvae.training.advice import leaks
+from arcvae.training.base import base_has_learnt
 from arcvae.training.finish import score_from_text
 from arcvae.training.record import describe_sentences
 from arcvae.training.train import train
@@ -51,6 +52,8 @@ def train_and_test(
     given, raw = labelled_split(treebank.train, share, seed - 1, raw_tags)
     for concern in leaks("test", treebank.test, given, raw):
         warn(concern)
+    if base_has_learnt(treebank.test):
+        options["settings"] = {"base": False} | dict(options.get("settings") or {})
     parser = train(given, raw, dev=None if trees else treebank.dev, seed=seed, **options)
 
     # Whoever has few trees, and no tags for their raw text, has none for the next text either.

@@ -5,15 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-from arcvae.data.overlap import letters, spellings
+from arcvae.data.overlap import MIN_TELLING_WORDS, letters, spellings
 from arcvae.data.sentence import Sentence
 from arcvae.methods import method_name
 from arcvae.methods.settings import Settings
-from arcvae.training.base import has_tags
+from arcvae.training.base import base_has_learnt, has_tags
 from arcvae.training.prepare import Data
 from arcvae.training.presets import Plan, ignored
 
-MIN_TELLING_WORDS = 4  # shorter sentences, such as "Thank you.", recur by chance
 MAX_UNKNOWN_TAGS = 0.1
 MIN_TAG_OVERLAP = 0.5
 
@@ -33,7 +32,9 @@ def concerns(plan: Plan, changes: Mapping[str, Any], data: Data, is_continued: b
         yield f"{method_name(kind)} ignores the {'setting' if len(idle) == 1 else 'settings'} {', '.join(idle)}"
 
     if "base" in changes and Settings.of({"base": changes["base"]}).base and not settings.base:
-        yield "base=true has no effect: it needs the sizes of preset fast, Universal Dependencies, and no init"
+        yield "base=true has no effect: it needs the sizes of preset fast, UD trees that are new to it, and no init"
+    if settings.base and base_has_learnt(data.dev):
+        yield "the multilingual model has learnt from this treebank, so the scores are too high"
 
     if not settings.clean_dev:
         yield from leaks("development", data.dev, data.trees, data.raw)

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from arcvae.core.batch import RESERVED, UNKNOWN, Vocabulary, rows
 from arcvae.core.network import CharacterEncoder, Network
+from arcvae.data.overlap import MIN_TELLING_WORDS
 from arcvae.data.sentence import Sentence, universal
 from arcvae.data.splits import evenly_spaced
 from arcvae.data.tags import UNIVERSAL
@@ -52,6 +53,7 @@ WITHOUT_TREES = WITH_A_HANDFUL | {"epochs": 3, "epoch_steps": 50, "warmup_epochs
 WITHOUT_TREES |= {"teacher_temperature": 0.3, "hide_tags": 0.5}
 
 MAX_DRAFTS = 1500
+CHANCE_REPEATS = 0.02  # the share of a treebank's sentences that another treebank may happen to have too
 NEW_INPUT_SCALE = 0.3  # the weights for inputs that the base lacks start small, so they do not drown what it knows
 
 
@@ -61,14 +63,22 @@ def base_model() -> Parser:
 
 
 def can_start_from_base(settings: Settings, data: Data) -> bool:
-    """Whether the network has the base's shape, and the data is annotated in the base's scheme."""
+    """Whether the network has the base's shape, and the data is in the base's scheme and new to it."""
     if not settings.base or settings.characters is False or settings.prior == "rules":
         return False
     if any(getattr(settings, name) != getattr(base_model().settings, name) for name in SHAPE):
         return False
+    if data.trees and (base_has_learnt(data.trees) or base_has_learnt(data.dev)):
+        return False
     if data.trees:
         return has_ud_relations(data.trees) and _universal_share(data.trees) >= LEAST_UNIVERSAL
     return not has_tags(data.raw) or _universal_share(data.raw) >= LEAST_UNIVERSAL
+
+
+def base_has_learnt(sentences: Sequence[Sentence]) -> bool:
+    """Whether these come from one of its own treebanks. A start from it would then flatter every score on them."""
+    sample = evenly_spaced([sentence for sentence in sentences if len(sentence) >= MIN_TELLING_WORDS], 1000)
+    return sum(map(base_model().seen.was_trained_on, sample)) > CHANCE_REPEATS * len(sample)
 
 
 def has_tags(sentences: Sequence[Sentence]) -> bool:

@@ -1,3 +1,4 @@
+import lzma
 from dataclasses import replace
 
 import pytest
@@ -7,6 +8,7 @@ import arcvae
 from arcvae import ArcvaeError, ArcvaeWarning, Sentence
 from arcvae.core.batch import Corpus
 from arcvae.evaluation.branching import branching_trees
+from arcvae.experiments.scoring import train_and_test
 from arcvae.parsing.storage import BUNDLED
 from arcvae.training import base
 
@@ -121,3 +123,14 @@ def test_a_run_from_the_base_resumes(bank, tmp_path):
         train(*given, out=tmp_path, callback=interrupt)
     weights = train(*given, out=tmp_path, resume=True).method.state_dict()
     assert all(torch.equal(weight, weights[name]) for name, weight in train(*given).method.state_dict().items())
+
+
+def test_a_treebank_that_the_base_has_learnt_does_not_start_from_it(shared, bank, tmp_path):
+    file = tmp_path / "welsh.conllu"
+    file.write_bytes(lzma.decompress((shared / "pool" / "Welsh-CCG.conllu.xz").read_bytes()))
+    known = arcvae.read(file)[:10]
+    assert not train(known).settings.base and not train([TREE] * 3, dev=known).settings.base
+    options = {"seed": 1, "settings": ONE_STEP, "progress": False}
+    for test, is_used in ((known, False), (bank.test[:10], True)):
+        small = replace(bank, train=bank.train[:20], dev=bank.dev[:5], test=test)
+        assert train_and_test(small, 1, "gold", **options)[0].settings.base == is_used
