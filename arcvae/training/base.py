@@ -78,7 +78,7 @@ def can_start_from_base(settings: Settings, data: Data) -> bool:
 def base_has_learnt(sentences: Sequence[Sentence]) -> bool:
     """Whether these come from one of its own treebanks. A start from it would then flatter every score on them."""
     sample = evenly_spaced([sentence for sentence in sentences if len(sentence) >= MIN_TELLING_WORDS], 1000)
-    return sum(map(base_model().seen.was_trained_on, sample)) > CHANCE_REPEATS * len(sample)
+    return sum(map(base_model().seen.was_trained_on, sample)) > max(CHANCE_REPEATS * len(sample), 1)
 
 
 def has_tags(sentences: Sequence[Sentence]) -> bool:
@@ -192,5 +192,5 @@ def _copy_lstm(encoder: nn.Module, source: nn.Module, first_input: int) -> None:
         if weight.shape == known.shape:
             weight[:] = known
         else:
-            weight *= NEW_INPUT_SCALE
+            weight.mul_(NEW_INPUT_SCALE)
             weight[:, first_input : first_input + known.shape[1]] = known

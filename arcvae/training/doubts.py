@@ -77,7 +77,7 @@ def doubts(
     steps = min(max(sum(map(len, annotated)) // WORDS_PER_STEP, FEWEST_STEPS), MOST_STEPS)
     chosen = BRIEF | {"epochs": 1, "epoch_steps": steps} | dict(settings or {})
 
-    found = []
+    found: list[Doubt] = []
     for fold in range(FOLDS):
         Progress(progress).say(f"training parser {fold + 1} of {FOLDS}")
         others = [tree for number, tree in enumerate(annotated) if number % FOLDS != fold]
