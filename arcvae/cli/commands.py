@@ -40,7 +40,7 @@ from arcvae.text.tokens import Token
 INTERRUPTED = 130  # the shell's status after Ctrl-C
 EXTRA_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}
 LAB_FOLDER = "notebooks"
-FILE_OPTIONS = ("--train", "--unlabelled", "--dev")
+FILE_OPTIONS = ("--train", "--unlabelled", "--dev", "--related")
 SCORE_TITLES = {
     "dev": "dev",
     "dev_from_text": "dev, from text",
@@ -108,6 +108,9 @@ def train(
     dev: Annotated[
         list[str] | None, Option(metavar="FILES", help="Development trees. Default: a tenth of --train.")
     ] = None,
+    related: Annotated[
+        list[str] | None, Option(metavar="FILES", help="Trees of a related language, to learn from first.")
+    ] = None,
     treebank: Annotated[str | None, Option(help="A name from `arcvae data`, or a treebank's folder.")] = None,
     labelled: Annotated[float | None, Option(help="Share of --treebank that keeps its trees [0.1].")] = None,
     raw_tags: Annotated[str, Option(help="gold: raw sentences keep their tags; none: bare words.")] = "gold",
@@ -144,6 +147,7 @@ def train(
         "preset": preset,
         "settings": _settings_from(changes or []),
         "vectors": vectors,
+        "related": _read_trees(related, "train", skip_bad) if related else (),
         "init": init,
         "seed": seed,
         "device": device,

@@ -57,7 +57,7 @@ def build(
     else:
         method = _continued(kind, settings, _extended(init.vocabulary, vocabulary) if trees else init.vocabulary, init)
 
-    seen = (init.seen if init else Seen()).after_round(data.trees, data.dev)
+    seen = (init.seen if init else Seen()).after_round([*data.trees, *data.related], data.dev)
     parser = Parser(method.to(device), tokeniser=data.tokeniser, capitals=capitals, seen=seen)
     _read_word_order(parser, [*data.trees, *data.raw])
     return parser

@@ -16,6 +16,7 @@ from arcvae.data.surface import paragraphs_of, shows_spacing, text_of, tokens_of
 from arcvae.data.tags import unusable_tags, without_tags
 from arcvae.methods.settings import TextSettings
 from arcvae.parsing.parser import Parser
+from arcvae.parsing.ud_rules import has_ud_relations
 from arcvae.runtime.errors import ArcvaeError
 from arcvae.runtime.progress import with_progress
 from arcvae.text.rules import Rules
@@ -33,6 +34,7 @@ class Given:
     dev: Iterable[Any] | None = None
     format: str = "auto"
     skip_bad: bool = False
+    related: Iterable[Any] = ()
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Data:
     raw: list[Sentence]
     dev: list[Sentence]
     tokeniser: Tokeniser | None = None
+    related: Sequence[Sentence] = ()  # trees of another language, which only the network learns from
     drafts: Sequence[Sentence] = ()  # the base's parses of raw sentences, which stand in for trees if there are none
 
 
@@ -48,7 +51,7 @@ def prepare(
     given: Given, settings: TextSettings, init: Parser | None, known: Tokeniser | None, report: Progress
 ) -> Data:
     """`init` is a model to continue from, and `known` the tokeniser of a run that is resumed."""
-    strings = [given.labelled, given.dev, given.unlabelled if given.format == "auto" else None]
+    strings = [given.labelled, given.dev, given.related, given.unlabelled if given.format == "auto" else None]
     if any(isinstance(part, str) for part in strings):
         raise ArcvaeError("training takes lists of sentences, not a string; read a file with arcvae.read first")
     labelled = _checked(given.labelled, "training data", given.skip_bad)
@@ -79,7 +82,16 @@ def prepare(
     raw = list(map(_compact, sentences))
     if not (trees or raw):
         raise ArcvaeError("the training data has no sentences")
-    return Data(trees, _without_unusable_tags(raw, trees, report), dev, tokeniser)
+    return Data(trees, _without_unusable_tags(raw, trees, report), dev, tokeniser, _related(given, trees, dev))
+
+
+def _related(given: Given, trees: Sequence[Sentence], dev: Sequence[Sentence]) -> list[Sentence]:
+    related = [tree for tree in _checked(given.related, "related data", given.skip_bad) if tree.has_heads]
+    if related and not trees:
+        raise ArcvaeError("related trees go with trees of your own; without any, train on the related ones alone")
+    if related and has_ud_relations(related) != has_ud_relations(trees):
+        raise related[0].error("the related trees and your own must both follow Universal Dependencies, or neither")
+    return list(without(related, dev))
 
 
 def _checked(items: Iterable[Any], role: str, skip_bad: bool) -> list[Sentence]:

@@ -44,6 +44,7 @@ def start_record(
             "labelled": describe_sentences(data.trees),
             "unlabelled": describe_sentences(data.raw),
             "dev": describe_sentences(data.dev),
+            "related": describe_sentences(data.related),
             "annotation": _columns_hash([*data.trees, *data.dev]),
             "vectors": file_hash(vectors),
         },

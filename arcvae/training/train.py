@@ -24,6 +24,7 @@ from arcvae.training.prepare import Data, Given, prepare
 from arcvae.training.presets import WORDS_ONLY, Plan, resolve, text_settings
 from arcvae.training.progress import Progress
 from arcvae.training.record import start_record
+from arcvae.training.related import learn_from_related
 from arcvae.training.running import Callback, Outputs, run
 
 
@@ -32,6 +33,7 @@ def train(
     unlabelled: Iterable[Any] | None = None,
     *,
     dev: Iterable[Any] | None = None,
+    related: Iterable[Any] = (),
     method: str | type[Method] | None = None,
     preset: str | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -56,6 +58,7 @@ def train(
     `preset` defaults to "fast", or to that of the model `init`, which brings its architecture and weights.
     `settings` changes single values. `words_only` turns off the parts that the papers' systems lack.
     Without `dev`, a tenth of the trees is held out to choose the best epoch. With `dev=[]`, the last epoch is kept.
+    `related` are trees of another language. They teach the network first, and are never scored.
     `out` is a folder that gets a checkpoint after each epoch, and the model at the end; `resume` continues there.
     `skip_bad` leaves out broken trees, and counts them in a warning.
     `format` says how to read the strings in `unlabelled`; with it, that may be one whole text.
@@ -74,7 +77,7 @@ def train(
     changes = folder.begun_defaults() | asked
     earlier = _starting_model(init, method)
 
-    given = Given(labelled, unlabelled, dev, format, skip_bad)
+    given = Given(labelled, unlabelled, dev, format, skip_bad, related)
     data = prepare(given, text_settings(changes), earlier, folder.begun_tokeniser(), report)
 
     plan = resolve(method, preset, changes, data, earlier)
@@ -99,6 +102,7 @@ def train(
             with seeded(seed, target):
                 parser = build(plan.kind, plan.settings, data, earlier, vectors, target)
                 tune_encoder(parser, [] if earlier else data.trees, seed, report)
+                learn_from_related(parser, data.related, seed, report)
         parser.record = record | {"seconds": time.perf_counter() - started}
 
         parser, history = run(parser, data, seed, outputs)
