@@ -15,13 +15,14 @@ def foreign(tree):
 
 
 def test_related_trees_teach_the_parser_and_nothing_else(bank):
-    related = [*map(foreign, bank.train[100:400]), *bank.dev[:30]]
+    with_lemmas = arcvae.load("english").parse("The owls were sleeping. Nobody woke them.")
+    related = [*map(foreign, bank.train[100:398]), *with_lemmas, *bank.dev[:30]]
     alone, helped = (arcvae.train(bank.train[:20], dev=bank.dev[:30], related=own, **BRIEF) for own in ([], related))
     assert helped.record["dev"]["las"] > alone.record["dev"]["las"] + 5
     assert helped.record["data"]["related"]["sentences"] <= 300, "development sentences are taken out"
     assert helped.record["data"]["dev"] == alone.record["data"]["dev"] and helped.vocabulary == alone.vocabulary
     assert helped.tokeniser.to_json() == alone.tokeniser.to_json()
-    assert helped.morphology.describe() == alone.morphology.describe()
+    assert all(with_lemmas[0].lemmas) and helped.morphology is None
 
 
 def test_related_trees_need_own_trees_of_the_same_scheme(bank):
