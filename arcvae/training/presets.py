@@ -6,9 +6,10 @@ Each of these outranks those before it:
 2. the preset,
 3. the method's changes to the preset,
 4. the defaults that a user's class declares,
-5. what a model to continue from hands on, and a gentler schedule if it knows much more than the trees;
-   or else the schedule for a start from the multilingual base, which is in base.py,
-6. the changes that the caller asks for. A grid's profile and variants are such changes.
+5. what a model to continue from hands on,
+6. the schedule for a network that started from the multilingual base, which is in base.py,
+7. a gentler schedule, if a model to continue from knows much more than the trees,
+8. the changes that the caller asks for. A grid's profile and variants are such changes.
 
 Last, what depends on the trees is settled.
 """
@@ -155,11 +156,13 @@ def resolve(
         raise ArcvaeError("a model to continue from keeps its inputs, so preset pretrained cannot add an encoder to it")
 
     settings = preset_settings(preset, handed_on(init, kind) | dict(changes), kind, has_trees=bool(data.trees))
-    has_base = not init and can_start_from_base(settings, data)
+    has_base = init.settings.base and bool(data.trees) if init else can_start_from_base(settings, data)
     if kind.needs_trees and not (data.trees or (has_base and family(kind) == "teacher-vae")):
         raise ArcvaeError(f"{method_name(kind)} needs trees; without any, choose from {NEED_NO_TREES}")
-    schedule = base_schedule(kind, data) if has_base else _gentler(settings, data, init)
-    settings = settings.changed(without_declared(schedule, kind) | dict(changes) | {"base": has_base})
+    if has_base:
+        settings = settings.changed(without_declared(base_schedule(kind, data), kind) | dict(changes))
+    gentler = _gentler(settings, data, init)
+    settings = settings.changed(without_declared(gentler, kind) | dict(changes) | {"base": has_base})
     settings = settings.changed(_from_data(settings, kind, data, init))
     _require_workable(settings, kind, init)
     return Plan(kind, preset, settings)

@@ -82,7 +82,7 @@ def train(
 
     plan = resolve(method, preset, changes, data, earlier)
     data = _with_raw_text_for(plan, data, vectors, report)
-    if plan.settings.base:
+    if plan.settings.base and not earlier:
         report.say("starting from the multilingual model; base=false would start from random weights")
     if plan.settings.base and not data.trees:
         data = replace(data, drafts=drafts_of(data.raw))

@@ -111,6 +111,7 @@ def test_the_first_trees_can_build_on_a_model_that_had_none(bank, tmp_path):
     train([], bank.train[:20], out=tmp_path)
     parser = train(bank.train[20:40], [tree.words for tree in bank.train[:20]], init=tmp_path, dev=None)
     assert parser.settings.tagger and parser.record["dev"]["las"] > 60
+    assert parser.settings.learning_rate == base.WITH_FEW_TREES["learning_rate"], "a later round keeps the small steps"
 
 
 def test_a_run_from_the_base_resumes(bank, tmp_path):
