@@ -37,10 +37,8 @@ unit: .venv/installed
 # without the stored pictures, which it refuses in cells that have not run.
 notebooks: .venv/installed
 	rm -rf build/notebooks && mkdir -p build/notebooks
-	for notebook in notebooks/start.ipynb notebooks/learn/*.ipynb notebooks/explore/*.ipynb; do \
-		$(BIN)/papermill --prepare-only --log-level ERROR -p profile smoke \
-			$$notebook build/notebooks/$$(basename $$notebook) || exit 1; \
-	done
+	ls notebooks/start.ipynb notebooks/learn/*.ipynb notebooks/explore/*.ipynb | xargs -P 2 -n 1 sh -c \
+		'$(BIN)/papermill --prepare-only --log-level ERROR -p profile smoke $$0 build/notebooks/$$(basename $$0)'
 	$(BIN)/jupyter nbconvert --log-level ERROR --clear-output build/notebooks/*.ipynb
 	$(PYTEST) --dist loadscope --nbval-lax --nbval-current-env build/notebooks/*.ipynb
 

@@ -63,7 +63,7 @@ class Records:
 
     def data_key(self, name: str, is_enough: Callable[[DataKey], bool]) -> DataKey:
         """For a known treebank that is not on disk, the manifest's key saves a download if it finds enough runs."""
-        if name in RELEASES:
+        if name in RELEASES or (Repository.named(name) and not Path(name).is_dir()):
             folder = find_local(name)
             if folder:
                 states = [file.stat() for part in part_files(folder).values() for file in part]
@@ -75,8 +75,6 @@ class Records:
                 raise error_at(MANIFEST, None, f"damaged: the entry of {name}") from None
             if not self.train or is_enough(key):
                 return key
-        if Repository.named(name) and not (self.train or Path(name).is_dir() or find_local(name)):
-            return DataKey(name, UNKNOWN, 0)
         return DataKey.of(self.treebank(name))
 
     def vectors_hash(self, file: PathLike | None) -> str | None:

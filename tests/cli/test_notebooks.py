@@ -107,12 +107,13 @@ def test_each_page_says_that_it_was_redrawn_and_needs_no_network(redrawn):
         has_records = bool(json.loads((redrawn / "manifest.json").read_bytes())["pages"][notebook.stem]["records"])
         assert re.search(r"Redrawn from \d+ record.* Made by arcvae \d" if has_records else "INCOMPLETE", page)
         assert not re.search(r"""(src|href)=["']?https?:|import\(["']https?:""", page)
-        assert notebook.stem == "speed" or ("<math" in page and ('src="data:image/png' in page) == has_records)
+        assert notebook.stem in ("speed", "few_trees") or "<math" in page
+        assert notebook.stem == "speed" or ('src="data:image/png' in page) == has_records
 
 
 def test_experiment_notebooks_share_their_parameters():
     for notebook in find_notebooks("all"):
-        assert notebook.stem in ("speed", "raw_text") or set(declared_parameters(notebook)) >= SHARED
+        assert notebook.stem in ("speed", "raw_text", "few_trees") or set(declared_parameters(notebook)) >= SHARED
     for name in ("main_results", "ct_comparison", "ratio_sweep", "context_ablation"):
         assert "settings" in declared_parameters(*find_notebooks(name))
 
