@@ -53,9 +53,13 @@ def scored_part(gold: Iterable[Sentence]) -> Callable[[str | None], str]:
     return lambda label: label or "_"
 
 
+def tag_counts(sentences: Iterable[Sentence]) -> Counter[str]:
+    return Counter(filter(None, chain.from_iterable(sentence.tags for sentence in sentences)))
+
+
 def unusable_tags(sentences: Sequence[Sentence], known: Collection[str]) -> tuple[set[str], str]:
     """The tags to treat as missing, and why. A universal tag that a few trees happened to lack is not among them."""
-    counts = Counter(filter(None, chain.from_iterable(sentence.tags for sentence in sentences)))
+    counts = tag_counts(sentences)
     if not counts or len(known) < 2:
         return set(), ""
     is_universal = len(UNIVERSAL.intersection(known)) > len(known) / 2

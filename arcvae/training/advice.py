@@ -1,12 +1,12 @@
 """What a user should hear before a run starts: settings that do nothing, and data that would spoil a score."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from arcvae.data.overlap import MIN_TELLING_WORDS, letters, spellings
 from arcvae.data.sentence import Sentence
+from arcvae.data.tags import tag_counts
 from arcvae.methods import method_name
 from arcvae.methods.settings import Settings
 from arcvae.training.base import base_has_learnt, has_tags
@@ -55,8 +55,8 @@ def leaks(role: str, scored: Sequence[Sentence], trees: Sequence[Sentence], raw:
 
 
 def _tag_concerns(role: str, sentences: Sequence[Sentence], trees: Sequence[Sentence], tagger: bool) -> Iterator[str]:
-    known = _tag_counts(trees)
-    found = _tag_counts(sentences)
+    known = tag_counts(trees)
+    found = tag_counts(sentences)
     words = sum(map(len, sentences))
     is_plain_text = tagger and not found and role == "unlabelled text"  # which is what the tagger is for
     if found.total() < words and not is_plain_text:
@@ -76,7 +76,3 @@ def _tag_concerns(role: str, sentences: Sequence[Sentence], trees: Sequence[Sent
         return
     remedy = "convert them, or drop them with --raw-tags none" if role == "unlabelled text" else "convert them"
     yield f"the tags of the {role} are unlike those of the trees: {sign}; {remedy}"
-
-
-def _tag_counts(sentences: Iterable[Sentence]) -> Counter[str]:
-    return Counter(filter(None, chain.from_iterable(sentence.tags for sentence in sentences)))

@@ -14,7 +14,7 @@ from arcvae.core.network import CharacterEncoder, Network
 from arcvae.data.overlap import MIN_TELLING_WORDS
 from arcvae.data.sentence import Sentence, universal
 from arcvae.data.splits import evenly_spaced
-from arcvae.data.tags import UNIVERSAL
+from arcvae.data.tags import UNIVERSAL, tag_counts
 from arcvae.methods import Method
 from arcvae.methods.settings import Settings
 from arcvae.parsing.parser import Parser, load
@@ -68,11 +68,11 @@ def can_start_from_base(settings: Settings, data: Data) -> bool:
         return False
     if any(getattr(settings, name) != getattr(base_model().settings, name) for name in SHAPE):
         return False
-    if data.trees and (base_has_learnt(data.trees) or base_has_learnt(data.dev)):
+    if not data.trees:
+        return not has_tags(data.raw) or _universal_share(data.raw) >= LEAST_UNIVERSAL
+    if base_has_learnt(data.trees) or base_has_learnt(data.dev):
         return False
-    if data.trees:
-        return has_ud_relations(data.trees) and _universal_share(data.trees) >= LEAST_UNIVERSAL
-    return not has_tags(data.raw) or _universal_share(data.raw) >= LEAST_UNIVERSAL
+    return has_ud_relations(data.trees) and _universal_share(data.trees) >= LEAST_UNIVERSAL
 
 
 def base_has_learnt(sentences: Sequence[Sentence]) -> bool:
@@ -87,8 +87,8 @@ def has_tags(sentences: Sequence[Sentence]) -> bool:
 
 def _universal_share(sentences: Sequence[Sentence]) -> float:
     """Of the tags that are given."""
-    is_universal = [tag in UNIVERSAL for sentence in sentences for tag in sentence.tags if tag]
-    return sum(is_universal) / max(len(is_universal), 1)
+    counts = tag_counts(sentences)
+    return sum(counts[tag] for tag in UNIVERSAL) / max(counts.total(), 1)
 
 
 def base_schedule(kind: type[Method], data: Data) -> dict[str, Any]:
