@@ -27,6 +27,7 @@ from arcvae.experiments.variants import Variant, as_settings, as_variants, with_
 from arcvae.methods import NEED_NO_TREES, family
 from arcvae.runtime.errors import ArcvaeError, error_at, say, warn
 from arcvae.runtime.files import PathLike
+from arcvae.training.presets import without_declared
 
 
 def run_grid(
@@ -89,7 +90,9 @@ def run_grid(
             chosen = variant.resolve(size.preset, changes, has_trees=share > 0)
             place = f"{data.name} {100 * share:g}%" if len(shares) > 1 else data.name
             run = Run(data, share, raw_tags, variant.method, size.preset, chosen, hash_of(file), seed, by_length, trees)
-            runs.append(replace(run, variant=variant.name, title=f"{place} {variant.name} seed {seed}", vectors=file))
+            asked = frozenset([*without_declared(changes, variant.kind), *variant.settings])
+            title = f"{place} {variant.name} seed {seed}"
+            runs.append(replace(run, asked=asked, variant=variant.name, title=title, vectors=file))
         return runs
 
     def is_done(run: Run) -> bool:

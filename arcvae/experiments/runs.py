@@ -42,6 +42,7 @@ class Run:
     seed: int
     by_length: bool = False  # whether the record also counts arcs by length
     trees: int = 0  # in all, in place of the labelled share and the development part
+    asked: frozenset[str] = frozenset()  # the settings that the profile or the user gave
 
     # These are no part of its key.
     variant: str = ""  # its row in a table
@@ -56,6 +57,11 @@ class Run:
     def class_key(self) -> str | None:
         return class_key(method_class(self.method))
 
+    @property
+    def given_settings(self) -> dict[str, Any]:
+        """For `train`. A start from the base has a schedule that depends on the data, so the rest is left open."""
+        return self.settings.model_dump(include=set(self.asked) if self.settings.base else None)
+
     @cached_property
     def file_name(self) -> str:
         identity = {
@@ -69,6 +75,8 @@ class Run:
         }
         if self.trees:
             identity["trees"] = self.trees
+        if self.settings.base:
+            identity["asked"] = sorted(self.asked)
         return record_name(f"{self.data.name} {method_name(method_class(self.method))} seed {self.seed}", identity)
 
 

@@ -137,6 +137,8 @@ def test_a_runs_key_changes_with_what_it_learns_from(bank):
         {"vectors_hash": "0"},
         {"data": DataKey.of(replace(bank, dev=bank.dev[1:]))},
         {"settings": Settings(alpha=0.123)},
+        {"settings": Settings(base=True)},
+        {"settings": Settings(base=True), "asked": frozenset(["learning_rate"])},
         {"method": "supervised"},
         {"method": first},
         {"method": Mine},
@@ -211,8 +213,9 @@ def test_the_paper_profile_has_a_treebank_for_each_language_and_its_alpha():
     assert "alpha" not in paper.changes("perturb-parse", "French", 1e5)
 
 
-def test_a_grid_with_a_preset_trains_what_train_does(bank, tmp_path):
-    brief = {"epochs": 1, "epoch_steps": 2, "warmup_epochs": 0, "lstm_size": 8}
+@pytest.mark.parametrize("start", [{}, {"lstm_size": 8}], ids=["base", "random"])
+def test_a_grid_with_a_preset_trains_what_train_does(bank, tmp_path, start):
+    brief = {"epochs": 1, "epoch_steps": 2, "warmup_epochs": 0} | start
     options = {"methods": "teacher-vae", "seeds": 1, "settings": brief, "runs_dir": tmp_path}
     [record] = run_grid("smoke", preset="fast", **options).records
     with one_thread():

@@ -76,7 +76,7 @@ class Job:
             trees=run.trees,
             method=run.method,
             preset=run.preset,
-            settings=run.settings.model_dump(),
+            settings=run.given_settings,
             vectors=self.vectors,
             device=self.device,
             progress=progress,
