@@ -44,7 +44,7 @@ def run_arcvae(bank: Treebank, count: int | None, seed: int, **options: Any) -> 
     def parse(given: Any) -> str:
         return written(parser.parse(given))
 
-    if lines and parser.settings.base:
+    if lines and not parser.settings.pretrained_encoder:
         record["parse_seconds"] = _parsing_times(parser, lines, options["device"])
     return record | judge(bank.test, parse, parse, parse)
 
