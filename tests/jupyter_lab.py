@@ -175,6 +175,10 @@ class Widget:
             self.page.keyboard.press(key)
         self.settle()
 
+    def read(self, selector, function):
+        """Finds the elements and reads them in one step, since a redraw in between would leave them without a style."""
+        return self.root.evaluate(f"(view, selector) => [...view.querySelectorAll(selector)].map({function})", selector)
+
     def words(self):
         """Those of the sentence, and not the autoencoder's guesses of them."""
         names = self.find(".av-word:not(.av-outputs *) .av-name").all_text_contents()
@@ -182,7 +186,7 @@ class Widget:
 
     def arcs(self, tones=".av-blue, .av-ink"):
         """{word: head}"""
-        keys = self.find(f".av-arc:is({tones})").evaluate_all("arcs => arcs.map(arc => arc.dataset.keys)")
+        keys = self.read(f".av-arc:is({tones})", "arc => arc.dataset.keys")
         return dict(map(int, re.search(r"a(\d+)-(\d+)", key).groups()) for key in keys)
 
     def faults(self):

@@ -64,7 +64,7 @@ def luminance(colour):
 
 
 def places(view):
-    return view.find(".av-word .av-name").evaluate_all("all => all.map(one => one.getBoundingClientRect().toJSON())")
+    return view.read(".av-word .av-name", "name => name.getBoundingClientRect().toJSON()")
 
 
 @pytest.mark.parametrize("number", [AUTOENCODER, POSTERIOR, PERTURBATION])
@@ -348,7 +348,7 @@ def test_the_comparison_leads_from_a_bar_to_two_trees(lab):
     assert view.arcs(".av-red").keys() & view.arcs(".av-blue").keys()
     fixed = sum(
         int(tip.split("\n")[1].split()[0])
-        for tip in view.find(".av-bar").evaluate_all("b => b.map(b => b.dataset.tip)")
+        for tip in view.read(".av-bar", "bar => bar.dataset.tip")
     )
     expect(view.find("h4")).to_contain_text(re.compile(f"{fixed:,} heads fixed.*gold"))
     for number, text in enumerate(SENTENCES.values()):
@@ -382,9 +382,12 @@ def test_while_a_later_cell_runs_a_view_says_so_and_then_answers(lab):
 @pytest.mark.parametrize(("theme", "is_dark"), [("Dark", True), ("Light", False)])
 def test_text_stands_out_in_both_themes(lab, theme, is_dark):
     lab.theme(theme)
-    script = "all => all.map(one => getComputedStyle(one)[one.matches('div') ? 'backgroundColor' : 'color'])"
-    colours = lab.page.locator(".av-view, .av-view text:not(.av-paper), .av-arc").evaluate_all(script)
-    paper, *inks = (0.05 + luminance(colour) for colour in dict.fromkeys(colours))
+    views = [Widget(lab, number) for number in VIEWS]
+    [background] = {view.root.evaluate("view => getComputedStyle(view).backgroundColor") for view in views}
+    drawn = "text:not(.av-paper), .av-arc"
+    colours = {colour for view in views for colour in view.read(drawn, "one => getComputedStyle(one).color")}
+    paper = 0.05 + luminance(background)
+    inks = [0.05 + luminance(colour) for colour in colours]
     assert len(inks) >= 3 and min(ink / paper if is_dark else paper / ink for ink in inks) >= 4.5  # WCAG's ratio
 
 
