@@ -121,11 +121,12 @@ def fit(
     score: Callable[[Phase], Point],
     watcher: Watcher | None = None,
     history: History | None = None,
+    keep_last: bool = False,
 ) -> History:
     """Train, and leave the weights that scored best in `optimiser.averaged`. A `history` continues an earlier run.
 
     After each phase, `score` gives the "dev_uas" of those weights and the number of "dev_words" behind it.
-    If it gives none, the last weights are kept.
+    If it gives none, or with `keep_last`, the last weights are kept.
     """
     method = optimiser.method.train()
     watcher = watcher or Watcher()
@@ -139,9 +140,7 @@ def fit(
             point = _train_through(phase, epoch, optimiser, watcher) | score(phase)
             point["seconds"] = time.perf_counter() - started
             history.curve.append(point)
-            # A run without trees must not learn from the development trees, even by choosing an epoch.
-            may_choose = "dev_uas" in point and optimiser.data.has_trees
-            if not may_choose or history.keeps_up(point, method.settings.tolerance):
+            if keep_last or "dev_uas" not in point or history.keeps_up(point, method.settings.tolerance):
                 history.best = point
                 history.best_weights = copy.deepcopy(optimiser.averaged.state_dict())
             watcher.after_phase(point)

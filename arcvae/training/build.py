@@ -24,7 +24,7 @@ from arcvae.runtime.devices import CPU
 from arcvae.runtime.errors import ArcvaeError, warn
 from arcvae.runtime.files import PathLike
 from arcvae.text.spelling import reader, usual_capitals
-from arcvae.training.base import copy_base, with_base_names
+from arcvae.training.base_weights import copy_base, with_base_names
 from arcvae.training.prepare import Data
 from arcvae.training.progress import Progress
 from arcvae.training.sharing import TwoRateOptimiser

@@ -70,7 +70,8 @@ def run(parser: Parser, data: Data, seed: int, outputs: Outputs) -> tuple[Parser
         if encoder := pretrained_encoder(parser.method.network):
             stack.enter_context(encoder.remembering())
         try:
-            return averaged, fit(optimiser, watcher.score, watcher, history)
+            # A run without trees must not learn from the development trees, even by choosing an epoch.
+            return averaged, fit(optimiser, watcher.score, watcher, history, keep_last=not data.trees)
         except DivergedError as error:
             remedy = "lower learning_rate, or the weight of that term"
             if folder.has_checkpoint:

@@ -10,7 +10,7 @@ from arcvae.core.batch import Corpus
 from arcvae.evaluation.branching import branching_trees
 from arcvae.experiments.scoring import train_and_test
 from arcvae.parsing.storage import BUNDLED
-from arcvae.training import base
+from arcvae.training import base, base_weights
 
 pytestmark = pytest.mark.slow
 ONE_STEP = {"epochs": 1, "epoch_steps": 1, "morphology": False, "tokeniser": False}
@@ -46,7 +46,7 @@ def test_the_model_is_small_and_credits_each_treebank():
 
 @pytest.mark.parametrize("script", [{}, NEW_SCRIPT])
 def test_a_new_network_computes_what_the_base_does(monkeypatch, script):
-    monkeypatch.setattr(base, "NEW_INPUT_SCALE", 0)
+    monkeypatch.setattr(base_weights, "NEW_INPUT_SCALE", 0)
     tree = replace(TREE, words=[word.translate(script) for word in TREE.words])
     settings = {"learning_rate": 1e-12, "affix_tagger": False, "plain_spellings": False, "precision": "float32"}
     outputs = []
