@@ -10,7 +10,7 @@ import os
 import signal
 import sys
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -29,25 +29,19 @@ from arcvae.data.checks import require_trees, without_broken_trees
 from arcvae.data.paths import files_named
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import RAW_TAGS
-from arcvae.evaluation.attachment import Scores
+from arcvae.evaluation.score_lines import score_lines
 from arcvae.runtime import VERSION
 from arcvae.runtime.errors import ArcvaeError, ArcvaeWarning, error_at, unknown
 from arcvae.runtime.files import display_name, require_writable
 from arcvae.runtime.progress import with_progress
 from arcvae.text.rules import Rules
 from arcvae.text.tokens import Token
+from arcvae.training.progress import Progress
 
 INTERRUPTED = 130  # the shell's status after Ctrl-C
 EXTRA_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}
 LAB_FOLDER = "notebooks"
 FILE_OPTIONS = ("--train", "--unlabelled", "--dev", "--related")
-SCORE_TITLES = {
-    "dev": "dev",
-    "dev_from_text": "dev, from text",
-    "test": "test",
-    "test_untagged": "test, untagged",
-    "test_from_text": "test, from text",
-}
 TAG_SOURCES = ("gold", "predicted", "unused")
 
 app = typer.Typer(
@@ -98,6 +92,11 @@ class _TakesManyFiles(TyperCommand):
         return super().parse_args(context, repeated)
 
 
+class _WithoutScores(Progress):
+    def scores(self, record: Mapping[str, Any]) -> None:
+        """They are the command's result, so they come last and on standard output."""
+
+
 @app.command(cls=_TakesManyFiles)
 def train(
     out: Annotated[Path, Option(help="A new folder for the checkpoints and the model.")],
@@ -106,7 +105,7 @@ def train(
     ] = None,
     unlabelled: Annotated[list[str] | None, Option(metavar="FILES", help="Raw sentences, as text or CoNLL-U.")] = None,
     dev: Annotated[
-        list[str] | None, Option(metavar="FILES", help="Development trees. Default: a tenth of --train.")
+        list[str] | None, Option(metavar="FILES", help="Development trees. Default: score on --train.")
     ] = None,
     related: Annotated[
         list[str] | None, Option(metavar="FILES", help="Trees of a related language, to learn from first.")
@@ -154,6 +153,7 @@ def train(
         "out": out,
         "resume": resume,
         "log": log,
+        "progress": _WithoutScores(True),
     }
     try:
         if treebank:
@@ -196,18 +196,8 @@ def _read_trees(paths: list[str], part: str, skip_bad: bool) -> list[Sentence]:
 def _print_scores(record: dict[str, Any]) -> None:
     if note := record.get("treebank", {}).get("note"):
         print(f"{record['treebank']['name']}: {note}")
-    for part, title in SCORE_TITLES.items():
-        if part in record:
-            scores = Scores(**{"counts": []} | record[part])
-            print(f"{title:<15} {scores}")
-    if "expected" in record and "test" not in record:
-        print(_expectation(**record["expected"]))
-
-
-def _expectation(las: float, low: float, high: float, trees: int, from_text: bool) -> str:
-    given = "plain text" if from_text else "words like those of the trees"
-    interval = f"a 95% interval of {low:.0f} to {high:.0f}"
-    return f"LAS on {given} is about {las:.0f}, with {interval}, judged on {trees:,} held-out trees."
+    for line in score_lines(record):
+        print(line)
 
 
 @app.command()

@@ -23,7 +23,7 @@ from arcvae.runtime.errors import ArcvaeError, warn
 from arcvae.runtime.files import write_json
 from arcvae.training.advice import leaks
 from arcvae.training.base import base_has_learnt
-from arcvae.training.finish import score_from_text
+from arcvae.training.held_out import score_from_text
 from arcvae.training.record import describe_sentences
 from arcvae.training.train import train
 

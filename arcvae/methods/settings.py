@@ -20,13 +20,14 @@ class DecodingSettings(Checked):
 
 
 class TextSettings(Checked):
-    """What training does with the data, besides teaching the network. Every preset turns all of it on."""
+    """What training does with the data, besides teaching the network."""
 
     tokeniser: bool = False
     plain_spellings: bool = False
     morphology: bool = False
     valid_trees: bool = False
     clean_dev: bool = False
+    cross_validation: bool = False
 
 
 class CommonSettings(Method.Settings, PartSettings, DecodingSettings, TextSettings):

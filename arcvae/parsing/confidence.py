@@ -1,8 +1,9 @@
 """A parse's probabilities: calibrating them on development data, and checking their truth."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -40,14 +41,17 @@ def as_input(parser: Parser, gold: Sequence[Sentence]) -> list[Sentence]:
 
 
 def calibrate(parser: Parser, dev: Sequence[Sentence]) -> None:
-    """Find a temperature for the arc scores (Guo et al. 2017), and another for sentences with predicted tags."""
     sample = evenly_spaced(dev, MAX_SENTENCES)
-    inputs = as_input(parser, sample)
+    calibrate_on(parser, sample, partial(parser.parse, as_input(parser, sample)))
+
+
+def calibrate_on(parser: Parser, gold: Sequence[Sentence], parse_gold: Callable[..., list[Parse]]) -> None:
+    """Find a temperature for the arc scores (Guo et al. 2017), and another for sentences with predicted tags."""
     found = {}
-    if sum(len(sentence) - sentence.heads.count(None) for sentence in sample) >= MIN_WORDS:
-        found["given"] = _best_temperature(sample, parser.parse(inputs))
+    if sum(len(sentence) - sentence.heads.count(None) for sentence in gold) >= MIN_WORDS:
+        found["given"] = _best_temperature(gold, parse_gold(retag=False))
         if parser.settings.tags and parser.settings.tagger:
-            found["predicted"] = _best_temperature(sample, parser.parse(inputs, retag=True))
+            found["predicted"] = _best_temperature(gold, parse_gold(retag=True))
     parser.temperatures = found
     parser.tail = TAIL if found else None
     parser.record.update(temperatures=found, tail=parser.tail)

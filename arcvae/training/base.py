@@ -16,7 +16,7 @@ from arcvae.parsing.storage import BUNDLED
 from arcvae.parsing.ud_rules import has_ud_relations
 from arcvae.parts.rules import LEAST_UNIVERSAL
 from arcvae.runtime.errors import ArcvaeWarning
-from arcvae.training.prepare import Data
+from arcvae.training.prepare import MANY_WORDS, Data
 
 # A network can take the base's weights only if it agrees with the base in these settings.
 SHAPE = (
@@ -34,7 +34,6 @@ SHAPE = (
 )
 
 # The changes to the preset. Smaller steps keep what the base knows, and a few trees need fewer of them.
-MANY_WORDS = 10_000
 WITH_MANY_TREES: dict[str, Any] = {"learning_rate": 0.004}
 WITH_FEW_TREES = WITH_MANY_TREES | {"epochs": 8, "epoch_steps": 100, "warmup_epochs": 2, "averaging": 0.99}
 WITHOUT_TEXT = WITH_FEW_TREES | {"learning_rate": 0.002, "epoch_steps": 50}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -35,12 +35,17 @@ TUNING_BATCH_SIZE = 250
 RISING_SHARE = 0.1  # of the tuning steps. The encoder's rate rises while the scorers are random, and then falls to 0
 
 
+class WordVectors(NamedTuple):
+    words: list[str]
+    table: Tensor  # [word, size]
+
+
 def build(
     kind: type[Method],
     settings: Settings,
     data: Data,
     init: Parser | None = None,
-    vectors: PathLike | None = None,
+    vectors: PathLike | WordVectors | None = None,
     device: torch.device = CPU,
 ) -> Parser:
     capitals = _capitals(data, settings, init)
@@ -51,7 +56,9 @@ def build(
     vocabulary = build_vocabulary(trees, raw, settings) if trees else build_vocabulary(raw, [], settings)
 
     if not init:
-        method = _fresh(kind, settings, vocabulary, [*trees, *raw], vectors)
+        if not isinstance(vectors, WordVectors):
+            vectors = _word_vectors([*trees, *raw], vectors, settings)
+        method = _fresh(kind, settings, vocabulary, vectors)
     elif vectors:
         raise ArcvaeError("a model to continue from brings its own word vectors; give one or the other")
     else:
@@ -76,10 +83,8 @@ def _respelt(sentence: Sentence, words: list[str]) -> Sentence:
     return sentence if words == sentence.words else Sentence(words, sentence.tags, sentence.heads, sentence.labels)
 
 
-def _fresh(
-    kind: type[Method], settings: Settings, vocabulary: Vocabulary, text: Sequence[Sentence], file: PathLike | None
-) -> Method:
-    words, vectors = _word_vectors(text, file, settings)
+def _fresh(kind: type[Method], settings: Settings, vocabulary: Vocabulary, word_vectors: WordVectors) -> Method:
+    words, vectors = word_vectors
     vocabulary = replace(vocabulary, pretrained=words, pretrained_size=vectors.shape[1])
     if settings.base:
         method = assemble(kind, with_base_names(vocabulary), settings, vectors)
@@ -95,7 +100,7 @@ def _fresh(
     return method
 
 
-def _word_vectors(text: Sequence[Sentence], file: PathLike | None, settings: Settings) -> tuple[list[str], Tensor]:
+def _word_vectors(text: Sequence[Sentence], file: PathLike | None, settings: Settings) -> WordVectors:
     """From a file or from the text itself, scaled to unit variance. There may be none."""
     found = None
     if file:
@@ -109,8 +114,8 @@ def _word_vectors(text: Sequence[Sentence], file: PathLike | None, settings: Set
     elif settings.text_vectors:
         found = learn_vectors(evenly_spaced(text, MAX_VECTOR_SENTENCES), settings.text_vectors)
     if not found:
-        return [], torch.zeros(0, 0)
-    return found.words, torch.from_numpy(found.table / (found.table.std() or 1))
+        return WordVectors([], torch.zeros(0, 0))
+    return WordVectors(found.words, torch.from_numpy(found.table / (found.table.std() or 1)))
 
 
 def _extended(earlier: Vocabulary, added: Vocabulary) -> Vocabulary:

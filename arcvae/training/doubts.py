@@ -1,61 +1,22 @@
-"""Likely errors in a treebank: places where a parser that has not seen the sentence is sure of another analysis."""
+"""`arcvae.doubts`: looking for errors in trees, with brief parsers that need no raw text."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from statistics import fmean
+from collections.abc import Iterable, Mapping
 from typing import Any
-
-import numpy as np
-import torch
 
 from arcvae.data.checks import require_trees
 from arcvae.data.coercion import as_sentences
-from arcvae.data.sentence import Sentence
-from arcvae.parsing.parse import Parse
+from arcvae.parsing.doubts import Doubt, ranked_doubts
 from arcvae.runtime.errors import ArcvaeError
+from arcvae.training.held_out import HeldOut
+from arcvae.training.prepare import FOLDS
 from arcvae.training.progress import Progress
 from arcvae.training.train import train
 
-FOLDS = 5
 # The trees bring their own words and tags, so these parsers need nothing for text.
 BRIEF = {"tagger": False, "tokeniser": False, "morphology": False, "valid_trees": False, "clean_dev": False}
 FEWEST_STEPS = 100
 MOST_STEPS = 1500
 WORDS_PER_STEP = 40  # so that each word is read over ten times
-TEMPERATURE = 2  # a parser that has learnt from few trees is too sure of itself
-
-
-@dataclass(frozen=True)
-class Doubt:
-    """`head` and `relation` are what the parser prefers for a word, counted from 1, of the annotated `tree`."""
-
-    tree: Sentence
-    word: int
-    head: int
-    relation: str
-    strength: float  # from 0 to 1. It ranks the doubts, and is no probability
-
-    @property
-    def annotated(self) -> str:
-        return self._describe(self.tree.labels[self.word - 1], self.tree.heads[self.word - 1])
-
-    @property
-    def suggested(self) -> str:
-        return self._describe(self.relation, self.head)
-
-    @property
-    def place(self) -> str:
-        """The word's file and line, as an error message gives them."""
-        return str(self.tree.error("", self.word)).removesuffix(": ")
-
-    def __str__(self) -> str:
-        return f"{self.place}: {self._name(self.word)} is {self.annotated}; the parser prefers {self.suggested}"
-
-    def _describe(self, relation: str | None, head: int | None) -> str:
-        return f"{relation or 'a dependent'} of {self._name(head)}" if head else "the root"
-
-    def _name(self, word: int) -> str:
-        return f"{self.tree.words[word - 1]!r} ({word})"
 
 
 def doubts(
@@ -77,39 +38,11 @@ def doubts(
     steps = min(max(sum(map(len, annotated)) // WORDS_PER_STEP, FEWEST_STEPS), MOST_STEPS)
     chosen = BRIEF | {"epochs": 1, "epoch_steps": steps} | dict(settings or {})
 
-    found: list[Doubt] = []
+    parts = []
     for fold in range(FOLDS):
         Progress(progress).say(f"training parser {fold + 1} of {FOLDS}")
         others = [tree for number, tree in enumerate(annotated) if number % FOLDS != fold]
         parser = train(others, dev=[], settings=chosen, seed=seed, device=device, progress=False)
-        judged = annotated[fold::FOLDS]
-        for tree, parse in zip(judged, parser.parse([tree.unlabelled() for tree in judged]), strict=True):
-            found += _disagreements(tree, parse)
-    return sorted(found, key=lambda doubt: -doubt.strength)
-
-
-def _disagreements(tree: Sentence, parse: Parse) -> Iterator[Doubt]:
-    # Where the parser disagrees with much of a sentence, it has probably misread the sentence.
-    agreement = fmean(head in (None, own) for head, own in zip(tree.heads, parse.heads, strict=True))
-    arcs = zip(tree.heads, tree.labels, parse.heads, parse.labels, strict=True)
-    for word, (head, relation, own_head, own_relation) in enumerate(arcs, 1):
-        assert own_head is not None and own_relation
-        if head is None or (head == own_head and relation in (None, own_relation)):
-            continue
-        lead = _chance(parse, word, own_head, own_relation) - _chance(parse, word, head, relation)
-        if lead > 0:
-            yield Doubt(tree, word, own_head, own_relation, lead * agreement)
-
-
-def _chance(parse: Parse, word: int, head: int, relation: str | None) -> float:
-    """q(head) × p(relation | head). Unlike a marginal over projective trees, q lets an arc cross another."""
-    encoding = parse.encoding
-    q = _softened(encoding.scores[word])
-    if relation is None:
-        return q[head]
-    relations = dict(zip(encoding.label_names, _softened(encoding.label_scores(word)[head]), strict=True))
-    return q[head] * relations.get(relation, 0.0)
-
-
-def _softened(scores: np.ndarray) -> list[float]:
-    return (torch.from_numpy(scores).float() / TEMPERATURE).softmax(-1).tolist()
+        parts.append((parser, annotated[fold::FOLDS]))
+    held_out = HeldOut(parts)
+    return ranked_doubts(held_out.trees, held_out.parses())

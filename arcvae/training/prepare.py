@@ -24,6 +24,9 @@ from arcvae.text.tokeniser import Tokeniser
 from arcvae.text.tokens import words_from
 from arcvae.training.progress import Progress
 
+FOLDS = 5
+MANY_WORDS = 10_000  # with fewer, a tenth of the trees is too few to score on and too many to lose
+
 
 @dataclass(frozen=True)
 class Given:
@@ -45,6 +48,7 @@ class Data:
     tokeniser: Tokeniser | None = None
     related: Sequence[Sentence] = ()  # trees of another language, which only the network learns from
     drafts: Sequence[Sentence] = ()  # the base's parses of raw sentences, which stand in for trees if there are none
+    judged: Sequence[Sentence] = ()  # those of the trees that cross-validation scores, in place of `dev`
 
 
 def prepare(
@@ -60,13 +64,7 @@ def prepare(
     trees = [sentence for sentence in labelled if sentence.has_heads]
     if len(trees) < len(labelled):
         report.say(f"{len(labelled) - len(trees):,} training sentences have no heads and count as unlabelled")
-    if settings.clean_dev:
-        # A parser's own trees would flatter it just as those do that it has trained on.
-        uncorrected = _uncorrected([*trees, *(dev or [])], report)
-        earlier = _seen_by(init, dev).after_round(trained=uncorrected, held_out=[])
-        trees, dev = _kept_apart(trees, dev, earlier, report)
-    elif dev is None:
-        trees, dev = _held_out(trees, Seen(), report)
+    trees, dev, judged = _divided(trees, dev, settings, init, report)
     partial = [tree for tree in trees if None in tree.heads]
     if partial:
         report.say(f"{len(partial):,} trees lack some heads, so their sentences count as unlabelled too")
@@ -82,7 +80,38 @@ def prepare(
     raw = list(map(_compact, sentences))
     if not (trees or raw):
         raise ArcvaeError("the training data has no sentences")
-    return Data(trees, _without_unusable_tags(raw, trees, report), dev, tokeniser, _related(given, trees, dev))
+    raw = _without_unusable_tags(raw, trees, report)
+    return Data(trees, raw, dev, tokeniser, _related(given, trees, dev), judged=judged)
+
+
+def _divided(
+    trees: list[Sentence], dev: list[Sentence] | None, settings: TextSettings, init: Parser | None, report: Progress
+) -> tuple[list[Sentence], list[Sentence], list[Sentence]]:
+    """The trees to train on, and then either development trees or those that cross-validation is to score."""
+    earlier = Seen()
+    if settings.clean_dev:
+        # A parser's own trees would flatter it just as those do that it has trained on.
+        uncorrected = _uncorrected([*trees, *(dev or [])], report)
+        earlier = _seen_by(init, dev).after_round(trained=uncorrected, held_out=[])
+    if dev is None and settings.cross_validation and earlier.is_complete and sum(map(len, trees)) < MANY_WORDS:
+        judged = _each_once(tree for tree in trees if not earlier.was_trained_on(tree))
+        if len(judged) >= FOLDS:
+            return trees, [], judged
+    if settings.clean_dev:
+        trees, dev = _kept_apart(trees, dev, earlier, report)
+    elif dev is None:
+        trees, dev = _held_out(trees, earlier, report)
+    return trees, dev, []
+
+
+def _each_once(trees: Iterable[Sentence]) -> list[Sentence]:
+    texts: set[str] = set()
+    kept = []
+    for tree in trees:
+        if texts.isdisjoint(spellings(tree)):
+            kept.append(tree)
+            texts |= spellings(tree)
+    return kept
 
 
 def _related(given: Given, trees: Sequence[Sentence], dev: Sequence[Sentence]) -> list[Sentence]:
@@ -129,13 +158,13 @@ def _kept_apart(
         if len(fresh) < len(dev):
             report.say(f"the model may know {len(dev) - len(fresh):,} development trees, so they are not scored")
         dev = fresh
-        if not dev or (trees and not _without_twins(trees, dev)):
+        if not dev or (trees and not without_twins(trees, dev)):
             report.warn("the model may know or would train on all the development trees, so they cannot score it")
             dev = None
     if dev is None:
         trees, dev = _held_out(trees, earlier, report)
 
-    others = _without_twins(trees, dev)
+    others = without_twins(trees, dev)
     if trees and not others:
         return trees, []
     if len(others) < len(trees):
@@ -143,7 +172,7 @@ def _kept_apart(
     return others, dev
 
 
-def _without_twins(trees: Sequence[Sentence], others: Sequence[Sentence]) -> list[Sentence]:
+def without_twins(trees: Sequence[Sentence], others: Sequence[Sentence]) -> list[Sentence]:
     texts = set().union(*map(spellings, others))
     return [tree for tree in trees if texts.isdisjoint(spellings(tree))]
 

@@ -45,6 +45,7 @@ from arcvae.training.prepare import Data
 _BY_SETTING: dict[str, dict[str, Any]] = {
     "characters": {"best": True, "paper": False},
     "base": {"fast": True},
+    "cross_validation": {"fast": True},
     "affix_tagger": {"fast": True, "best": True},
     "word_size": {"tiny": 32, "best": 100, "paper": 100},
     "tag_size": {"tiny": 16, "paper": 25},
@@ -97,7 +98,7 @@ PRESETS["pretrained"] = PRESETS["fast"] | {
     "epochs": 6,
     "patience": 6,
 }
-IN_EVERY_PRESET = dict.fromkeys(TextSettings.model_fields, True)
+IN_EVERY_PRESET = dict.fromkeys(("tokeniser", "plain_spellings", "morphology", "valid_trees", "clean_dev"), True)
 
 # A preset's loss weights and warm-up are the VAE's. Under a preset that a method does not list, it takes "other".
 _TEACHERS_INPUTS = {"characters": True, "text_vectors": "auto"}
@@ -137,6 +138,7 @@ WORDS_ONLY = {
     "valid_trees": False,
     "affix_tagger": False,
     "base": False,
+    "cross_validation": False,
     "tolerance": 0,
 }
 
@@ -203,9 +205,12 @@ def preset_settings(
     return own_class.of(without_declared(values, kind) | changes)
 
 
-def text_settings(changes: Mapping[str, Any]) -> TextSettings:
-    """These are the same for all presets and methods, so they are known before the data is read."""
-    return Settings.of(IN_EVERY_PRESET | {name: changes[name] for name in changes.keys() & IN_EVERY_PRESET})
+def text_settings(preset: str | None, changes: Mapping[str, Any], init: Parser | None = None) -> TextSettings:
+    """These are the same for all methods, so they are known before the data is read."""
+    values = IN_EVERY_PRESET | PRESETS.get(preset or preset_of(init), {}) | dict(changes)
+    if values.get("pretrained_encoder") or (init and init.settings.pretrained_encoder):
+        values["cross_validation"] = False  # each trial would have to run a large transformer
+    return Settings.of({name: values[name] for name in values.keys() & TextSettings.model_fields})
 
 
 def without_declared(defaults: Mapping[str, Any], kind: type[Method]) -> dict[str, Any]:
@@ -276,7 +281,7 @@ def _gentler(settings: Settings, data: Data, init: Parser | None) -> dict[str, A
 
 
 def _from_data(settings: Settings, kind: type[Method], data: Data, init: Parser | None) -> dict[str, Any]:
-    found: dict[str, Any] = {}
+    found: dict[str, Any] = {"cross_validation": bool(data.judged)}
     if not data.trees:
         found["warmup_epochs"] = 0
     if not init:

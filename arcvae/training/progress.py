@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from tqdm import tqdm
 
+from arcvae.evaluation.score_lines import score_lines
 from arcvae.runtime.errors import in_live_notebook, say, warn
 
 T = TypeVar("T")
@@ -63,6 +64,10 @@ class Progress:
                 yield item
         finally:
             self._display.update({"text/html": "&nbsp;", "text/plain": ""}, raw=True)  # keeps the lines below still
+
+    def scores(self, record: Mapping[str, Any]) -> None:
+        for line in score_lines(record):
+            self.say(line)
 
     def evaluation(self, point: Mapping[str, Any], parser: Any) -> None:
         """`parser` has the averaged weights of this moment, and goes on changing."""

@@ -18,8 +18,10 @@ from arcvae.training.advice import concerns
 from arcvae.training.base import drafts_of
 from arcvae.training.build import build, tune_encoder
 from arcvae.training.checkpoints import RunFolder
+from arcvae.training.cross_validation import cross_validate
 from arcvae.training.events import require_tensorboard
-from arcvae.training.finish import finish
+from arcvae.training.finish import complete, judge, record_history
+from arcvae.training.held_out import HeldOut
 from arcvae.training.prepare import Data, Given, prepare
 from arcvae.training.presets import WORDS_ONLY, Plan, resolve, text_settings
 from arcvae.training.progress import Progress
@@ -57,7 +59,8 @@ def train(
     and without trees, the default method is "vae".
     `preset` defaults to "fast", or to that of the model `init`, which brings its architecture and weights.
     `settings` changes single values. `words_only` turns off the parts that the papers' systems lack.
-    Without `dev`, a tenth of the trees is held out to choose the best epoch. With `dev=[]`, the last epoch is kept.
+    Without `dev`, a few trees are all trained on and scored by cross-validation. Of many, a tenth is held out to
+    choose the best epoch. With `dev=[]`, the last epoch is kept and there is no score.
     `related` are trees of another language. They teach the network first, and are never scored.
     `out` is a folder that gets a checkpoint after each epoch, and the model at the end; `resume` continues there.
     `skip_bad` leaves out broken trees, and counts them in a warning.
@@ -75,10 +78,12 @@ def train(
     # A resumed run keeps the choices that it began with, even if a default has changed since.
     method = method or folder.begun_method()
     changes = folder.begun_defaults() | asked
+    if callback:
+        changes.setdefault("cross_validation", False)  # a callback expects a score after every epoch
     earlier = _starting_model(init, method)
 
     given = Given(labelled, unlabelled, dev, format, skip_bad, related)
-    data = prepare(given, text_settings(changes), earlier, folder.begun_tokeniser(), report)
+    data = prepare(given, text_settings(preset, changes, earlier), earlier, folder.begun_tokeniser(), report)
 
     plan = resolve(method, preset, changes, data, earlier)
     data = _with_raw_text_for(plan, data, vectors, report)
@@ -107,7 +112,14 @@ def train(
 
         parser, history = run(parser, data, seed, outputs)
 
-        return finish(parser, data, history, earlier, outputs)
+        record_history(parser, history, report)
+        complete(parser, data, earlier, report)
+        held_out = HeldOut([(parser, data.dev)])
+        if data.judged:
+            held_out = cross_validate(parser, plan.kind, data, earlier, report)
+        judge(parser, held_out, report)
+        folder.finish(parser)
+        return parser
 
 
 def _check_options(seed: int, out: PathLike | None, resume: bool, log: PathLike | None) -> None:

@@ -19,11 +19,11 @@ from arcvae.data.surface import shows_spacing, tokens_of
 from arcvae.methods.identity import digest
 from arcvae.parsing.confidence import calibrate
 from arcvae.parsing.correcting import trees_in
+from arcvae.parsing.doubts import Doubt
 from arcvae.parsing.parser import Parser
 from arcvae.runtime.errors import ArcvaeError, error_at, warn
 from arcvae.runtime.files import PathLike, file_hash, write_text
 from arcvae.text.tokens import Token
-from arcvae.training.doubts import Doubt
 from arcvae.training.prepare import learn_tokeniser
 from arcvae.views.reporting.tables import table
 

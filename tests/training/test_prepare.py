@@ -31,7 +31,7 @@ def test_a_leak_is_found_under_another_tokenisation(file):
 @pytest.mark.parametrize("clean_dev", [True, False])
 def test_held_out_trees_always_leave_the_raw_text(bank, clean_dev):
     given = Given(bank.train, [tree.unlabelled() for tree in bank.train])
-    data = prepare(given, text_settings(WORDS_ONLY | {"clean_dev": clean_dev}), None, None, Progress(False))
+    data = prepare(given, text_settings(None, WORDS_ONLY | {"clean_dev": clean_dev}), None, None, Progress(False))
     assert data.dev and data.raw and not any(raw.words == tree.words for raw in data.raw for tree in data.dev)
 
 

@@ -1,0 +1,31 @@
+"""The scores in a run record, as the lines with which training ends."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from arcvae.evaluation.attachment import Scores
+
+TITLES = {
+    "dev": "dev",
+    "dev_from_text": "dev, from text",
+    "test": "test",
+    "test_untagged": "test, untagged",
+    "test_from_text": "test, from text",
+}
+
+
+def score_lines(record: Mapping[str, Any]) -> Iterator[str]:
+    for part, title in TITLES.items():
+        if part in record:
+            scores = Scores(**{"counts": []} | record[part])
+            yield f"{title:<15} {scores}"
+    if "expected" in record and "test" not in record:
+        yield _expectation(record["expected"], record["settings"]["cross_validation"])
+
+
+def _expectation(expected: Mapping[str, Any], is_cross_validated: bool) -> str:
+    given = "plain text" if expected["from_text"] else "words like those of the trees"
+    interval = f"a 95% interval of {expected['low']:.0f} to {expected['high']:.0f}"
+    trees = f"{expected['trees']:,}"
+    method = f"by cross-validation on {trees} trees" if is_cross_validated else f"on {trees} held-out trees"
+    return f"LAS on {given} is about {expected['las']:.0f}, with {interval}, judged {method}."
