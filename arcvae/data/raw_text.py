@@ -1,6 +1,6 @@
 """The raw sentences that training reads, split once, by the tokeniser that it learns."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
@@ -11,15 +11,21 @@ from arcvae.data.sentence import Sentence
 from arcvae.data.source import Source, shared
 from arcvae.text.tokens import Splitter, text_from, words_from
 
-SAMPLE_LINES = 3000  # of raw text, from which to learn where sentences end
+SAMPLE_PASSAGES = 10_000  # of raw text, from which a tokeniser learns what words there are
+SAMPLE_LINES = 3000  # of those, from which it learns where sentences end
 
 
-def read_raw_text(unlabelled: Iterable[Any] | None, format: str) -> tuple[list[str], Iterator[Content]]:
-    """Sample lines that are one sentence each, to teach a tokeniser, and all the text as yet unsplit."""
+def read_raw_text(unlabelled: Iterable[Any] | None, format: str) -> tuple[list[Passage], Iterator[Content]]:
+    """A sample to teach a tokeniser, and all the text as yet unsplit."""
     contents = _as_before_the_rules(contents_of(() if unlabelled is None else unlabelled, format))
-    sample = list(islice(contents, SAMPLE_LINES))
-    lines = [" ".join(own.text.split()) for own in sample if isinstance(own, Passage) and own.format == "text"]
-    return lines if are_sentences(lines) else [], chain(sample, contents)
+    first = list(islice(contents, SAMPLE_PASSAGES))
+    return [content for content in first if isinstance(content, Passage)], chain(first, contents)
+
+
+def sentence_lines(sample: Sequence[Passage]) -> list[str]:
+    """Its first lines, if they are one sentence each."""
+    lines = [" ".join(passage.text.split()) for passage in sample[:SAMPLE_LINES] if passage.format == "text"]
+    return lines if are_sentences(lines) else []
 
 
 def _as_before_the_rules(contents: Iterable[Content]) -> Iterator[Content]:

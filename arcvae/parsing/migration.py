@@ -87,6 +87,8 @@ def _model_from_1(parts: Parts, tensors: Tensors, folder: PathLike) -> None:
     model.setdefault("tail", None)
     model["rules"] = []
 
+    if parts["text"].get("tokeniser"):
+        parts["text"]["tokeniser"] |= {"lexicon": {}, "forms": []}
     if parts["text"].get("morphology"):
         parts["text"]["morphology"]["words"] = sum(vocabulary["words"].values())
 

@@ -1,7 +1,7 @@
 """Where tokens end inside a chunk, which is a stretch of text without spaces, and which spaces lie inside a word."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import accumulate, pairwise
 
@@ -11,6 +11,7 @@ from arcvae.text.choice import Choice, Example
 from arcvae.text.rules import split_chunk
 from arcvae.text.spelling import plain
 from arcvae.text.tokens import Token, plain_forms
+from arcvae.text.unspaced import Lexicon
 
 # A character as a reader sees it, with any invisible ones beside it.
 _CHARACTER = regex.compile(r"\p{DI}*\X(?:\p{DI}\p{M}*)*")
@@ -69,11 +70,13 @@ def stays_whole(form: str) -> bool:
 class Chunk:
     """Gaps are counted in characters as a reader sees them, so no token can end inside one."""
 
-    def __init__(self, text: str, after: str) -> None:
+    def __init__(self, text: str, after: str, lexicon: Lexicon) -> None:
         """`after` is how the next chunk starts, which tells a full stop from an abbreviation's."""
+        self.lexicon = lexicon
         self.characters = list(text) if text.isascii() else _CHARACTER.findall(text)
         self.read = list(map(plain, self.characters))
-        self.text, self.after = "".join(self.read), after
+        self.text = "".join(self.read)
+        self.after = after
         self.offsets = [0, *accumulate(map(len, self.read))]
 
     def gaps(self) -> Iterator[tuple[int, str | None, bool]]:
@@ -96,13 +99,14 @@ class Chunk:
             else:
                 yield gap, kinds[gap - 1] + kinds[gap], offset in guessed
 
-    def features(self, gap: int, situation: str, guess: bool) -> list[str]:
+    def features(self, gap: int, situation: str, guess: bool, true_ends: Container[int] = ()) -> list[str]:
         offset = self.offsets[gap]
         before, rest = self.text[max(offset - 24, 0) : offset], self.text[offset : offset + 24]
         left, right, own = f" {before.lower()}", f"{rest.lower()} ", f"{situation}{guess:d}"
         near = [f"{left[len(left) - i :] if i < len(left) else left}|{right[:j]}" for i, j in _WINDOWS]
         if situation == "oo":  # a script without spaces, whose chunks are whole clauses
-            return [own, *near, f"<{left[-2:-1]}", f">{right[1:2]}", f"<{left[-3:-1]}", f">{right[1:3]}"]
+            further = [f"<{left[-2:-1]}", f">{right[1:2]}", f"<{left[-3:-1]}", f">{right[1:3]}"]
+            return [own, *near, *further, *self.lexicon.clues(self.read, gap, true_ends)]
         word, following = _LAST_WORD.search(left)[0], _FIRST_WORD.match(right)[0]
         before, rest = shape(before[-12:]), shape(rest)
         wide = [f"<{word}", f">{following}", f"{word}|{following}", f"{before}/", f"/{rest}", f"{before}/{rest}"]
@@ -138,10 +142,11 @@ def start_of(chunk: str, following: str) -> str:
     return "" if "." not in chunk[-4:] else shape(plain(following))[:1] or "$"
 
 
-def cut(choice: Choice, text: str, after: str) -> list[str]:
+def cut(choice: Choice, lexicon: Lexicon, text: str, after: str) -> list[str]:
     if not (choice.doubts("aa", False) or choice.doubts("oo", False)) and _LETTERS.fullmatch(text) and "ʼ" not in text:
         return [text]
-    chunk, ends = Chunk(text, after), [0]
+    chunk = Chunk(text, after, lexicon)
+    ends = [0]
     for gap, situation, guess in chunk.gaps():
         if situation and choice.doubts(situation, guess):
             guess = choice.log_odds(guess, chunk.features(gap, situation, guess)) > 0
@@ -150,13 +155,15 @@ def cut(choice: Choice, text: str, after: str) -> list[str]:
     return ["".join(chunk.characters[start:end]) for start, end in pairwise([*ends, len(chunk.characters)])]
 
 
-def cutting_examples(tokens: Sequence[str], after: str) -> Iterator[Example]:
+def cutting_examples(lexicon: Lexicon, tokens: Sequence[str], after: str) -> Iterator[Example]:
     """From one chunk's true tokens."""
-    chunk, ends = Chunk("".join(tokens), after), set(accumulate(map(len, tokens)))
-    written = list(accumulate(map(len, chunk.characters)))
+    chunk = Chunk("".join(tokens), after, lexicon)
+    token_ends = set(accumulate(map(len, tokens), initial=0))
+    written = accumulate(map(len, chunk.characters), initial=0)
+    ends = {gap for gap, offset in enumerate(written) if offset in token_ends}
     for gap, situation, guess in chunk.gaps():
         if situation:
-            yield Example(situation, guess, partial(chunk.features, gap, situation, guess), written[gap - 1] in ends)
+            yield Example(situation, guess, partial(chunk.features, gap, situation, guess, ends), gap in ends)
 
 
 @lru_cache(maxsize=2**15)

@@ -1,8 +1,8 @@
 """Tokens that hold several words. The trees' own show which edits part them: "du" to "de le" is "u" to "e le"."""
 
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache, partial
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import regex
 
 from arcvae.text.boundaries import shape
 from arcvae.text.choice import Choice, Example
-from arcvae.text.spelling import JOINERS, lower, plain
+from arcvae.text.spelling import JOINERS, MAX_FORMS, lower, plain
 from arcvae.text.tokens import Token, plain_forms
 
 MAX_LENGTH = 60  # of a token that may be parted
@@ -53,9 +53,15 @@ def collect_edits(tokens: Iterable[Token]) -> Edits:
     return {old: sorted(new) for old, new in sorted(edits.items())}
 
 
+def common_forms(forms: Iterable[str]) -> list[str]:
+    return [form for form, _ in Counter(map(_key, forms)).most_common(MAX_FORMS)]
+
+
 class Expander:
-    def __init__(self, edits: Edits, choice: Choice, least_odds: float = 0.0) -> None:
+    def __init__(self, edits: Edits, forms: Iterable[str], choice: Choice, least_odds: float = 0.0) -> None:
+        """`forms` have been seen as whole tokens. An edit is likelier if it leaves one of them."""
         self.edits = edits
+        self.forms = frozenset(forms)
         self.choice = choice
         self.least_odds = least_odds
         self._any = regex.compile("|".join(map(regex.escape, edits)) or "(?!)")
@@ -73,10 +79,14 @@ class Expander:
             for new in self.edits.get(padded[start : start + length], ())
         ]
 
+    def _alone(self, key: str, edit: Edit) -> list[str]:
+        """The features that need no neighbours."""
+        return _spelling(key, edit) + _stem(key, edit, self.forms)
+
     def hopeful(self, form: str) -> list[tuple[float, Edit]]:
         """The edits that its spelling leaves open, with their log-odds. Worth caching."""
         key = _key(form)
-        scored = ((self.choice.log_odds(False, _spelling(key, edit)), edit) for edit in self._candidates(key))
+        scored = ((self.choice.log_odds(False, self._alone(key, edit)), edit) for edit in self._candidates(key))
         return [(odds, edit) for odds, edit in scored if odds > HOPELESS]
 
     def parts(self, tokens: Sequence[Token], place: int, hopeful: list[tuple[float, Edit]]) -> tuple[str, ...]:
@@ -91,7 +101,7 @@ class Expander:
 
     def examples(self, tokens: Sequence[Token]) -> Iterator[Example]:
         def features(place: int, edit: Edit) -> list[str]:
-            return _spelling(_key(tokens[place].form), edit) + _context(tokens, place, edit)
+            return self._alone(_key(tokens[place].form), edit) + _context(tokens, place, edit)
 
         for place, token in enumerate(tokens):
             key, true = _key(token.form), _true_edits(token.form, token.parts) if token.parts else ()
@@ -123,6 +133,16 @@ def _spelling(key: str, edit: Edit) -> list[str]:
 
 
 _WINDOWS = ((0, 1), (0, 2), (0, 3), (0, 5), (1, 1), (2, 1), (1, 3), (2, 2), (3, 2), (4, 3))
+
+
+def _stem(key: str, edit: Edit, forms: Container[str]) -> list[str]:
+    """Whether the longest of the words that the edit makes is also found on its own."""
+    words = f"{key[: edit.start]}{edit.new}{key[edit.end :]}".split()
+    if len(words) < 2:
+        return []
+    stem = max(words, key=len)
+    known = f"stem {stem in forms}"
+    return [f"{known} {min(len(stem), 5)} {stem == words[0]}", f"{known}:{edit.new}"]
 
 
 def _context(tokens: Sequence[Token], place: int, edit: Edit) -> list[str]:

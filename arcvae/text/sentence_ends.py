@@ -1,5 +1,6 @@
 """Where sentences end in running text."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 
@@ -10,6 +11,7 @@ from arcvae.text.choice import Choice, Example
 from arcvae.text.spelling import plain
 from arcvae.text.tokens import Token, plain_forms
 
+LONG_CLAUSE = 20  # in tokens
 _STOP = regex.compile(r"\p{Sentence_Terminal}+")
 _CLOSING, _OPENING = regex.compile(r"[\p{Pe}\p{Pf}]"), regex.compile(r"[\p{Ps}\p{Pi}¿¡]")
 _LETTER = regex.compile(r"\p{L}")
@@ -82,7 +84,23 @@ def _features(tokens: Sequence[Token], place: int, situation: str, guess: bool, 
         f"{shapes[3]}<{last}",
     ]
     spans = ["/".join(shapes[start:3]) + "|" + "/".join(shapes[3:end]) for start, end in _SHAPE_WINDOWS]
+    if situation == "o o":
+        words += _clause_features(tokens, place)
     return [own, f"{guess:d}{stop}", *words, *spans, f"-{last[-2:]}|{shapes[3]}", f"{state}#{min(len(before), 5)}"]
+
+
+def _clause_features(tokens: Sequence[Token], place: int) -> list[str]:
+    """Thai has a space after a sentence, but also after a clause or a name. The stretches between spaces tell which."""
+    first = place
+    while first > max(place - LONG_CLAUSE, 0) and not tokens[first - 1].space_after:
+        first -= 1
+    last = place + 1
+    while last < min(place + LONG_CLAUSE, len(tokens) - 1) and not tokens[last].space_after:
+        last += 1
+    before = int(math.log2(place + 1 - first))
+    after = int(math.log2(last - place))
+    opening = plain(tokens[first].form)
+    return [f"clause<{before}", f"clause>{after}", f"clause {before} {after}", f"clause from {opening}"]
 
 
 _SHAPE_WINDOWS = ((2, 3), (3, 4), (2, 4), (1, 3), (1, 4), (2, 5), (3, 5), (3, 6), (0, 3), (1, 5))
@@ -102,9 +120,12 @@ def sentences(choice: Choice, tokens: list[Token]) -> Iterator[list[Token]]:
 
 
 def examples(paragraph: Sequence[Sequence[Token]]) -> Iterator[Example]:
-    tokens, ends = list[Token](), set[int]()
-    for sentence in paragraph:
-        tokens += sentence
+    tokens: list[Token] = []
+    ends = set()
+    for *others, last in paragraph:
+        # Where no mark ends a sentence, as in Thai, running text has a space, even if the treebank does not say so.
+        is_unmarked = _traits(last.form)[3] in "aAo9"
+        tokens += [*others, last._replace(space_after=last.space_after or is_unmarked)]
         ends.add(len(tokens) - 1)
     for place, situation, guess, stop in _gaps(tokens):
         yield Example(situation, guess, partial(_features, tokens, place, situation, guess, stop), place in ends)

@@ -8,8 +8,9 @@ from typing import Any
 
 from arcvae.data.checks import is_uncorrected, require_trees, with_real_text, without_broken_trees
 from arcvae.data.coercion import each_sentence
+from arcvae.data.layout import Passage
 from arcvae.data.overlap import Seen, spellings, without
-from arcvae.data.raw_text import read_raw_text, split_raw_text
+from arcvae.data.raw_text import read_raw_text, sentence_lines, split_raw_text
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import HELD_OUT_EVERY, fingerprint
 from arcvae.data.surface import paragraphs_of, shows_spacing, text_of, tokens_of
@@ -71,10 +72,10 @@ def prepare(
     if partial:
         report.say(f"{len(partial):,} trees lack some heads, so their sentences count as unlabelled too")
 
-    lines, unsplit = read_raw_text(given.unlabelled, given.format)
+    sample, unsplit = read_raw_text(given.unlabelled, given.format)
     tokeniser = known
     if settings.tokeniser and not known:
-        tokeniser = learn_tokeniser(trees, lines, dev, init.tokeniser if init else None)
+        tokeniser = learn_tokeniser(trees, sample, dev, init.tokeniser if init else None)
     text = with_progress(split_raw_text(unsplit, tokeniser or Rules()), "reading the raw text", say=report.say)
     headless = [sentence for sentence in labelled if not sentence.has_heads]
     keeps_dev_out = settings.clean_dev or given.dev is None
@@ -179,9 +180,9 @@ def _held_out(trees: list[Sentence], earlier: Seen, report: Progress) -> tuple[l
 
 
 def learn_tokeniser(
-    trees: Sequence[Sentence], lines: Sequence[str], dev: Sequence[Sentence] = (), earlier: Tokeniser | None = None
+    trees: Sequence[Sentence], raw: Sequence[Passage], dev: Sequence[Sentence] = (), earlier: Tokeniser | None = None
 ) -> Tokeniser:
-    """`lines` are raw sentences, which show how sentences end. `earlier` stays unless the new one does better."""
+    """`earlier` stays unless the new one does better on `dev`."""
     trees = with_real_text(trees, "learnt tokeniser")
     spaced = [tree for tree in trees if shows_spacing(tree) and all(token.form.strip() for token in tokens_of(tree))]
     if not spaced:
@@ -189,7 +190,8 @@ def learn_tokeniser(
     paragraphs = paragraphs_of(spaced)
     if len(paragraphs) > len(spaced) / 2:  # trees picked from all over a corpus: too few ends lie within paragraphs
         paragraphs = [spaced]
-    learnt = Tokeniser.learn([list(map(tokens_of, paragraph)) for paragraph in paragraphs], lines)
+    tokens = [list(map(tokens_of, paragraph)) for paragraph in paragraphs]
+    learnt = Tokeniser.learn(tokens, sentence_lines(raw), [passage.text for passage in raw])
 
     def right(tokeniser: Tokeniser) -> int:
         return sum(tree.words in map(words_from, tokeniser.split(text_of(tree), True)) for tree in dev)

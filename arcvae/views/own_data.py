@@ -76,8 +76,8 @@ def tokenisation(trees: Sequence[Sentence], raw: Sequence[Sentence], shown: int 
     """A table of raw sentences as training will split them: those with the most splits that no space shows."""
     if not any(map(shows_spacing, trees)) and raw[0].is_guessed:
         warn("the trees have no `# text` lines and no SpaceAfter=No, so rules split the raw text; check their work")
-    lines, _ = read_raw_text(raw, "auto")
-    tokeniser = learn_tokeniser(trees, lines)
+    sample, _ = read_raw_text(raw, "auto")
+    tokeniser = learn_tokeniser(trees, sample)
     split = [tokens_of(split_again(sentence, tokeniser)) for sentence in raw[:300]]
     split.sort(key=lambda tokens: -sum(bool(t.parts) or not t.space_after for t in tokens) / (len(tokens) + 10))
     rows = [" │ ".join(map(_as_shown, tokens)) for tokens in split[:shown]]

@@ -5,7 +5,7 @@ from corpus import FRENCH, tokens
 from samples import PLAIN
 
 import arcvae
-from arcvae.data.raw_text import read_raw_text, split_raw_text
+from arcvae.data.raw_text import read_raw_text, sentence_lines, split_raw_text
 from arcvae.text.rules import Rules
 from arcvae.text.tokeniser import Tokeniser
 
@@ -16,9 +16,9 @@ WORDS = ["Le fils de le roi dort .", "Il va à le bal ."]
 
 def split(unlabelled, format="auto"):
     """The sentences, and the lines that the tokeniser was to learn from."""
-    lines, text = read_raw_text(unlabelled, format)
+    sample, text = read_raw_text(unlabelled, format)
     sentences = split_raw_text(text, TOKENISER)
-    return [" ".join(sentence.words) for sentence in sentences], lines
+    return [" ".join(sentence.words) for sentence in sentences], sentence_lines(sample)
 
 
 def test_a_stream_is_split_by_the_learnt_tokeniser_alone(file, monkeypatch):

@@ -346,10 +346,7 @@ def test_the_comparison_leads_from_a_bar_to_two_trees(lab):
     view.click(".av-table button >> nth=1")
     assert " ".join(view.words()).startswith(view.find(".av-table button bdi").nth(2).inner_text()[:20])
     assert view.arcs(".av-red").keys() & view.arcs(".av-blue").keys()
-    fixed = sum(
-        int(tip.split("\n")[1].split()[0])
-        for tip in view.read(".av-bar", "bar => bar.dataset.tip")
-    )
+    fixed = sum(int(tip.split("\n")[1].split()[0]) for tip in view.read(".av-bar", "bar => bar.dataset.tip"))
     expect(view.find("h4")).to_contain_text(re.compile(f"{fixed:,} heads fixed.*gold"))
     for number, text in enumerate(SENTENCES.values()):
         lab.python(f"pair.set(sentence={number})")

@@ -5,13 +5,15 @@ from typing import Any
 
 from arcvae.data.treebanks import Treebank
 from arcvae.experiments.from_text.planted import run_doubts
-from arcvae.experiments.from_text.systems import run_arcvae, run_from_scratch, run_picks, run_tagged, run_udpipe
+from arcvae.experiments.from_text.splitting import run_tokeniser, run_udpipe_tokeniser
+from arcvae.experiments.from_text.systems import run_arcvae, run_from_scratch, run_picks, run_tagged
+from arcvae.experiments.from_text.udpipe import run_udpipe
 from arcvae.experiments.records import Measurements, Record, Records
 from arcvae.experiments.runs import DataKey, record_name
 from arcvae.runtime.errors import unknown
 
 # Raise one when a change alters what that system learns or picks.
-VERSIONS = {"arcvae": 2, "scratch": 1, "tagged": 1, "pretrained": 1, "picks": 1, "doubts": 1}
+VERSIONS = {"arcvae": 2, "scratch": 1, "tagged": 1, "pretrained": 1, "picks": 1, "doubts": 1, "tokeniser": 1}
 SYSTEMS: dict[str, Any] = {
     "udpipe": run_udpipe,
     "arcvae": run_arcvae,
@@ -20,6 +22,8 @@ SYSTEMS: dict[str, Any] = {
     "pretrained": partial(run_arcvae, preset="pretrained"),
     "picks": run_picks,
     "doubts": run_doubts,
+    "tokeniser": run_tokeniser,
+    "udpipe-tokeniser": run_udpipe_tokeniser,
 }
 
 
@@ -39,7 +43,7 @@ class TextRuns(Measurements):
             raise unknown("system", system, SYSTEMS)
 
         def file_name(key: DataKey) -> str:
-            ours = {} if system == "udpipe" else {"version": VERSIONS[system], "settings": settings}
+            ours = {"version": VERSIONS[system], "settings": settings} if system in VERSIONS else {}
             return record_name(f"{key.name} {system} from text seed {seed}", [key.hash, trees, seed, ours])
 
         def make(bank: Treebank) -> Record:

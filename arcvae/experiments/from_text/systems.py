@@ -1,10 +1,8 @@
-"""What the experiments `raw_text` and `few_trees` run: arcvae, UDPipe 1, and a simulated round of annotation."""
+"""What the experiments `raw_text` and `few_trees` run: arcvae in several ways, and a simulated round of annotation."""
 
 import random
 import time
-from collections.abc import Sequence
 from functools import partial
-from importlib.metadata import version
 from itertools import accumulate
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,8 +18,7 @@ from arcvae.experiments.from_text.case import few_trees, judge, written
 from arcvae.experiments.records import Record
 from arcvae.experiments.stopwatch import in_turns, seconds_of
 from arcvae.parsing.parser import Parser, load
-from arcvae.runtime.devices import CPU, choose_device
-from arcvae.runtime.errors import ArcvaeError
+from arcvae.runtime.devices import choose_device
 from arcvae.training.base import base_model
 from arcvae.training.record import describe_machine
 from arcvae.training.train import train
@@ -78,45 +75,6 @@ def _parsing_times(parser: Parser, lines: list[str], device: str) -> dict[str, l
             return seconds_of(lambda: written(fresh.parse(lines if from_text else read(words))))
 
         return in_turns({"text": partial(seconds, True), "words": partial(seconds, False)}, rounds=3)
-
-
-def run_udpipe(bank: Treebank, count: int, seed: int, **_: Any) -> Record:
-    """UDPipe 1 (Straka & Straková 2017) on the same trees, with its defaults but for the tokeniser's epochs."""
-    try:
-        from ufal import udpipe
-    except ImportError:
-        raise ArcvaeError("training UDPipe takes its package: pip install ufal.udpipe") from None
-
-    def converted(sentences: Sequence[Sentence]) -> Any:
-        reader = udpipe.InputFormat.newConlluInputFormat()
-        reader.setText(written(sentences))
-        theirs = udpipe.Sentences()
-        while reader.nextSentence(sentence := udpipe.Sentence()):
-            theirs.append(sentence)
-        return theirs
-
-    trees, dev = hold_out(few_trees(bank, count, seed)[0])
-    started = time.process_time()
-    error = udpipe.ProcessingError()
-    trained = udpipe.Trainer.train("morphodita_parsito", converted(trees), converted(dev), "epochs=20", "", "", error)
-    if error.occurred():
-        raise ArcvaeError(f"UDPipe could not train: {error.message}")
-    record = {"core_seconds": time.process_time() - started, "version": version("ufal.udpipe")}
-    record["machine"] = describe_machine(CPU, "float32")
-    with TemporaryDirectory() as folder:
-        file = Path(folder, "model")
-        file.write_bytes(trained)
-        model = udpipe.Model.load(str(file))
-
-    def parse(reader: str, text: str) -> str:
-        return udpipe.Pipeline(model, reader, "", "", "conllu").process(text)
-
-    return record | judge(
-        bank.test,
-        lambda lines: parse("tokenizer=presegmented", "\n".join(lines)),
-        lambda prose: parse("tokenizer", prose),
-        lambda words: parse("conllu", written(words)),
-    )
 
 
 def run_picks(bank: Treebank, count: int, seed: int, settings: dict[str, Any], device: str) -> Record:
