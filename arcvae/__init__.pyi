@@ -19,6 +19,7 @@ from .parsing.parser import load as load
 from .runtime.errors import ArcvaeError as ArcvaeError
 from .runtime.errors import ArcvaeWarning as ArcvaeWarning
 from .training.doubts import doubts as doubts
+from .training.learning_curve import learning_curve as learning_curve
 from .training.train import train as train
 
 __version__: str

@@ -34,6 +34,7 @@ class PartSettings(Checked):
     fine_tune: bool = False
     tuning_steps: Count = 0
     fine_tuning_rate: Positive = 5e-5
+    encoder_on_trial: bool = False
 
 
 def build_network(vocabulary: Vocabulary, settings: Any) -> Network:

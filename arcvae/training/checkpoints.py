@@ -34,13 +34,18 @@ class RunFolder:
         if self.path and not self.begun:
             storage.require_free_folder(self.path)
 
+    def _asked_run(self) -> Mapping[str, Any]:
+        """The record of the run that was asked for, although its rival without an encoder may have been kept."""
+        record = self.begun.record if self.begun else {}
+        return record.get("chosen_over", record)
+
     def begun_method(self) -> str | None:
-        name = self.begun.record.get("method") if self.begun else None
+        name = self._asked_run().get("method")
         return name if name in METHODS else None
 
     def begun_defaults(self) -> dict[str, Any]:
         """The settings that the run began with, and that nobody asked for."""
-        record = self.begun.record if self.begun else {}
+        record = self._asked_run()
         names = Settings.model_fields.keys() - record.get("changed", ())
         return {name: value for name, value in record.get("settings", {}).items() if name in names}
 
@@ -52,7 +57,7 @@ class RunFolder:
         """`record` is the start of this run's record. What the stored one does not say is taken on trust."""
         if not self.begun:
             return
-        then = _identity(self.begun.record)
+        then = _identity(self._asked_run())
         for name, now in _identity(record).items():
             if name in then and then[name] != now:
                 is_hash = name.endswith(("data", "model", "code"))

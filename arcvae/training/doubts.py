@@ -8,20 +8,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from arcvae.data.checks import require_trees
-from arcvae.data.coercion import as_sentences
 from arcvae.data.sentence import Sentence
 from arcvae.parsing.parse import Parse
-from arcvae.runtime.errors import ArcvaeError
+from arcvae.training.brief import FOLDS, brief_parser, folds, steps_for
 from arcvae.training.progress import Progress
-from arcvae.training.train import train
 
-FOLDS = 5
-# The trees bring their own words and tags, so these parsers need nothing for text.
-BRIEF = {"tagger": False, "tokeniser": False, "morphology": False, "valid_trees": False, "clean_dev": False}
-FEWEST_STEPS = 100
-MOST_STEPS = 1500
-WORDS_PER_STEP = 40  # so that each word is read over ten times
 TEMPERATURE = 2  # a parser that has learnt from few trees is too sure of itself
 
 
@@ -70,19 +61,11 @@ def doubts(
 
     The trees are dealt into five parts, and each part is judged by a parser that has learnt from the other four.
     """
-    annotated = [tree for tree in as_sentences(trees) if tree.has_heads]
-    if len(annotated) < FOLDS:
-        raise ArcvaeError(f"looking for errors takes at least {FOLDS} trees, and there are {len(annotated)}")
-    require_trees(annotated, "training data")
-    steps = min(max(sum(map(len, annotated)) // WORDS_PER_STEP, FEWEST_STEPS), MOST_STEPS)
-    chosen = BRIEF | {"epochs": 1, "epoch_steps": steps} | dict(settings or {})
-
+    chosen = {"tagger": False} | dict(settings or {})  # the trees bring their own tags
     found: list[Doubt] = []
-    for fold in range(FOLDS):
-        Progress(progress).say(f"training parser {fold + 1} of {FOLDS}")
-        others = [tree for number, tree in enumerate(annotated) if number % FOLDS != fold]
-        parser = train(others, dev=[], settings=chosen, seed=seed, device=device, progress=False)
-        judged = annotated[fold::FOLDS]
+    for number, (others, judged) in enumerate(folds(trees, "looking for errors"), 1):
+        Progress(progress).say(f"training parser {number} of {FOLDS}")
+        parser = brief_parser(others, steps_for([*others, *judged]), chosen, seed, device)
         for tree, parse in zip(judged, parser.parse([tree.unlabelled() for tree in judged]), strict=True):
             found += _disagreements(tree, parse)
     return sorted(found, key=lambda doubt: -doubt.strength)

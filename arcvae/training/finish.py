@@ -17,13 +17,12 @@ from arcvae.parsing.ud_rules import rules_followed
 from arcvae.text.morphology import train_morphology
 from arcvae.text.spelling import is_invisible
 from arcvae.training.prepare import Data
-from arcvae.training.running import Outputs
+from arcvae.training.progress import Progress
 
 _OTHER_SPACE = regex.compile(r"[\p{Cc}\p{Zl}\p{Zp}]")
 
 
-def finish(parser: Parser, data: Data, history: History, init: Parser | None, outputs: Outputs) -> Parser:
-    report = outputs.report
+def finish(parser: Parser, data: Data, history: History, init: Parser | None, report: Progress) -> None:
     settings = parser.settings
     best = history.best
     parser.record["seconds"] += history.seconds
@@ -42,18 +41,16 @@ def finish(parser: Parser, data: Data, history: History, init: Parser | None, ou
     if data.dev:
         report.say("calibrating confidence, and scoring")
         calibrate(parser, data.dev)
-        _score(parser, data.dev, outputs)
-    outputs.folder.finish(parser)
-    return parser
+        _score(parser, data.dev, report)
 
 
-def _score(parser: Parser, dev: Sequence[Sentence], outputs: Outputs) -> None:
+def _score(parser: Parser, dev: Sequence[Sentence], report: Progress) -> None:
     from_words = evaluate(dev, parser.parse(as_input(parser, dev)))
     parser.record["dev"] = from_words.summary()
     from_text = score_from_text(parser, dev)
     if from_text:
         parser.record["dev_from_text"] = from_text.summary()
-        outputs.report.say(f"development, from gold words: {from_words}\ndevelopment, from raw text:   {from_text}")
+        report.say(f"development, from gold words: {from_words}\ndevelopment, from raw text:   {from_text}")
     scores = from_text or from_words
     if len(scores.counts) > 1:
         parser.record["expected"] = _with_interval(scores) | {"from_text": from_text is not None}

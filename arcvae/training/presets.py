@@ -88,6 +88,7 @@ PRESETS = {
 }
 PRESETS["pretrained"] = PRESETS["fast"] | {
     "pretrained_encoder": "FacebookAI/xlm-roberta-base",
+    "encoder_on_trial": True,
     "tuning_steps": 360,
     "fine_tuning_rate": 1e-4,
     "pretrained_tagger": True,
@@ -137,6 +138,7 @@ WORDS_ONLY = {
     "valid_trees": False,
     "affix_tagger": False,
     "base": False,
+    "encoder_on_trial": False,
     "tolerance": 0,
 }
 
@@ -286,6 +288,8 @@ def _from_data(settings: Settings, kind: type[Method], data: Data, init: Parser 
         found["tagger"] = settings.tagger and (bool(data.trees) if is_tagged else settings.base)
     elif not init.settings.tagger:
         found["tagger"] = settings.tagger and has_tags(data.trees)
+    if init or not (data.dev and settings.pretrained_encoder):
+        found["encoder_on_trial"] = False  # there is nothing to choose, or nothing to choose by
     if settings.characters == "auto":
         found["characters"] = settings.base or not found.get("tags", settings.tags)
     if settings.tree == "auto":

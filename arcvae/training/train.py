@@ -25,6 +25,7 @@ from arcvae.training.presets import WORDS_ONLY, Plan, resolve, text_settings
 from arcvae.training.progress import Progress
 from arcvae.training.record import start_record
 from arcvae.training.related import learn_from_related
+from arcvae.training.rival import with_or_without_encoder
 from arcvae.training.running import Callback, Outputs, run
 
 
@@ -107,7 +108,11 @@ def train(
 
         parser, history = run(parser, data, seed, outputs)
 
-        return finish(parser, data, history, earlier, outputs)
+        finish(parser, data, history, earlier, report)
+        if plan.settings.encoder_on_trial:
+            parser = with_or_without_encoder(parser, plan, asked, data, vectors, report)
+        folder.finish(parser)
+        return parser
 
 
 def _check_options(seed: int, out: PathLike | None, resume: bool, log: PathLike | None) -> None:

@@ -6,7 +6,9 @@ from itertools import count, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 from arcvae.data.conllu import format_conllu
 from arcvae.data.plain_text import split_again
@@ -24,7 +26,9 @@ from arcvae.runtime.errors import ArcvaeError, error_at, warn
 from arcvae.runtime.files import PathLike, file_hash, write_text
 from arcvae.text.tokens import Token
 from arcvae.training.doubts import Doubt
+from arcvae.training.learning_curve import LearningCurve
 from arcvae.training.prepare import learn_tokeniser
+from arcvae.views.reporting.figures import house_style, new_figure
 from arcvae.views.reporting.tables import table
 
 MAX_CAUSES = 5
@@ -96,6 +100,26 @@ def doubts_table(found: Sequence[Doubt]) -> Any:
         excerpt = " ".join(words[max(doubt.word - 1 - EXCERPT, 0) : doubt.word + EXCERPT])
         rows.append((doubt.place, excerpt, doubt.annotated, doubt.suggested))
     return table(pd.DataFrame(rows, columns=["place", "word", "you wrote", "the parser prefers"]))
+
+
+def outlook(curve: LearningCurve, trees: int, more: int = 100) -> str:
+    gain = curve.forecast(trees + more) - curve.forecast(trees)
+    if gain < 0.5:
+        return f"The curve is flat, so it promises little from {more} trees beyond your {trees:,}."
+    return f"If the curve goes on like this, {more} trees beyond your {trees:,} would add about {gain:.0f} LAS."
+
+
+@house_style()
+def curve_figure(curve: LearningCurve, trees: int, more: int = 100) -> Figure:
+    figure = new_figure(5.5, 3)
+    axes = figure.subplots()
+    counts = np.linspace(curve.trees[0], trees + more)
+    axes.plot(curve.trees, curve.las, "o", color="#0072b2", label="measured")
+    axes.plot(counts, list(map(curve.forecast, counts)), "--", color="#0072b2", label="forecast")
+    axes.axvline(trees, color="0.4", linewidth=1, label="your trees now")
+    axes.set(xlabel="Trees to learn from", ylabel="LAS without raw text")
+    axes.legend(loc="lower right")
+    return figure
 
 
 def calibrate_like(parser: Parser, trial: Parser, trees: Sequence[Sentence]) -> None:

@@ -11,6 +11,7 @@ from arcvae import ArcvaeError, Sentence
 from arcvae.core.batch import Corpus
 from arcvae.methods import METHODS
 from arcvae.parts.pretrained import PretrainedEncoder
+from arcvae.training import rival
 from arcvae.training.progress import Progress
 
 transformers = pytest.importorskip("transformers")
@@ -110,13 +111,29 @@ def test_the_preset_tunes_it_first_and_then_reads_each_sentence_once(bank, train
     )
     raw = [Sentence([*sentence.words, "raw"]) for sentence in bank.test[:20]]
     settings = {"pretrained_encoder": encoder, "tuning_steps": 4, "epochs": 3, "epoch_steps": 3, "lstm_size": 16}
-    parser = train(unlabelled=raw, preset="pretrained", settings=settings, out=tmp_path)
+    parser = train(unlabelled=raw, preset="pretrained", settings=settings | {"encoder_on_trial": False}, out=tmp_path)
     seen = [tuple(words) for _, batch in readings for words in batch if words[-1] == "raw"]
     assert sum(is_tuning for is_tuning, _ in readings) == 4 and len(seen) == len(set(seen)) > 10
     before, name = transformers.AutoModel.from_pretrained(encoder).state_dict(), "encoder.layer.0.output.dense.weight"
     assert not part(parser).transformer.state_dict()[name].equal(before[name])
     readings.clear()
     assert arcvae.load(tmp_path, "cpu").parse(raw[:1]) == parser.parse(raw[:1]) and len(readings) == 2
+
+
+@pytest.mark.parametrize("helps", [True, False])
+def test_the_preset_keeps_the_encoder_only_if_it_helps(train, encoder, tmp_path, monkeypatch, helps):
+    if helps:
+        monkeypatch.setattr(rival, "_las_in_use", lambda parser, data: float(bool(parser.settings.pretrained_encoder)))
+    # An encoder with random weights is no match for the multilingual model.
+    settings = {"pretrained_encoder": encoder, "tuning_steps": 1, "epochs": 1, "epoch_steps": 2, "batch_size": 100}
+    options = {"preset": "pretrained", "settings": settings, "out": tmp_path}
+    parser = train(**options)
+    trial = parser.record["encoder_trial"]
+    assert (trial["with"] > trial["without"]) == bool(parser.settings.pretrained_encoder) == helps
+    assert parser.settings.base != helps
+
+    again = train(**options, resume=True)
+    assert again.record["encoder_trial"] == trial and again.settings == parser.settings
 
 
 def test_it_can_be_the_only_input(bank, train, encoder):

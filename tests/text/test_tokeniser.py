@@ -1,6 +1,8 @@
 import json
 import pickle
 import unicodedata
+from itertools import product
+from random import Random
 
 import pytest
 import regex
@@ -13,6 +15,7 @@ from arcvae.data.surface import tokens_of
 from arcvae.text.spelling import is_invisible, plain
 from arcvae.text.tokeniser import Tokeniser
 from arcvae.text.tokens import text_from, words_from
+from arcvae.text.unspaced import Lexicon
 from arcvae.training.prepare import learn_tokeniser
 
 TOKENISERS = {
@@ -51,6 +54,44 @@ def test_learns_how_an_ending_splits_off_words_that_it_never_saw():
     stems = ["taro", "mesi", "kuna", "pelo", "sava", "nuri", "lomi", "deka"]
     lines = [f"{a}kum={a}+ekum {b} kumi ." for a, b in zip(stems, stems[::-1], strict=True)]
     assert split(Tokeniser.learn([list(map(tokens, lines))]), "wirakum zolo kumi .") == ["wira ekum zolo kumi ."]
+
+
+def invented_words(random, count, letters):
+    return ["".join(random.sample(letters, random.choice([1, 2, 2, 3]))) for _ in range(count)]
+
+
+def test_raw_text_teaches_words_of_a_script_without_spaces():
+    random = Random(1)
+    words = invented_words(random, 300, [chr(0x4E00 + number) for number in range(400)])
+    sentences = [random.choices(words, k=8) for _ in range(560)]
+    taught = [[tokens("|".join(sentence)) for sentence in sentences[:20]]]
+
+    def sentences_right(texts):
+        tokeniser = Tokeniser.learn(taught, texts=texts)
+        return sum(split(tokeniser, "".join(sentence), True) == [" ".join(sentence)] for sentence in sentences[20:60])
+
+    assert sentences_right(list(map("".join, sentences[60:]))) > sentences_right([]) + 15
+
+
+def test_a_word_of_the_trees_is_not_known_from_its_own_occurrence():
+    lexicon = Lexicon.learn(["小猫", "牛奶", "牛奶"], [])
+    characters = list("小猫牛奶")
+    assert {"word before 2", "word after 2"} <= set(lexicon.clues(characters, 2))
+    assert {"word before 0", "word after 2"} <= set(lexicon.clues(characters, 2, true_ends={0, 2, 4}))
+
+
+def test_an_ending_splits_off_a_stem_that_the_raw_text_has_alone():
+    stems = ["".join(letters) for letters in product("tmps", "aeo", "rln", "io")]
+    Random(1).shuffle(stems)
+    lines = [f"{stem}kum={stem}+kum ." for stem in stems[:30]] + [f"{stem}kum ." for stem in stems[30:]]
+    tokeniser = Tokeniser.learn([list(map(tokens, lines))], texts=[" ".join([*stems[:30], "wira"])])
+    assert split(tokeniser, "wirakum .") == ["wira kum ."] and split(tokeniser, "wurakum .") == ["wurakum ."]
+
+
+def test_sentences_may_end_without_a_mark_although_the_trees_show_no_space_there():
+    lines = [f"{subject}|กิน|{food} แล้ว|นอน|ครับ|" for subject in ("แมว", "หมา", "นก") for food in ("ปลา", "ข้าว")]
+    tokeniser = Tokeniser.learn([list(map(tokens, lines))])
+    assert len(split(tokeniser, "แมวกินข้าว แล้วนอนครับ นกกินปลา แล้วนอนครับ")) == 2
 
 
 def test_raw_lines_teach_where_sentences_end():
@@ -109,10 +150,14 @@ def test_spellings_that_look_alike_split_alike(tokeniser, respell):
     assert list(map(plain, split(tokeniser, respell(text)))) == split(tokeniser, text)
 
 
-def test_survives_json_and_pickle():
-    original, text = TOKENISERS["French"], "Mange-t-il 40 000 noix du jardin ? Oui."
+@pytest.mark.parametrize(
+    ("name", "text"), [("French", "Mange-t-il 40 000 noix du jardin ? Oui."), ("unspaced", "他们喜欢牛奶。")]
+)
+def test_survives_json_and_pickle(name, text):
+    original = TOKENISERS[name]
     for copy in (Tokeniser.from_json(json.loads(json.dumps(original.to_json()))), pickle.loads(pickle.dumps(original))):
         assert split(copy, text) == split(original, text) != split(Tokeniser(), text)
+        assert copy.to_json() == original.to_json()
 
 
 def test_spacing_comes_from_the_text_comment_or_else_from_misc(file, tmp_path):

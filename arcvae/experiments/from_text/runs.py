@@ -1,12 +1,11 @@
 """The runs of the experiments `raw_text` and `few_trees`: each is found on record, or else made in this process."""
 
-from functools import partial
 from typing import Any
 
 from arcvae.data.treebanks import Treebank
 from arcvae.experiments.from_text.planted import run_doubts
 from arcvae.experiments.from_text.splitting import run_tokeniser, run_udpipe_tokeniser
-from arcvae.experiments.from_text.systems import run_arcvae, run_from_scratch, run_picks, run_tagged
+from arcvae.experiments.from_text.systems import run_arcvae, run_from_scratch, run_picks, run_tagged, run_with_encoder
 from arcvae.experiments.from_text.udpipe import run_udpipe
 from arcvae.experiments.records import Measurements, Record, Records
 from arcvae.experiments.runs import DataKey, record_name
@@ -19,7 +18,7 @@ SYSTEMS: dict[str, Any] = {
     "arcvae": run_arcvae,
     "scratch": run_from_scratch,
     "tagged": run_tagged,
-    "pretrained": partial(run_arcvae, preset="pretrained"),
+    "pretrained": run_with_encoder,
     "picks": run_picks,
     "doubts": run_doubts,
     "tokeniser": run_tokeniser,

@@ -50,6 +50,12 @@ def run_from_scratch(bank: Treebank, count: int | None, seed: int, settings: dic
     return run_arcvae(bank, count, seed, settings=settings | {"base": False}, device=device)
 
 
+def run_with_encoder(bank: Treebank, count: int | None, seed: int, settings: dict[str, Any], device: str) -> Record:
+    """The encoder is kept whatever it scores. Its rival would be the run that `run_arcvae` makes."""
+    changes = settings | {"encoder_on_trial": False}
+    return run_arcvae(bank, count, seed, preset="pretrained", settings=changes, device=device)
+
+
 def run_tagged(bank: Treebank, count: int, seed: int, settings: dict[str, Any], device: str) -> Record:
     """With gold words and tags, in the raw text and in the test part. The multilingual model is scored beside it."""
     trees, others = few_trees(bank, count, seed)

@@ -1,0 +1,60 @@
+"""`arcvae.learning_curve`: how the score has grown with the trees, and so what more of them would bring."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from math import exp, log
+from statistics import fmean, linear_regression
+from typing import Any
+
+from arcvae.data.sentence import Sentence
+from arcvae.evaluation.attachment import evaluate
+from arcvae.parsing.parse import Parse
+from arcvae.training.brief import brief_parser, folds, steps_for
+from arcvae.training.progress import Progress
+
+STRIDES = (4, 2, 1)  # a parser learns from every fourth tree, every second tree, or all
+FEWEST_TREES = 10
+ENOUGH_WORDS = 1500  # once so many are scored, the remaining folds are skipped
+LEAST_ERRORS = 0.1  # in percent, since no errors at all have no logarithm
+
+
+@dataclass(frozen=True)
+class LearningCurve:
+    """The LAS after each number of `trees`."""
+
+    trees: list[int]
+    las: list[float]
+
+    def forecast(self, trees: float) -> float:
+        """The LAS if each doubling of the trees goes on removing the same share of the errors."""
+        sizes = [log(count) for count in self.trees]
+        errors = [log(max(100 - las, LEAST_ERRORS)) for las in self.las]
+        slope = min(linear_regression(sizes, errors).slope, 0)  # a falling score is chance
+        expected = fmean(errors) + slope * (log(trees) - fmean(sizes))
+        return max(100 - exp(expected), 0)
+
+
+def learning_curve(
+    trees: Iterable[Any],
+    *,
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 1,
+    device: str = "auto",
+    progress: bool = True,
+) -> LearningCurve:
+    """Of brief parsers without raw text, by cross-validation. They are given the words, and predict the tags."""
+    scored: list[Sentence] = []
+    sizes: dict[int, int] = {}
+    parses: dict[int, list[Parse]] = defaultdict(list)
+    for others, held_out in folds(trees, "a learning curve", FEWEST_TREES):
+        for stride in STRIDES:
+            learnt = others[::stride]
+            Progress(progress).say(f"training a parser on {len(learnt):,} trees")
+            parser = brief_parser(learnt, steps_for(learnt), settings or {}, seed, device)
+            parses[stride] += parser.parse([tree.words for tree in held_out])
+            sizes[stride] = len(learnt)
+        scored += held_out
+        if sum(map(len, scored)) >= ENOUGH_WORDS:
+            break
+    return LearningCurve(list(sizes.values()), [evaluate(scored, parses[stride]).las for stride in STRIDES])
