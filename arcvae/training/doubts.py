@@ -3,20 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from arcvae.data.checks import require_trees
-from arcvae.data.coercion import as_sentences
 from arcvae.parsing.doubts import Doubt, ranked_doubts
-from arcvae.runtime.errors import ArcvaeError
+from arcvae.training.brief import brief_parser, folds, steps_for
 from arcvae.training.held_out import HeldOut
 from arcvae.training.prepare import FOLDS
 from arcvae.training.progress import Progress
-from arcvae.training.train import train
-
-# The trees bring their own words and tags, so these parsers need nothing for text.
-BRIEF = {"tagger": False, "tokeniser": False, "morphology": False, "valid_trees": False, "clean_dev": False}
-FEWEST_STEPS = 100
-MOST_STEPS = 1500
-WORDS_PER_STEP = 40  # so that each word is read over ten times
 
 
 def doubts(
@@ -31,18 +22,11 @@ def doubts(
 
     The trees are dealt into five parts, and each part is judged by a parser that has learnt from the other four.
     """
-    annotated = [tree for tree in as_sentences(trees) if tree.has_heads]
-    if len(annotated) < FOLDS:
-        raise ArcvaeError(f"looking for errors takes at least {FOLDS} trees, and there are {len(annotated)}")
-    require_trees(annotated, "training data")
-    steps = min(max(sum(map(len, annotated)) // WORDS_PER_STEP, FEWEST_STEPS), MOST_STEPS)
-    chosen = BRIEF | {"epochs": 1, "epoch_steps": steps} | dict(settings or {})
-
+    chosen = {"tagger": False} | dict(settings or {})  # the trees bring their own tags
     parts = []
-    for fold in range(FOLDS):
-        Progress(progress).say(f"training parser {fold + 1} of {FOLDS}")
-        others = [tree for number, tree in enumerate(annotated) if number % FOLDS != fold]
-        parser = train(others, dev=[], settings=chosen, seed=seed, device=device, progress=False)
-        parts.append((parser, annotated[fold::FOLDS]))
+    for number, (others, judged) in enumerate(folds(trees, "looking for errors"), 1):
+        Progress(progress).say(f"training parser {number} of {FOLDS}")
+        parser = brief_parser(others, steps_for([*others, *judged]), chosen, seed, device)
+        parts.append((parser, judged))
     held_out = HeldOut(parts)
     return ranked_doubts(held_out.trees, held_out.parses())

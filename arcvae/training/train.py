@@ -27,6 +27,7 @@ from arcvae.training.presets import WORDS_ONLY, Plan, resolve, text_settings
 from arcvae.training.progress import Progress
 from arcvae.training.record import start_record
 from arcvae.training.related import learn_from_related
+from arcvae.training.rival import with_or_without_encoder
 from arcvae.training.running import Callback, Outputs, run
 
 
@@ -118,6 +119,8 @@ def train(
         if data.judged:
             held_out = cross_validate(parser, plan.kind, data, earlier, report)
         judge(parser, held_out, report)
+        if plan.settings.encoder_on_trial:
+            parser = with_or_without_encoder(parser, plan, asked, data, vectors, report)
         folder.finish(parser)
         return parser
 
