@@ -137,6 +137,9 @@ class Batch:
     lacks_tags: bool
     sentences: Sequence[list[str]]
 
+    # [batch, position, tag]: the tagger's probabilities where it filled in `tags`, and zeros elsewhere.
+    tag_chances: Tensor | None = None
+
     # For an encoder that reads `sentences` itself: the words that it must not see, and a place for its results.
     hidden: Tensor | None = None
     cache: dict[Any, Tensor] = field(default_factory=dict)
@@ -150,6 +153,7 @@ class Batch:
             forms=self.forms.masked_fill(words, len(self.spellings)),
             spellings=torch.nn.functional.pad(self.spellings, (0, 0, 0, 1), value=UNKNOWN),
             tags=self.tags.masked_fill(tags, UNKNOWN),
+            tag_chances=None,
             hidden=words,
         )
 

@@ -13,6 +13,8 @@ from .device import coin, full_precision, lstm_precision
 from .settings import NetworkSettings
 from .trees import FORBIDDEN
 
+TAG_TEMPERATURE = 1.5  # a tagger that has learnt from few trees is too sure of itself
+
 
 class Network(nn.Module):
     """The caller may hand in other modules for the inputs, the encoder and the arc scorer, and add a tagger."""
@@ -33,6 +35,7 @@ class Network(nn.Module):
         self.arcs = arcs or ArcScorer(self.state_size, settings)
         self.labels = LabelScorer(self.state_size, vocabulary, settings)
         self.tagger = tagger
+        self.soft_tags = settings.soft_tags
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """States as [batch, position, feature], and arc scores as [batch, dependent, head]."""
@@ -56,8 +59,12 @@ class Network(nn.Module):
             return batch, None
         scores = self.tag_scores(batch) if self.tagger else None
         predicted = UNKNOWN if scores is None else scores.argmax(-1) + RESERVED
-        tags = torch.where(batch.tags == MISSING, predicted, batch.tags)
-        return replace(batch, tags=tags, lacks_tags=False), scores
+        is_missing = batch.tags == MISSING
+        tags = torch.where(is_missing, predicted, batch.tags)
+        chances = None
+        if self.soft_tags and scores is not None:
+            chances = (scores / TAG_TEMPERATURE).softmax(-1) * is_missing[..., None]
+        return replace(batch, tags=tags, tag_chances=chances, lacks_tags=False), scores
 
 
 class Inputs(nn.Module):
@@ -94,8 +101,17 @@ class Inputs(nn.Module):
         if self.characters:
             parts.append(self.characters(batch))
         if self.tags:
-            parts.append(self.tags(batch.tags))
+            parts.append(self.tag_vectors(batch))
         return parts
+
+    def tag_vectors(self, batch: Batch) -> Tensor:
+        """Where the tagger gave its probabilities, the mean of all the tags' embeddings under those."""
+        assert self.tags
+        if batch.tag_chances is None:
+            return self.tags(batch.tags)
+        table = self.tags.weight[RESERVED:]
+        is_guessed = batch.tag_chances.any(-1, keepdim=True)
+        return torch.where(is_guessed, batch.tag_chances.to(table.dtype) @ table, self.tags(batch.tags))
 
     def word_vectors(self, batch: Batch) -> Tensor:
         """The trained embedding plus any frozen vector, which is widened with zeros to the same size."""

@@ -31,6 +31,7 @@ class NetworkSettings(Checked):
     input_dropout: Rate = 0.1
     rare_word_dropout: Weight = 3.0
     single_root: bool = True
+    soft_tags: bool = False
 
     @property
     def reads_characters(self) -> bool:

@@ -63,7 +63,8 @@ class Encoding:
     def states(self) -> Tensor:
         """[1, position, feature]. They are encoded again only if there were too many to keep."""
         if self.kept_states is None:
-            return self.method.network(self.batch)[0]
+            given = Sentence(self.sentence.words, self.given_tags)
+            return self.method.network(Corpus([given], self.indexer).batch([0], self.batch.words.device))[0]
         return torch.from_numpy(self.kept_states[None]).to(next(self.method.parameters()))
 
     def label_scores(self, word: int) -> np.ndarray:

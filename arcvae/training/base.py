@@ -36,6 +36,7 @@ SHAPE = (
 # The changes to the preset. Smaller steps keep what the base knows, and a few trees need fewer of them.
 WITH_MANY_TREES: dict[str, Any] = {"learning_rate": 0.004}
 WITH_FEW_TREES = WITH_MANY_TREES | {"epochs": 8, "epoch_steps": 100, "warmup_epochs": 2, "averaging": 0.99}
+WITH_FEW_TREES |= {"soft_tags": True}  # the tagger errs often, so the parser should know where it hesitates
 WITHOUT_TEXT = WITH_FEW_TREES | {"learning_rate": 0.002, "epoch_steps": 50}
 # On tagged text the base knows more than a handful of trees can teach, and dwelling on them would make it forget.
 HANDFUL_WORDS = 500

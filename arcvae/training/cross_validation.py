@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from arcvae.core.batch import RESERVED
 from arcvae.data.overlap import without
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import evenly_spaced
 from arcvae.methods import Method
+from arcvae.methods.settings import Settings
 from arcvae.parsing.parser import Parser
 from arcvae.runtime.devices import seeded
 from arcvae.training.build import WordVectors, build
@@ -19,8 +21,16 @@ from arcvae.training.progress import Progress
 from arcvae.training.related import learn_from_related
 from arcvae.training.running import Outputs, run
 
-STEPS_SHARE = 0.2  # so that all the trials together take as many steps as the run itself
 MAX_RAW_SENTENCES = 10_000  # a trial has no time to read more
+
+
+class Brevity(NamedTuple):
+    steps: float  # a trial's share of the run's steps
+    shortfall: float  # how far the log-odds of its LAS then fall behind the run's, as found on development trees
+
+
+WITH_TEXT = Brevity(steps=0.2, shortfall=0.2)
+WITHOUT_TEXT = Brevity(steps=0.4, shortfall=0.1)
 
 
 class _Silent(Progress):
@@ -33,11 +43,13 @@ class _Silent(Progress):
 def cross_validate(parser: Parser, kind: type[Method], data: Data, init: Parser | None, report: Progress) -> HeldOut:
     """`parser` has finished its run. The trials take its settings and word vectors, and none of what it has learnt."""
     report.say(f"scoring by cross-validation: {FOLDS} brief trials, each without a fifth of {len(data.judged):,} trees")
+    brevity = WITH_TEXT if kind.uses_unlabelled else WITHOUT_TEXT
+    settings = parser.settings.changed({"epoch_steps": math.ceil(brevity.steps * parser.settings.epoch_steps)})
     parts = []
     for fold in report.bar(range(FOLDS), "cross-validation"):
         trees = data.judged[fold::FOLDS]
-        parts.append((_trial(parser, kind, _without(data, trees, init), init), trees))
-    return HeldOut(parts)
+        parts.append((_trial(parser, kind, settings, _without(data, trees, init), init), trees))
+    return HeldOut(parts, brevity.shortfall)
 
 
 def _without(data: Data, fold: Sequence[Sentence], init: Parser | None) -> Data:
@@ -48,8 +60,7 @@ def _without(data: Data, fold: Sequence[Sentence], init: Parser | None) -> Data:
     return Data(trees, raw, [], tokeniser, list(without(data.related, fold)))
 
 
-def _trial(parser: Parser, kind: type[Method], data: Data, init: Parser | None) -> Parser:
-    settings = parser.settings.changed({"epoch_steps": math.ceil(STEPS_SHARE * parser.settings.epoch_steps)})
+def _trial(parser: Parser, kind: type[Method], settings: Settings, data: Data, init: Parser | None) -> Parser:
     vectors = WordVectors(parser.vocabulary.pretrained, parser.method.network.inputs.vectors[RESERVED:].cpu())
     seed = parser.record["seed"]
     silent = _Silent(False)

@@ -1,5 +1,7 @@
 """Training's last stage: lemmas and features, the rules to parse under, calibration, and the scores."""
 
+import math
+
 import numpy as np
 
 from arcvae.core.fit import History
@@ -61,16 +63,16 @@ def judge(parser: Parser, held_out: HeldOut, report: Progress) -> None:
         parser.record["dev_from_text"] = from_text.summary()
     scores = from_text or from_words
     if len(scores.counts) > 1:
-        parser.record["expected"] = _with_interval(scores) | {"from_text": from_text is not None}
+        parser.record["expected"] = expected_las(scores, held_out.shortfall) | {"from_text": from_text is not None}
     report.scores(parser.record)
 
 
-def _with_interval(scores: Scores) -> dict[str, float]:
-    """The LAS, with a 95% interval for the luck in which sentences were scored."""
+def expected_las(scores: Scores, shortfall: float) -> dict[str, float]:
+    """With a 95% interval. It allows for luck in the choice of sentences, and for a `shortfall` of none or double."""
     words, _, right = np.array(scores.counts).T
     interval = mean_interval(sentence_values(right, words).tolist())
+    allowance = shortfall * scores.las * (100 - scores.las) / 100  # a small step in log-odds, as points of LAS
+    las = scores.las + allowance
     # From text the LAS is an F1, which differs a little from the share of gold words that the counts give.
-    margin = interval.high - interval.mean
-    low = max(scores.las - margin, 0)
-    high = min(scores.las + margin, 100)
-    return {"las": scores.las, "low": low, "high": high, "trees": len(words)}
+    margin = math.hypot(interval.high - interval.mean, allowance)
+    return {"las": las, "low": max(las - margin, 0), "high": min(las + margin, 100), "trees": len(words)}

@@ -22,6 +22,7 @@ class HeldOut:
     """Development data is one part. In cross-validation, each fold is a part with a parser of its own."""
 
     parts: Sequence[tuple[Parser, Sequence[Sentence]]]
+    shortfall: float = 0.0  # of these parsers behind the one that they stand for, in the log-odds of a right arc
 
     @property
     def trees(self) -> list[Sentence]:
@@ -29,7 +30,8 @@ class HeldOut:
 
     def only(self, wanted: Sequence[Sentence]) -> "HeldOut":
         ids = set(map(id, wanted))
-        return HeldOut([(parser, [tree for tree in trees if id(tree) in ids]) for parser, trees in self.parts])
+        parts = [(parser, [tree for tree in trees if id(tree) in ids]) for parser, trees in self.parts]
+        return HeldOut(parts, self.shortfall)
 
     def parses(self, retag: bool = False) -> list[Parse]:
         """Of the trees' own words, in the order of `trees`."""

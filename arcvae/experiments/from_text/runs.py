@@ -5,20 +5,37 @@ from typing import Any
 from arcvae.data.treebanks import Treebank
 from arcvae.experiments.from_text.planted import run_doubts
 from arcvae.experiments.from_text.splitting import run_tokeniser, run_udpipe_tokeniser
-from arcvae.experiments.from_text.systems import run_arcvae, run_from_scratch, run_picks, run_tagged, run_with_encoder
+from arcvae.experiments.from_text.systems import (
+    run_arcvae,
+    run_from_scratch,
+    run_picks,
+    run_rival,
+    run_tagged,
+    run_with_encoder,
+)
 from arcvae.experiments.from_text.udpipe import run_udpipe
 from arcvae.experiments.records import Measurements, Record, Records
 from arcvae.experiments.runs import DataKey, record_name
 from arcvae.runtime.errors import unknown
 
 # Raise one when a change alters what that system learns or picks.
-VERSIONS = {"arcvae": 2, "scratch": 1, "tagged": 1, "pretrained": 1, "picks": 1, "doubts": 1, "tokeniser": 1}
+VERSIONS = {
+    "arcvae": 3,
+    "scratch": 1,
+    "tagged": 2,
+    "pretrained": 1,
+    "rival": 1,
+    "picks": 1,
+    "doubts": 1,
+    "tokeniser": 1,
+}
 SYSTEMS: dict[str, Any] = {
     "udpipe": run_udpipe,
     "arcvae": run_arcvae,
     "scratch": run_from_scratch,
     "tagged": run_tagged,
     "pretrained": run_with_encoder,
+    "rival": run_rival,
     "picks": run_picks,
     "doubts": run_doubts,
     "tokeniser": run_tokeniser,

@@ -47,20 +47,27 @@ def run_arcvae(bank: Treebank, count: int | None, seed: int, **options: Any) -> 
 
 
 def run_from_scratch(bank: Treebank, count: int | None, seed: int, settings: dict[str, Any], device: str) -> Record:
-    return run_arcvae(bank, count, seed, settings=settings | {"base": False}, device=device)
+    changes = settings | {"base": False, "cross_validation": False}
+    return run_arcvae(bank, count, seed, settings=changes, device=device)
 
 
 def run_with_encoder(bank: Treebank, count: int | None, seed: int, settings: dict[str, Any], device: str) -> Record:
-    """The encoder is kept whatever it scores. Its rival would be the run that `run_arcvae` makes."""
+    """The encoder is kept whatever it scores."""
     changes = settings | {"encoder_on_trial": False}
     return run_arcvae(bank, count, seed, preset="pretrained", settings=changes, device=device)
+
+
+def run_rival(bank: Treebank, count: int | None, seed: int, settings: dict[str, Any], device: str) -> Record:
+    """The parser that preset pretrained would weigh against the encoder. It holds out the same trees."""
+    return run_arcvae(bank, count, seed, settings=settings | {"cross_validation": False}, device=device)
 
 
 def run_tagged(bank: Treebank, count: int, seed: int, settings: dict[str, Any], device: str) -> Record:
     """With gold words and tags, in the raw text and in the test part. The multilingual model is scored beside it."""
     trees, others = few_trees(bank, count, seed)
     raw = [tree.unlabelled() for tree in others]
-    parser = train(trees, raw, seed=seed, settings=NO_TEXT | settings, device=device)
+    # This is the default's parser, without the cross-validation that would follow it.
+    parser = train(trees, raw, dev=[], seed=seed, settings=NO_TEXT | settings, device=device)
 
     def scores(model: Parser) -> dict[str, Any]:
         parses = model.parse([tree.unlabelled() for tree in bank.test])
