@@ -20,12 +20,18 @@ def score_lines(record: Mapping[str, Any]) -> Iterator[str]:
             scores = Scores(**{"counts": []} | record[part])
             yield f"{title:<15} {scores}"
     if "expected" in record and "test" not in record:
-        yield _expectation(record["expected"], record["settings"]["cross_validation"])
+        yield _expectation(record)
 
 
-def _expectation(expected: Mapping[str, Any], is_cross_validated: bool) -> str:
+def _expectation(record: Mapping[str, Any]) -> str:
+    expected = record["expected"]
     given = "plain text" if expected["from_text"] else "words like those of the trees"
     interval = f"a 95% interval of {expected['low']:.0f} to {expected['high']:.0f}"
     trees = f"{expected['trees']:,}"
-    method = f"by cross-validation on {trees} trees" if is_cross_validated else f"on {trees} held-out trees"
+    if not record["settings"].get("cross_validation"):
+        method = f"on {trees} held-out trees"
+    elif record["continued"]:
+        method = f"by cross-validation on the {trees} new trees alone"
+    else:
+        method = f"by cross-validation on {trees} trees"
     return f"LAS on {given} is about {expected['las']:.0f}, with {interval}, judged {method}."

@@ -151,7 +151,7 @@ def test_a_runs_key_changes_with_what_it_learns_from(bank):
 
 def test_a_changed_default_comes_with_a_new_training_version():
     """Keys leave the defaults out. For a new setting, just update this hash."""
-    assert (TRAINING_VERSION, digest(Settings().model_dump())) == (2, "dc3b7a3a4182")
+    assert (TRAINING_VERSION, digest(Settings().model_dump())) == (2, "abd8f21c216c")
 
 
 def test_a_misspelt_method_in_a_claim_is_refused_and_an_absent_one_named(grid):
