@@ -20,6 +20,8 @@ def score_lines(record: Mapping[str, Any]) -> Iterator[str]:
             scores = Scores(**{"counts": []} | record[part])
             yield f"{title:<15} {scores}"
     if "expected" in record and "test" not in record:
+        if record["settings"].get("cross_validation"):
+            yield "Those scores are of brief trials on fewer trees. The parser itself should do a little better."
         yield _expectation(record)
 
 

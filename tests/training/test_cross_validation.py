@@ -2,16 +2,19 @@ from dataclasses import replace
 
 import pytest
 import torch
+from corpus import FRENCH
+from corpus import trees as trees_of
 
 import arcvae
 from arcvae.data.surface import text_of
 from arcvae.evaluation.attachment import evaluate
 from arcvae.training import cross_validation
 from arcvae.training.finish import expected_las
+from arcvae.training.held_out import score_from_text
 from arcvae.training.record import weights_hash
 
 pytestmark = pytest.mark.slow
-BRIEF = {"epochs": 1, "epoch_steps": 3, "warmup_epochs": 0, "morphology": False, "cross_validation": True}
+BRIEF = {"epochs": 1, "epoch_steps": 3, "morphology": False, "cross_validation": True}
 
 
 def train(trees, raw=None, settings=(), **options):
@@ -33,12 +36,19 @@ def test_every_tree_is_scored_once_by_a_trial_that_has_met_it_nowhere(trees, ban
 
     monkeypatch.setattr(cross_validation, "_trial", watched)
     raw = [text_of(tree) for tree in bank.train[:60]]
-    parser = train([*trees, trees[0]], raw, related=trees[:10])
+    parser = train([*trees, trees[0]], raw, {"warmup_epochs": 0}, related=trees[:10])
 
     assert parser.record["data"]["labelled"]["sentences"] == 31 and parser.record["expected"]["trees"] == 30
     for number, tree in enumerate(trees):
         assert [tuple(tree.words) in seen for seen in taught] == [fold != number % 5 for fold in range(5)]
-    assert parser.is_calibrated and parser.record["expected"]["from_text"]
+    assert parser.is_calibrated
+
+
+def test_trees_with_text_are_scored_from_it_by_tokenisers_that_have_not_seen_them():
+    french = trees_of(FRENCH)
+    parser = train(french)
+    assert parser.record["expected"]["from_text"] and parser.record["dev_from_text"]["words"] == sum(map(len, french))
+    assert parser.record["dev_from_text"]["f1"]["words"] < score_from_text(parser, french).f1["words"]
 
 
 def test_the_parser_is_the_one_that_all_the_trees_give_without_a_score(trees):
