@@ -98,7 +98,10 @@ def test_a_model_of_format_1_is_never_scored_on_trees_that_it_may_have_trained_o
     options = {"settings": {"epochs": 1, "epoch_steps": 1}, "progress": False}
     assert len(arcvae.load(with_text / "readings").least_confident([*old, *new[:2]], 9)) == 2
     second = arcvae.train([*new[:1], *old, *new[1:]], init=with_text / "readings", out=with_text / "second", **options)
-    assert second.record["data"]["dev"]["sentences"] == 4 and not any(map(second.seen.was_held_out, old))
+    assert second.record["expected"]["trees"] == len(new)
+    options["settings"]["cross_validation"] = False
+    with_dev = arcvae.train([*new[:1], *old, *new[1:]], init=with_text / "readings", **options)
+    assert with_dev.record["data"]["dev"]["sentences"] == 4 and not any(map(with_dev.seen.was_held_out, old))
     assert all(map(arcvae.load(with_text / "second").seen.was_trained_on, old))
 
     # Without its rare words, nothing tells which trees it had.

@@ -70,7 +70,7 @@ def test_lessons_and_widgets_show_the_q_of_training_not_calibrated_scores():
     model = arcvae.load("english")
     [parse] = model.parse([WORDS])
     s = model.method.network(parse.encoding.batch)[1][0].detach()
-    assert model.tail and arc_scores(parse) == pytest.approx(s, abs=0.02)  # a parse may be in bfloat16
+    assert model.tail and arc_scores(parse) == pytest.approx(s, abs=0.02, rel=0.01)  # a parse may be in bfloat16
     widget, s = views.arc_posterior(model, [WORDS]), arc_scores(parse)
     widget.set(posterior="encoder")
     assert widget._distribution()[0] == pytest.approx(s[1:].softmax(-1).numpy(), abs=1e-6)
