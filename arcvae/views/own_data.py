@@ -104,9 +104,8 @@ def doubts_table(found: Sequence[Doubt]) -> Any:
 
 def outlook(curve: LearningCurve, trees: int, more: int = 100) -> str:
     gain = curve.forecast(trees + more) - curve.forecast(trees)
-    if gain < 0.5:
-        return f"The curve is flat, so it promises little from {more} trees beyond your {trees:,}."
-    return f"If the curve goes on like this, {more} trees beyond your {trees:,} would add about {gain:.0f} LAS."
+    amount = "less than 1" if gain < 1 else f"about {gain:.0f}"
+    return f"If the curve goes on like this, {more} trees beyond your {trees:,} would add {amount} LAS."
 
 
 @house_style()
