@@ -6,7 +6,7 @@ from pathlib import Path
 from arcvae.data import treebanks
 from arcvae.data.reading import read
 from arcvae.data.sentence import Sentence
-from arcvae.text.rules import Rules
+from arcvae.data.splitter import Rules
 
 __all__ = ["sentences", "treebank"]
 

@@ -11,6 +11,8 @@ import numpy as np
 from arcvae import examples
 from arcvae.data.overlap import Seen, whole_marks
 from arcvae.data.reading import read
+from arcvae.data.spelling import reader, usual_capitals
+from arcvae.data.splitter import Rules
 from arcvae.data.surface import paragraphs_of, text_of, tokens_of
 from arcvae.data.treebanks import Treebank, treebank
 from arcvae.evaluation.attachment import evaluate
@@ -21,15 +23,13 @@ from arcvae.methods import Supervised
 from arcvae.parsing import storage
 from arcvae.parsing.confidence import calibrate
 from arcvae.parsing.parser import Parser
-from arcvae.parsing.ud_rules import rules_followed
+from arcvae.pipeline.morphology.model import train_morphology
+from arcvae.pipeline.tokeniser.tokeniser import Tokeniser
+from arcvae.pipeline.train import train
+from arcvae.pipeline.validity.rules import rules_followed
 from arcvae.runtime.devices import one_thread
 from arcvae.runtime.files import PathLike
-from arcvae.text.morphology import train_morphology
-from arcvae.text.rules import Rules
-from arcvae.text.spelling import reader, usual_capitals
-from arcvae.text.tokeniser import Tokeniser
 from arcvae.training.record import describe_sentences
-from arcvae.training.train import train
 from arcvae.views.widgets.round_trip import RoundTrip
 
 # Small enough for 5 MB. Every sentence of EWT has its tree, so in this first stage the ELBO only regularises.

@@ -22,10 +22,10 @@ from arcvae.data.sentence import Sentence, universal
 from arcvae.methods import Supervised
 from arcvae.parsing import storage
 from arcvae.parsing.parser import Parser
-from arcvae.parsing.ud_rules import RELATIONS, RULES
+from arcvae.pipeline.train import train
+from arcvae.pipeline.validity.rules import RELATIONS, RULES
 from arcvae.runtime.devices import one_thread
 from arcvae.training.presets import WORDS_ONLY
-from arcvae.training.train import train
 
 # The sizes are those of preset fast, so that its networks can start from this one.
 SETTINGS: dict[str, Any] = WORDS_ONLY | {

@@ -4,7 +4,7 @@ and "du=de+le" is a multiword token."""
 from dataclasses import replace
 
 from arcvae.data.plain_text import from_tokens
-from arcvae.text.tokens import Token
+from arcvae.data.tokens import Token
 
 FRENCH = [
     "Le chat du=de+le voisin dort|.",

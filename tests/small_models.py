@@ -6,8 +6,8 @@ from arcvae import Sentence
 from arcvae.core.batch import Corpus, Indexer, Vocabulary
 from arcvae.methods import VAE
 from arcvae.methods.identity import is_built_in
+from arcvae.pipeline.prepare import Data
 from arcvae.training.build import build
-from arcvae.training.prepare import Data
 from arcvae.training.presets import WORDS_ONLY, preset_settings, resolve
 from arcvae.training.running import start_optimiser
 

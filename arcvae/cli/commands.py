@@ -29,13 +29,13 @@ from arcvae.data.checks import require_trees, without_broken_trees
 from arcvae.data.paths import files_named
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import RAW_TAGS
+from arcvae.data.splitter import Rules
+from arcvae.data.tokens import Token
 from arcvae.evaluation.score_lines import score_lines
 from arcvae.runtime import VERSION
 from arcvae.runtime.errors import ArcvaeError, ArcvaeWarning, error_at, unknown
 from arcvae.runtime.files import display_name, require_writable
 from arcvae.runtime.progress import with_progress
-from arcvae.text.rules import Rules
-from arcvae.text.tokens import Token
 from arcvae.training.progress import Progress
 
 INTERRUPTED = 130  # the shell's status after Ctrl-C

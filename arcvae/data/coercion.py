@@ -11,10 +11,10 @@ from arcvae.data.plain_text import TEXT_FORMATS, Content, sentences_from, unspli
 from arcvae.data.reading import Stream
 from arcvae.data.sentence import Sentence
 from arcvae.data.source import IN_MEMORY
+from arcvae.data.spelling import is_invisible
+from arcvae.data.tokens import Splitter
 from arcvae.runtime.errors import ArcvaeError, error_at, unknown, warn
 from arcvae.runtime.files import LOST_CHARACTER
-from arcvae.text.spelling import is_invisible
-from arcvae.text.tokens import Splitter
 
 
 def as_sentences(items: Iterable[Any]) -> list[Sentence]:

@@ -7,9 +7,9 @@ from typing import NamedTuple, TypeVar
 
 import regex
 
+from arcvae.pipeline.tokeniser.sentence_ends import count_clear_ends
 from arcvae.runtime.errors import error_at, warn
 from arcvae.runtime.files import MAX_LINE_CHARACTERS
-from arcvae.text.sentence_ends import count_clear_ends
 
 T = TypeVar("T")
 

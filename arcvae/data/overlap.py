@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from arcvae.data.sentence import Sentence
+from arcvae.data.spelling import plain
 from arcvae.data.surface import commented_text, text_of
-from arcvae.text.spelling import plain
 
 MIN_TELLING_WORDS = 4  # shorter sentences, such as "Thank you.", recur by chance
 STRETCH = 20  # characters; a shorter part of a sentence may recur by chance

@@ -12,11 +12,11 @@ from arcvae.data.layout import MAX_SPACING, Passage, in_batches
 from arcvae.data.sentence import MAX_WORDS, Sentence
 from arcvae.data.source import COLUMNS, Source, shared
 from arcvae.data.spacing import Marks, as_written, spacing_marks
+from arcvae.data.splitter import Rules
 from arcvae.data.surface import opens_paragraph
+from arcvae.data.tokens import Splitter, Token, text_from, words_from
+from arcvae.pipeline.tokeniser.boundaries import is_address
 from arcvae.runtime.errors import OnFault, counting, error_at
-from arcvae.text.boundaries import is_address
-from arcvae.text.rules import Rules
-from arcvae.text.tokens import Splitter, Token, text_from, words_from
 
 TEXT_FORMATS = ("text", "tokens", "prose", "paragraphs")
 MAX_TOKEN_CHARACTERS = 300

@@ -9,7 +9,7 @@ from arcvae.data.layout import Passage, are_sentences
 from arcvae.data.plain_text import Content, counting_cuts, split_passage, unsplit
 from arcvae.data.sentence import Sentence
 from arcvae.data.source import Source, shared
-from arcvae.text.tokens import Splitter, text_from, words_from
+from arcvae.data.tokens import Splitter, text_from, words_from
 
 SAMPLE_PASSAGES = 10_000  # of raw text, from which a tokeniser learns what words there are
 SAMPLE_LINES = 3000  # of those, from which it learns where sentences end

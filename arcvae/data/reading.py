@@ -12,10 +12,10 @@ from arcvae.data.layout import passages_of
 from arcvae.data.paths import Paths, files_named
 from arcvae.data.plain_text import TEXT_FORMATS, Content, sentences_from
 from arcvae.data.sentence import Sentence
+from arcvae.data.tokens import Splitter
 from arcvae.runtime.errors import AllMalformedError, ArcvaeError, OnFault, error_at, skipping, unknown, warn
 from arcvae.runtime.files import LONG_LINE, LOST_CHARACTER, BadLine, PathLike, atomically, display_name, numbered_lines
 from arcvae.runtime.progress import with_progress
-from arcvae.text.tokens import Splitter
 
 CHUNK_WORDS = 50_000  # parsed at a time
 FORMATS = ("auto", "conllu", *TEXT_FORMATS)

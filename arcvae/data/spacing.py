@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import chain
 
-from arcvae.text.tokens import Token, text_from
+from arcvae.data.tokens import Token, text_from
 
 Marks = dict[int, list[str]]  # items for MISC, by a token's place in its sentence
 

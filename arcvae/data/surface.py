@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import accumulate
 
 from arcvae.data.sentence import Sentence
-from arcvae.text.tokens import Token, text_from
+from arcvae.data.tokens import Token, text_from
 
 _TEXT_COMMENT = re.compile(r"^# *text *=(.*)", re.MULTILINE)
 _NEW_PARAGRAPH = re.compile(r"^# *new(par|doc)\b", re.MULTILINE)

@@ -19,13 +19,13 @@ from arcvae.parsing.generative import best_predictors, has_gaussian_z
 from arcvae.parsing.parse import Parse
 from arcvae.parsing.parser import Parser
 from arcvae.parsing.storage import RECORD
+from arcvae.pipeline.held_out import score_from_text
+from arcvae.pipeline.train import train
 from arcvae.runtime.errors import ArcvaeError, warn
 from arcvae.runtime.files import write_json
 from arcvae.training.advice import leaks
 from arcvae.training.base import base_has_learnt
-from arcvae.training.held_out import score_from_text
 from arcvae.training.record import describe_sentences
-from arcvae.training.train import train
 
 GENERATIVE_SENTENCES = 150
 GENERATIVE_SAMPLES = 20

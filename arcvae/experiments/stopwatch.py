@@ -10,10 +10,10 @@ from arcvae.core.schedule import Step
 from arcvae.data.splits import Split
 from arcvae.methods import Method
 from arcvae.methods.settings import Settings
+from arcvae.pipeline.prepare import Data
 from arcvae.runtime.devices import CPU
 from arcvae.runtime.files import PathLike
 from arcvae.training.build import build
-from arcvae.training.prepare import Data
 from arcvae.training.presets import resolve
 from arcvae.training.running import start_optimiser
 

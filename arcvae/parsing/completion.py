@@ -12,9 +12,9 @@ from arcvae.data.reading import in_chunks
 from arcvae.data.sentence import Sentence, source_of, universal
 from arcvae.data.source import IN_MEMORY, Source
 from arcvae.data.surface import tokens_of
-from arcvae.parsing.ud_rules import fitting_features
+from arcvae.pipeline.morphology.model import Morphology
+from arcvae.pipeline.validity.rules import fitting_features
 from arcvae.runtime.errors import ArcvaeError
-from arcvae.text.morphology import Morphology
 
 CHUNK_WORDS = 2000  # their scores stay in the processor's cache
 # What notes.py writes: items of MISC, and comments.

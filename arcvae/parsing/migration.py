@@ -11,11 +11,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from arcvae.data.spelling import plain
 from arcvae.methods import METHODS, Method
 from arcvae.methods.settings import Settings
 from arcvae.runtime.errors import warn
 from arcvae.runtime.files import RECORD_FORMAT, PathLike, read_json
-from arcvae.text.spelling import plain
 
 Parts = dict[str, Any]
 Tensors = dict[str, Tensor]

@@ -14,8 +14,8 @@ from arcvae.core.trees import FORBIDDEN
 from arcvae.data.sentence import Sentence
 from arcvae.parsing.completion import Columns, completed
 from arcvae.parsing.encoding import Encoding, score_labels
-from arcvae.parsing.repair import Repair
-from arcvae.parsing.ud_rules import Tree
+from arcvae.pipeline.validity.repair import Repair
+from arcvae.pipeline.validity.rules import Tree
 from arcvae.runtime.errors import ArcvaeError
 from arcvae.trees.distribution import TreeDistribution
 

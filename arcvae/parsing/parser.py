@@ -22,14 +22,14 @@ from arcvae.parsing.encoding import Encoding, encode
 from arcvae.parsing.keeping import keeping, kept_arcs
 from arcvae.parsing.notes import with_notes
 from arcvae.parsing.parse import Parse, as_decoded, fill_lines, obey_rules
-from arcvae.parsing.picking import least_confident
 from arcvae.parsing.storage import Stored
 from arcvae.parts.spellings import PlainIndexer
+from arcvae.pipeline.annotation.picking import least_confident
+from arcvae.pipeline.morphology.model import Morphology
+from arcvae.pipeline.tokeniser.tokeniser import Tokeniser
 from arcvae.runtime.devices import choose_device, map_on_cores
 from arcvae.runtime.errors import ArcvaeError, error_at, warn
 from arcvae.runtime.files import PathLike
-from arcvae.text.morphology import Morphology
-from arcvae.text.tokeniser import Tokeniser
 
 CPU_BATCH_SIZE = 1000
 GPU_BATCH_SIZE = 20_000

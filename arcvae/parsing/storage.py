@@ -22,10 +22,10 @@ from arcvae.methods.identity import class_key, is_built_in
 from arcvae.methods.settings import CommonSettings, settings_class
 from arcvae.parsing import migration
 from arcvae.parsing.migration import Parts, Tensors
+from arcvae.pipeline.morphology.model import Morphology
+from arcvae.pipeline.tokeniser.tokeniser import Tokeniser
 from arcvae.runtime.errors import ArcvaeError, error_at, warn
 from arcvae.runtime.files import MODEL_FORMAT, SCRATCH_PREFIX, PathLike, atomically, parse_json, read_json, write_json
-from arcvae.text.morphology import Morphology
-from arcvae.text.tokeniser import Tokeniser
 
 BUNDLED = {name: Path(__file__).parents[1] / "bundled" / name for name in ("english", "universal")}
 MODEL = "model.json"

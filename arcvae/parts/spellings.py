@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from arcvae.core.batch import Indexer, Vocabulary
-from arcvae.text.spelling import plain, reader
+from arcvae.data.spelling import plain, reader
 
 
 class PlainIndexer(Indexer):

@@ -9,8 +9,8 @@ from arcvae.data.sentence import Sentence
 from arcvae.data.tags import tag_counts
 from arcvae.methods import method_name
 from arcvae.methods.settings import Settings
+from arcvae.pipeline.prepare import Data
 from arcvae.training.base import base_has_learnt, has_tags
-from arcvae.training.prepare import Data
 from arcvae.training.presets import Plan, ignored
 
 MAX_UNKNOWN_TAGS = 0.1

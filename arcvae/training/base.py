@@ -13,10 +13,10 @@ from arcvae.methods import Method
 from arcvae.methods.settings import Settings
 from arcvae.parsing.parser import Parser, load
 from arcvae.parsing.storage import BUNDLED
-from arcvae.parsing.ud_rules import has_ud_relations
 from arcvae.parts.rules import LEAST_UNIVERSAL
+from arcvae.pipeline.prepare import MANY_WORDS, Data
+from arcvae.pipeline.validity.rules import has_ud_relations
 from arcvae.runtime.errors import ArcvaeWarning
-from arcvae.training.prepare import MANY_WORDS, Data
 
 # A network can take the base's weights only if it agrees with the base in these settings.
 SHAPE = (

@@ -7,9 +7,9 @@ from arcvae.data.checks import require_trees
 from arcvae.data.coercion import as_sentences
 from arcvae.data.sentence import Sentence
 from arcvae.parsing.parser import Parser
+from arcvae.pipeline.prepare import FOLDS
+from arcvae.pipeline.train import train
 from arcvae.runtime.errors import ArcvaeError
-from arcvae.training.prepare import FOLDS
-from arcvae.training.train import train
 
 # The trees bring their own words, so these parsers need nothing for text.
 NO_TEXT = {"tokeniser": False, "morphology": False, "valid_trees": False, "clean_dev": False}

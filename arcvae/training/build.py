@@ -12,6 +12,7 @@ from arcvae.core.batch import RESERVED, Corpus, Vocabulary, build_vocabulary
 from arcvae.core.schedule import TrainingData
 from arcvae.data.overlap import Seen
 from arcvae.data.sentence import Sentence
+from arcvae.data.spelling import reader, usual_capitals
 from arcvae.data.splits import evenly_spaced
 from arcvae.data.vectors import learn_vectors, read_vectors
 from arcvae.methods import Method, Supervised, assemble, family
@@ -20,12 +21,11 @@ from arcvae.parsing.parser import Parser
 from arcvae.parts import hugging_face
 from arcvae.parts.pretrained import pretrained_encoder
 from arcvae.parts.rules import NetworkWithRules, has_universal_tags
+from arcvae.pipeline.prepare import Data
 from arcvae.runtime.devices import CPU
 from arcvae.runtime.errors import ArcvaeError, warn
 from arcvae.runtime.files import PathLike
-from arcvae.text.spelling import reader, usual_capitals
 from arcvae.training.base_weights import copy_base, with_base_names
-from arcvae.training.prepare import Data
 from arcvae.training.progress import Progress
 from arcvae.training.sharing import TwoRateOptimiser
 

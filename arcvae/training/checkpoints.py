@@ -19,9 +19,9 @@ from arcvae.parsing import storage
 from arcvae.parsing.migration import Tensors
 from arcvae.parsing.parser import Parser
 from arcvae.parsing.storage import CHECKPOINT, Stored, under
+from arcvae.pipeline.tokeniser.tokeniser import Tokeniser
 from arcvae.runtime.errors import error_at, warn
 from arcvae.runtime.files import MODEL_FORMAT, PathLike
-from arcvae.text.tokeniser import Tokeniser
 
 
 class RunFolder:

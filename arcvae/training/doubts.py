@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from arcvae.parsing.doubts import Doubt, ranked_doubts
+from arcvae.pipeline.annotation.doubts import Doubt, ranked_doubts
+from arcvae.pipeline.held_out import HeldOut
+from arcvae.pipeline.prepare import FOLDS
 from arcvae.training.brief import brief_parser, folds, steps_for
-from arcvae.training.held_out import HeldOut
-from arcvae.training.prepare import FOLDS
 from arcvae.training.progress import Progress
 
 

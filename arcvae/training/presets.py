@@ -38,9 +38,9 @@ from arcvae.methods import (
 from arcvae.methods.identity import declared_settings, describe_class
 from arcvae.methods.settings import CommonSettings, Settings, TextSettings, settings_class
 from arcvae.parsing.parser import Parser
+from arcvae.pipeline.prepare import Data
 from arcvae.runtime.errors import ArcvaeError, unknown
 from arcvae.training.base import base_schedule, can_start_from_base, has_tags
-from arcvae.training.prepare import Data
 
 _BY_SETTING: dict[str, dict[str, Any]] = {
     "characters": {"best": True, "paper": False},

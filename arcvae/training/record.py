@@ -16,9 +16,9 @@ from arcvae.data.surface import tokens_of
 from arcvae.methods import method_name
 from arcvae.methods.identity import class_key, digest
 from arcvae.parsing.parser import Parser
+from arcvae.pipeline.prepare import Data
 from arcvae.runtime import VERSION
 from arcvae.runtime.files import RECORD_FORMAT, PathLike, file_hash
-from arcvae.training.prepare import Data
 from arcvae.training.presets import Plan
 
 

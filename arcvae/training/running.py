@@ -16,12 +16,12 @@ from arcvae.data.splits import evenly_spaced
 from arcvae.evaluation.attachment import evaluate
 from arcvae.parsing.parser import Parser
 from arcvae.parts.pretrained import pretrained_encoder
+from arcvae.pipeline.prepare import Data
 from arcvae.runtime.devices import own_generator, seeded
 from arcvae.runtime.errors import ArcvaeError
 from arcvae.runtime.files import PathLike
 from arcvae.training.checkpoints import RunFolder
 from arcvae.training.events import Events
-from arcvae.training.prepare import Data
 from arcvae.training.progress import Progress
 from arcvae.training.sharing import optimiser_for
 

@@ -1,4 +1,5 @@
 from .export import save_figure as save_figure
+from .of_pipeline import annotate as annotate
 from .pictures import autoencoder as autoencoder
 from .pictures import heat_map as heat_map
 from .pictures import tree as tree
@@ -12,7 +13,6 @@ from .reporting.sentences import finding as finding
 from .reporting.sentences import reproduction as reproduction
 from .reporting.tables import save_table as save_table
 from .reporting.tables import table as table
-from .widgets.annotation import annotate as annotate
 from .widgets.autoencoder import Autoencoder as Autoencoder
 from .widgets.comparison import comparison as comparison
 from .widgets.latent import latent_space as latent_space

@@ -6,8 +6,8 @@ from samples import PLAIN
 
 import arcvae
 from arcvae.data.raw_text import read_raw_text, sentence_lines, split_raw_text
-from arcvae.text.rules import Rules
-from arcvae.text.tokeniser import Tokeniser
+from arcvae.data.splitter import Rules
+from arcvae.pipeline.tokeniser.tokeniser import Tokeniser
 
 TOKENISER = Tokeniser.learn([list(map(tokens, FRENCH))])
 LINES = ["Le fils du roi dort.", "Il va au bal."]

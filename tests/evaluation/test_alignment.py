@@ -7,8 +7,8 @@ import arcvae
 from arcvae import ArcvaeError
 from arcvae.data.conllu import format_conllu
 from arcvae.data.plain_text import from_tokens
-from arcvae.experiments.from_text.case import official_scores
-from arcvae.text.tokens import Token
+from arcvae.data.tokens import Token
+from arcvae.pipeline.benchmark.case import official_scores
 
 OFFICIAL = {"tokens": "Tokens", "words": "Words", "sentences": "Sentences", "features": "UFeats", "lemmas": "Lemmas"}
 

@@ -3,11 +3,11 @@
 import pytest
 
 import arcvae
-from arcvae.experiments.from_text.runs import TextRuns
 from arcvae.experiments.records import Measurements, Records
 from arcvae.experiments.speed import measure_speed
 from arcvae.experiments.stopwatch import in_turns
 from arcvae.experiments.timing import time_methods
+from arcvae.pipeline.benchmark.runs import TextRuns
 
 pytestmark = pytest.mark.slow
 

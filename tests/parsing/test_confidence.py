@@ -14,7 +14,7 @@ from arcvae.data.checks import tree_mark
 from arcvae.data.conllu import format_conllu
 from arcvae.parsing.confidence import calibrate
 from arcvae.parsing.decoding import Decoding
-from arcvae.parsing.picking import least_confident
+from arcvae.pipeline.annotation.picking import least_confident
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from arcvae import ArcvaeError, Sentence
 from arcvae.core.batch import Corpus
 from arcvae.methods import METHODS
 from arcvae.parts.pretrained import PretrainedEncoder
-from arcvae.training import rival
+from arcvae.pipeline import rival
 from arcvae.training.progress import Progress
 
 transformers = pytest.importorskip("transformers")

@@ -11,9 +11,9 @@ from arcvae.data.sentence import universal
 from arcvae.data.treebanks import Treebank, at_hand
 from arcvae.methods import METHODS, Method, method_class, method_name
 from arcvae.parsing.parser import Parser
+from arcvae.pipeline.train import train
 from arcvae.runtime.errors import ArcvaeError, in_live_notebook
 from arcvae.training.presets import handed_on, ignored, preset_of, preset_settings
-from arcvae.training.train import train
 from arcvae.views.draw.arcs import Posterior, draw_arcs, strip_for
 from arcvae.views.draw.charts import Series, line_chart
 from arcvae.views.draw.markup import PAGE, Drawing, above, beside, legend, paragraph, swatch

@@ -1,0 +1,1 @@
+"""A round of annotation: picking sentences, correcting them, and finding slips."""

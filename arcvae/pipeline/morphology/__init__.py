@@ -1,0 +1,1 @@
+"""Lemmas, features and XPOS."""

@@ -1,0 +1,1 @@
+"""The rules of Universal Dependencies, and mending the trees that break them."""

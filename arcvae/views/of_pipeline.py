@@ -1,0 +1,3 @@
+"""The public names of `arcvae.views` that the pipeline provides."""
+
+from arcvae.pipeline.annotation.view import annotate as annotate
