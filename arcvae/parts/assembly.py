@@ -5,11 +5,10 @@ from typing import Any, Literal
 from torch import nn
 
 from arcvae.core.batch import Vocabulary
-from arcvae.core.network import ArcScorer, Inputs, Network
+from arcvae.core.network import ArcScorer, BiLSTM, Inputs, Network
 from arcvae.core.settings import Checked, Count, Positive, Size
 from arcvae.parts.additive import AdditiveArcScorer
 from arcvae.parts.attention import SelfAttention
-from arcvae.parts.fused_lstm import FusedBiLSTM
 from arcvae.parts.pretrained import InputsWithEncoder, PretrainedTagger
 from arcvae.parts.rules import NetworkWithRules
 from arcvae.parts.taggers import Tagger, TwoTaggers
@@ -44,7 +43,7 @@ def build_network(vocabulary: Vocabulary, settings: Any) -> Network:
     if settings.encoder == "attention":
         encoder: nn.Module = SelfAttention(*sizes, settings.attention_heads)
     else:
-        encoder = FusedBiLSTM(*sizes)
+        encoder = BiLSTM(*sizes)
 
     scorer = AdditiveArcScorer if settings.scorer == "additive" else ArcScorer
     arcs = scorer(2 * settings.lstm_size, settings)

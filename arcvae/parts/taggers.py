@@ -10,8 +10,7 @@ from torch import Tensor, nn
 
 from arcvae.core.batch import ROOT, Batch, Vocabulary
 from arcvae.core.device import coin
-from arcvae.core.network import CharacterEncoder, SharedDropout, WordEmbedding
-from arcvae.parts.fused_lstm import FusedBiLSTM
+from arcvae.core.network import BiLSTM, CharacterEncoder, SharedDropout, WordEmbedding
 
 AFFIX_ROWS = 16381  # affixes are hashed, so those of the raw text have rows too
 LONGEST_ENDING = 6
@@ -31,7 +30,7 @@ class Tagger(nn.Module):
         self.words = WordEmbedding(vocabulary, word_size, settings.rare_word_dropout)
         self.characters = CharacterEncoder(vocabulary, size)
         self.dropout = SharedDropout(settings.input_dropout)
-        self.encoder = FusedBiLSTM(word_size + size + vocabulary.pretrained_size, size, 1, settings.dropout)
+        self.encoder = BiLSTM(word_size + size + vocabulary.pretrained_size, size, 1, settings.dropout)
         self.output = nn.Linear(2 * size, len(vocabulary.tags))
 
     def forward(self, batch: Batch, vectors: Tensor) -> Tensor:
