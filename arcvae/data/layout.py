@@ -7,7 +7,6 @@ from typing import NamedTuple, TypeVar
 
 import regex
 
-from arcvae.pipeline.tokeniser.sentence_ends import count_clear_ends
 from arcvae.runtime.errors import error_at, warn
 from arcvae.runtime.files import MAX_LINE_CHARACTERS
 
@@ -27,6 +26,11 @@ MAX_SPACING = 10_000  # characters of white space that are kept between two line
 
 _STOP = regex.compile(r"\p{Sentence_Terminal}")
 _FINISHED = regex.compile(r"[\p{Sentence_Terminal}…:;][^\p{L}]{0,8}$")
+_CLEAR_END = regex.compile(
+    r"""(?<=(?<![\p{L}\p{M}.])(?:[\p{Ll}\p{Lo}\p{M}]{4,}|[\p{L}\p{M}]{5,}))[.!?]["'\p{Pf}]?\s+[\p{Lu}\p{Lo}]"""
+    r"|[\p{Sentence_Terminal}--[.!?]]\s*\p{L}",
+    regex.V1,
+)
 _SIGNS = {
     "paragraphs": "the text looks wrapped, with line breaks inside sentences",
     "prose": "the lines seem to hold several sentences each",
@@ -239,3 +243,10 @@ def _is_wrapped_after(line: Line, layout: Layout) -> bool:
         return _is_full(line, layout.width)
     # A later edit may have left a line too long, or too short before a word that clearly goes on.
     return _with_next_word(line) > (1 - RAGGEDNESS) * layout.width or (line.runs_on and line.following[0].islower())
+
+
+def count_clear_ends(text: str) -> int:
+    """Those inside a text that need no tokeniser: a stop after a word too long to be an abbreviation."""
+    if not _STOP.search(text, endpos=len(text) - 1):  # most lines have none, and this search is far quicker
+        return 0
+    return len(_CLEAR_END.findall(text))

@@ -14,8 +14,7 @@ from arcvae.data.source import COLUMNS, Source, shared
 from arcvae.data.spacing import Marks, as_written, spacing_marks
 from arcvae.data.splitter import Rules
 from arcvae.data.surface import opens_paragraph
-from arcvae.data.tokens import Splitter, Token, text_from, words_from
-from arcvae.pipeline.tokeniser.boundaries import is_address
+from arcvae.data.tokens import ADDRESS, Splitter, Token, text_from, words_from
 from arcvae.runtime.errors import OnFault, counting, error_at
 
 TEXT_FORMATS = ("text", "tokens", "prose", "paragraphs")
@@ -108,7 +107,7 @@ def split_passage(passage: Passage, tokeniser: Splitter | None, on_cut: OnFault)
 
 
 def _is_too_long(token: Token) -> bool:
-    return len(token.form) > MAX_TOKEN_CHARACTERS and not is_address(token.form)
+    return len(token.form) > MAX_TOKEN_CHARACTERS and not ADDRESS.fullmatch(token.form)
 
 
 def _pieces_of_token(token: Token) -> list[Token]:

@@ -25,6 +25,8 @@ STRAY_SHARE = 0.2  # of words. If more than that have names outside a scheme, th
 MIN_TELLING_WORDS = 30  # fewer may well all be names, or numbers
 FILLER_SHARE = 0.9
 FOREIGN_SHARE = 0.5
+SLIPS = 3  # so many faults of a kind, and SLIP_SHARE of the chances for one, are taken for mistakes
+SLIP_SHARE = 0.05
 
 
 def main_part(name: str) -> str:
@@ -76,3 +78,19 @@ def unusable_tags(sentences: Sequence[Sentence], known: Collection[str]) -> tupl
 def without_tags(sentence: Sentence, tags: Collection[str]) -> Sentence:
     kept = [None if tag in tags else tag for tag in sentence.tags]
     return Sentence(sentence.words, kept, sentence.heads, sentence.labels, source=sentence.source)
+
+
+def has_ud_relations(trees: Sequence[Sentence]) -> bool:
+    """Whether their relations are those of version 2 of Universal Dependencies, but for a few slips."""
+    uses = relation_counts(trees)
+    foreign = sum(count for relation, count in uses.items() if relation not in RELATION_SCHEMES["UD"])
+    return bool(uses) and not is_habit(foreign, uses.total())
+
+
+def relation_counts(trees: Sequence[Sentence]) -> Counter[str]:
+    return Counter(universal(label) for tree in trees for label in tree.labels if label)
+
+
+def is_habit(faults: int, chances: int) -> bool:
+    is_the_usual_way = faults > 1 and faults > chances / 2
+    return is_the_usual_way or faults > SLIPS + SLIP_SHARE * chances

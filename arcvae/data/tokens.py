@@ -3,7 +3,17 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
+import regex
+
 from arcvae.data.spelling import plain
+
+# Of the web or of email. It is one token, however long.
+ADDRESS = regex.compile(
+    r"""(?:(?<![a-z])(?:[a-z]{3,8}://|www\.|mailto:)|(?<![\w.+%-])[a-z0-9][\w.+%-]{0,63}@(?=[\w-]+\.\w))
+    (?:[^\p{Han}\p{Thai}\p{Hiragana}\p{Katakana}\p{P}\p{S}]|[-.,;:!?'_~/\#@$&*+=%]|\([\w-]*\))*
+    (?:[^\p{Han}\p{Thai}\p{Hiragana}\p{Katakana}\p{P}\p{S}]|[/=]|\([\w-]*\))""",
+    regex.VERBOSE | regex.IGNORECASE,
+)
 
 
 class Token(NamedTuple):

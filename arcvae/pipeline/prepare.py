@@ -15,12 +15,11 @@ from arcvae.data.sentence import Sentence
 from arcvae.data.splits import HELD_OUT_EVERY, fingerprint
 from arcvae.data.splitter import Rules
 from arcvae.data.surface import paragraphs_of, shows_spacing, text_of, tokens_of
-from arcvae.data.tags import unusable_tags, without_tags
+from arcvae.data.tags import has_ud_relations, unusable_tags, without_tags
 from arcvae.data.tokens import words_from
 from arcvae.methods.settings import TextSettings
 from arcvae.parsing.parser import Parser
 from arcvae.pipeline.tokeniser.tokeniser import Tokeniser
-from arcvae.pipeline.validity.rules import has_ud_relations
 from arcvae.runtime.errors import ArcvaeError
 from arcvae.runtime.progress import with_progress
 from arcvae.training.progress import Progress

@@ -8,14 +8,13 @@ from typing import Any
 from arcvae.data.overlap import MIN_TELLING_WORDS
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import evenly_spaced
-from arcvae.data.tags import UNIVERSAL, tag_counts
+from arcvae.data.tags import UNIVERSAL, has_ud_relations, tag_counts
 from arcvae.methods import Method
 from arcvae.methods.settings import Settings
 from arcvae.parsing.parser import Parser, load
 from arcvae.parsing.storage import BUNDLED
 from arcvae.parts.rules import LEAST_UNIVERSAL
 from arcvae.pipeline.prepare import MANY_WORDS, Data
-from arcvae.pipeline.validity.rules import has_ud_relations
 from arcvae.runtime.errors import ArcvaeWarning
 
 # A network can take the base's weights only if it agrees with the base in these settings.

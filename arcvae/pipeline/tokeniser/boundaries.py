@@ -9,7 +9,7 @@ import regex
 
 from arcvae.data.spelling import plain
 from arcvae.data.splitter import split_chunk
-from arcvae.data.tokens import Token, plain_forms
+from arcvae.data.tokens import ADDRESS, Token, plain_forms
 from arcvae.pipeline.tokeniser.choice import Choice, Example
 from arcvae.pipeline.tokeniser.unspaced import Lexicon
 
@@ -17,15 +17,9 @@ from arcvae.pipeline.tokeniser.unspaced import Lexicon
 _CHARACTER = regex.compile(r"\p{DI}*\X(?:\p{DI}\p{M}*)*")
 _LETTERS = regex.compile(r"[\p{L}\p{M}]+")
 _EMOJI = regex.compile(r"\p{Emoji_Presentation}|\p{Extended_Pictographic}[\ufe0f\p{Emoji_Modifier}]|\u20e3")
-_ADDRESS = regex.compile(
-    r"""(?:(?<![a-z])(?:[a-z]{3,8}://|www\.|mailto:)|(?<![\w.+%-])[a-z0-9][\w.+%-]{0,63}@(?=[\w-]+\.\w))
-    (?:[^\p{Han}\p{Thai}\p{Hiragana}\p{Katakana}\p{P}\p{S}]|[-.,;:!?'_~/\#@$&*+=%]|\([\w-]*\))*
-    (?:[^\p{Han}\p{Thai}\p{Hiragana}\p{Katakana}\p{P}\p{S}]|[/=]|\([\w-]*\))""",
-    regex.VERBOSE | regex.IGNORECASE,
-)
 # A hashtag or a user's name. It may follow another one directly, but not a word, as in "C#".
 _HASHTAG = regex.compile(r"(?:\G|(?<![\p{LC}\d&#@]))(?=.\w*\p{L})(?:#\w+|@\w+(?:\.[a-z]\w*)*)")
-_WHOLE = regex.compile(rf"(?xi:{_ADDRESS.pattern})|{_HASHTAG.pattern}")
+_WHOLE = regex.compile(rf"(?xi:{ADDRESS.pattern})|{_HASHTAG.pattern}")
 # These stand alone even between letters.
 _APART = regex.compile(r"""([—–―«»、()\[\]{}]|\.{2,}|-{2,}|[\p{Sentence_Terminal}--\.]+|(?<=\p{Lo})[,;:"])""", regex.V1)
 _EMOTICON = regex.compile(r"[:;]-?[()DP]")
@@ -55,10 +49,6 @@ def _whole_spans(text: str) -> list[tuple[int, int]]:
     if "@" in text or "#" in text or "/" in text or "www." in text.lower():
         return [found.span() for found in _WHOLE.finditer(text)]
     return []
-
-
-def is_address(form: str) -> bool:
-    return bool(_ADDRESS.fullmatch(form))
 
 
 def stays_whole(form: str) -> bool:

@@ -16,18 +16,6 @@ _STOP = regex.compile(r"\p{Sentence_Terminal}+")
 _CLOSING, _OPENING = regex.compile(r"[\p{Pe}\p{Pf}]"), regex.compile(r"[\p{Ps}\p{Pi}¿¡]")
 _LETTER = regex.compile(r"\p{L}")
 _ITEM_NUMBER = regex.compile(r"\(?(?:[\d.]{1,8}|[a-z]|[ivx]{1,4}|[IVX]{2,4})[.)]")
-_CLEAR_END = regex.compile(
-    r"""(?<=(?<![\p{L}\p{M}.])(?:[\p{Ll}\p{Lo}\p{M}]{4,}|[\p{L}\p{M}]{5,}))[.!?]["'\p{Pf}]?\s+[\p{Lu}\p{Lo}]"""
-    r"|[\p{Sentence_Terminal}--[.!?]]\s*\p{L}",
-    regex.V1,
-)
-
-
-def count_clear_ends(text: str) -> int:
-    """Those inside a text that need no tokeniser: a stop after a word too long to be an abbreviation."""
-    if not _STOP.search(text, endpos=len(text) - 1):  # most lines have none, and this search is far quicker
-        return 0
-    return len(_CLEAR_END.findall(text))
 
 
 @lru_cache(maxsize=2**15)

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from arcvae.data.sentence import Sentence, universal
-from arcvae.data.tags import RELATION_SCHEMES, UNIVERSAL, name_set
+from arcvae.data.tags import RELATION_SCHEMES, UNIVERSAL, has_ud_relations, is_habit, name_set, relation_counts
 
 RELATIONS = RELATION_SCHEMES["UD"]
 # The tags that a word with each relation may have. Other relations take any tag but PUNCT.
@@ -64,8 +64,6 @@ RULES = sorted(
     + ["nsubj once", "obj once", "obl head", "punct crossing", "root head", "dep name"]
     + ["fixed head", "fixed ExtPos", "goeswith parts"]
 )
-SLIPS = 3  # so many faults of a kind, and SLIP_SHARE of the chances for one, are taken for mistakes
-SLIP_SHARE = 0.05
 _EXTERNAL_TAG = re.compile(r"\bExtPos=(\w+)")
 
 
@@ -250,22 +248,11 @@ _OWN_CHECKS = dict.fromkeys(HEAD_FIRST, Tree._direction_faults) | {
 }
 
 
-def has_ud_relations(trees: Sequence[Sentence]) -> bool:
-    """Whether their relations are those of version 2 of Universal Dependencies, but for a few slips."""
-    uses = _uses(trees)
-    foreign = sum(count for relation, count in uses.items() if relation not in RELATIONS)
-    return bool(uses) and not _is_habit(foreign, uses.total())
-
-
-def _uses(trees: Sequence[Sentence]) -> Counter[str]:
-    return Counter(universal(label) for tree in trees for label in tree.labels if label)
-
-
 def rules_followed(trees: Sequence[Sentence]) -> list[str]:
     """The rules that these trees keep, but for a few slips. Trees whose relations are not UD's follow none."""
     if not has_ud_relations(trees):
         return []
-    uses = _uses(trees)
+    uses = relation_counts(trees)
     broken: Counter[str] = Counter()
     for sentence in trees:
         tree = Tree(sentence, RULES)
@@ -276,12 +263,7 @@ def rules_followed(trees: Sequence[Sentence]) -> list[str]:
                     tree.relations[word] = None
         broken.update(fault.rule for fault in tree.faults())
     del broken["dep name"]  # these were found to be slips above
-    return [rule for rule in RULES if not _is_habit(broken[rule], uses[rule.split()[0]])]
-
-
-def _is_habit(faults: int, chances: int) -> bool:
-    is_the_usual_way = faults > 1 and faults > chances / 2
-    return is_the_usual_way or faults > SLIPS + SLIP_SHARE * chances
+    return [rule for rule in RULES if not is_habit(broken[rule], uses[rule.split()[0]])]
 
 
 def fitting_features(sentence: Sentence, features: Sequence[str]) -> list[str]:
