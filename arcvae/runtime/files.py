@@ -17,7 +17,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from arcvae.runtime.errors import error_at
+from arcvae.runtime.errors import ArcvaeError, error_at
 
 PathLike = str | os.PathLike[str]
 
@@ -39,6 +39,13 @@ def shipped(name: str) -> Path:
     """A folder that is inside the package when it is installed from a wheel, and beside it in a checkout."""
     package = Path(__file__).parents[1]
     return package / name if (package / name).is_dir() else package.parent / name
+
+
+def as_path(value: Any, name: str = "a path") -> Path:
+    """A path as a user gives it: "~" is their home, and papermill passes a folder called 2024 as a number."""
+    if isinstance(value, bool) or not isinstance(value, str | os.PathLike | int | float):
+        raise ArcvaeError(f"{name} must name a file or folder, not {value!r}")
+    return Path(os.path.expanduser(str(value)))  # noqa: PTH111 Path's own method raises for an unknown ~name
 
 
 def display_name(path: PathLike) -> str:
@@ -90,7 +97,7 @@ def numbered_lines(path: PathLike, tolerant: bool = False) -> Iterator[tuple[int
 @contextmanager
 def _open_text(path: PathLike) -> Iterator[io.TextIOWrapper]:
     with ExitStack() as stack:
-        raw: Any = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
+        raw: Any = sys.stdin.buffer if path == "-" else stack.enter_context(as_path(path).open("rb"))
         if raw.peek(2)[:2] == b"\x1f\x8b":
             raw = stack.enter_context(gzip.open(raw))
         for signature, kind in _SIGNATURES.items():
@@ -106,7 +113,7 @@ def file_hash(path: PathLike | None) -> str | None:
     if not path:
         return None
     try:
-        with Path(path).open("rb") as file:
+        with as_path(path).open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:16]
     except OSError as error:
         raise error_at(path, None, f"cannot be read: {error.strerror}") from None
@@ -115,10 +122,10 @@ def file_hash(path: PathLike | None) -> str | None:
 def require_writable(path: PathLike) -> None:
     """Find out before the work is done that `atomically` could not put a file there."""
     try:
-        target = Path(path).resolve()
+        target = as_path(path).resolve()
         if target.is_dir() or str(path).endswith(("/", os.sep)):
             raise error_at(path, None, "cannot be written: this is a folder; name a file")
-        if target.is_file() or not Path(path).exists():
+        if target.is_file() or not as_path(path).exists():
             folder = next(parent for parent in target.parents if parent.exists())
             tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
@@ -128,7 +135,7 @@ def require_writable(path: PathLike) -> None:
 @contextmanager
 def atomically(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path to write a file or folder at. It becomes `path` only if all goes well."""
-    target = Path(path)
+    target = as_path(path)
     if target.exists() and not (target.is_file() or target.is_dir()):
         yield target  # a device or pipe must not be replaced
         return
@@ -166,7 +173,7 @@ def write_json(path: PathLike, content: dict[str, Any]) -> None:
 
 def read_json(path: PathLike, newest_format: int) -> dict[str, Any]:
     try:
-        return parse_json(Path(path).read_bytes(), path, newest_format)
+        return parse_json(as_path(path).read_bytes(), path, newest_format)
     except OSError as error:
         raise error_at(path, None, f"cannot be read: {error.strerror}") from None
 
