@@ -11,7 +11,8 @@ from sklearn.preprocessing import StandardScaler
 
 from arcvae.data.checks import require_trees
 from arcvae.data.coercion import as_sentences
-from arcvae.data.sentence import Sentence, universal
+from arcvae.data.sentence import Sentence
+from arcvae.data.tags import scored_part
 from arcvae.parsing.generative import word_latents
 from arcvae.parsing.parser import Parser
 from arcvae.runtime.errors import ArcvaeError
@@ -57,13 +58,14 @@ def probe_vectors(vectors: np.ndarray, trees: Sequence[Sentence], seed: int = 1)
 
 def _tasks(trees: Sequence[Sentence]) -> dict[str, np.ndarray]:
     """Each word's answer. For its dependents, that is the whole set of their tags, such as "ADP DET"."""
+    scored = scored_part(trees)
     tags = []
     relations = []
     dependents = []
     for tree in trees:
         own_tags = [tag or "_" for tag in tree.tags]
         tags += own_tags
-        relations += [universal(label) for label in tree.labels]
+        relations += [scored(label) for label in tree.labels]
         for word in range(1, len(tree) + 1):
             found = {tag for tag, head in zip(own_tags, tree.heads, strict=True) if head == word}
             dependents.append(" ".join(sorted(found)))

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from arcvae.data.sentence import Sentence
+from arcvae.data.tags import scored_part
 from arcvae.parsing.parse import Parse
 from arcvae.runtime.errors import ArcvaeError
 from arcvae.runtime.files import PathLike, atomically
@@ -65,7 +66,7 @@ def tree(sentence: Sentence, gold: Sentence | None = None, title: str = "") -> P
     if gold:
         if gold.words != sentence.words:
             raise ArcvaeError("the gold sentence has other words")
-        arcs = against_gold(arcs, sentence, gold)
+        arcs = against_gold(arcs, sentence, gold, scored_part([gold]))
     figure = TreeFigure(sentence.words, arcs, sentence.tags, title)
     return Picture(figure.for_page(), figure)
 

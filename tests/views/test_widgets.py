@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -254,6 +255,33 @@ def test_the_posterior_draws_the_relations_that_the_parser_gave(parser, monkeypa
     gold = Sentence(parse.words, heads=parse.heads, labels=["aa", "bb", "cc"])
     widget = views.arc_posterior(parser, [gold])
     assert widget.shown.labels == gold.labels and "Wrong relations: 0" in widget.html
+
+
+@pytest.mark.parametrize(
+    ("gold_labels", "labels", "wrong"),
+    [
+        (["subj", "root", "comp:obj"], ["subj", "root", "comp:obl"], 1),  # SUD
+        (["nsubj", "root", "obl:tmod"], ["nsubj", "root", "obl:npmod"], 0),  # UD
+    ],
+)
+def test_the_views_judge_relations_as_the_scorer_does(parser, monkeypatch, gold_labels, labels, wrong):
+    [parse] = parser.parse([["Cooks", "see", "boxes"]])
+    parse = replace(parse, heads=[2, 0, 2], labels=labels)
+    gold = Sentence(parse.words, heads=parse.heads, labels=gold_labels)
+    assert arcvae.evaluate([gold], [parse]).counts == [(3, 3, 3 - wrong)]
+    assert views.tree(parse, gold).to_svg().count("comp:obl ≠ comp:obj") == wrong
+
+    monkeypatch.setattr(type(parser), "parse", lambda _, sentences: [parse] * len(sentences))
+    arcs = views.arc_posterior(parser, [gold, gold])
+    assert f"Wrong relations: {wrong}" in arcs.html
+    with nullcontext() if wrong else pytest.raises(ArcvaeError, match="no later"):
+        arcs.set(next_error=None)
+
+    name = "comp:obj" if wrong else "obl"
+    views.comparison(parser, parser, [gold]).set(relation=name)
+    space = views.latent_space(parser, [gold])
+    space.set(colour="relation")
+    assert ("comp:obl" if wrong else "obl") in texts(space.to_svg())
 
 
 def test_each_saved_posterior_says_which_it_is(parser, tmp_path):

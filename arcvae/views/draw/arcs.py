@@ -1,7 +1,7 @@
 """A sentence with its tree above the words, and the arcs that the tree did not take below them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import inf
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from arcvae.data.sentence import Sentence, universal
+from arcvae.data.sentence import Sentence
 from arcvae.views.draw.markup import PAGE, SMALL, Drawing, haloed, isolated, line, percent, shape, tag
 from arcvae.views.draw.strip import LONGEST, ROOT, Strip, leaning, upright
 
@@ -116,8 +116,11 @@ def tree_arcs(sentence: Sentence) -> list[Arc]:
     ]
 
 
-def against_gold(arcs: Sequence[Arc], tree: Sentence, gold: Sentence) -> list[Arc]:
-    """Wrong heads and wrong relations are marked, and the gold arcs that were missed take the rivals' place."""
+def against_gold(arcs: Sequence[Arc], tree: Sentence, gold: Sentence, scored: Callable[[str], str]) -> list[Arc]:
+    """Wrong heads and wrong relations are marked, and the gold arcs that were missed take the rivals' place.
+
+    `scored` gives the part of a relation that LAS compares.
+    """
     gold_arcs = {arc.word: arc for arc in tree_arcs(gold)}
     marked = []
     for arc in arcs:
@@ -128,8 +131,8 @@ def against_gold(arcs: Sequence[Arc], tree: Sentence, gold: Sentence) -> list[Ar
         if right.head != arc.head:
             tip = f"{arc_name(gold.words, right.word, right.head)}\ngold\t{right.text}"
             marked += [as_wrong(arc), replace(right, tone="green", below=True, tip=tip)]
-        elif ours and right.text and universal(ours) != universal(right.text):
-            marked.append(replace(arc, tone="purple", text=f"{universal(ours)} ≠ {universal(right.text)}"))
+        elif ours and right.text and scored(ours) != scored(right.text):
+            marked.append(replace(arc, tone="purple", text=f"{scored(ours)} ≠ {scored(right.text)}"))
         else:
             marked.append(arc)
     return marked

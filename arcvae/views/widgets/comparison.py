@@ -1,13 +1,14 @@
 """Two models on the same gold trees."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from math import ceil, inf
 from typing import Any
 
 from arcvae.data.coercion import as_sentences
-from arcvae.data.sentence import universal
+from arcvae.data.tags import scored_part
 from arcvae.evaluation.attachment import evaluate
 from arcvae.evaluation.changes import BREAKDOWNS, Change, changes
 from arcvae.parsing.confidence import reliability
@@ -21,7 +22,7 @@ from arcvae.views.widgets.view import Model, View, as_parser, one_of, within
 
 RELATIONS = 6  # that have a bar of their own
 OTHERS = "all others"
-LISTED = 3  # on a page, of the sentences that gained and of those that lost
+LISTED = 6  # sentences on a page
 CONTROLS = {"relation": "relation", "arc length": "length", "word frequency": "frequency"}
 BY = {
     "relation": ("Relation", "By the word’s gold relation."),
@@ -67,7 +68,8 @@ class Comparison(View):
         self._choose(self._by, None)
 
     def _set_relation(self, name: str) -> None:
-        known = {universal(label) for sentence in self._gold for label in sentence.labels}
+        scored = scored_part(self._gold)
+        known = {scored(label) for sentence in self._gold for label in sentence.labels}
         self._choose("relation", one_of("relation", name, [*sorted(known), OTHERS]))
 
     def _set_length(self, name: str) -> None:
@@ -83,19 +85,28 @@ class Comparison(View):
         self._listed_page = int(within("page", number, 0, len(self._gold)))
 
     def _choose(self, by: str, group: str | None) -> None:
-        """Rank the sentences by the net change in that group's heads, the short ones first among equals."""
-        net: Counter[int] = Counter()
+        """List every sentence with a change in that group: one that got better, one worse, one even, and so on."""
+        counted = defaultdict(list)
         for change in self._changes:
             if group in (None, change.groups[by], self._bar_of(change, by)):
-                net[change.sentence] += 1 if change.fixed else -1
-        order = sorted(net, key=lambda index: -abs(net[index]) / len(self._gold[index]) ** 0.5)
-        self._net = net
-        self._better = [index for index in order if net[index] > 0]
-        self._worse = [index for index in order if net[index] < 0]
+                counted[change.sentence].append(change)
+
+        def clearness(index: int) -> tuple[float, int]:
+            """A large net change in a short sentence is the easiest to see."""
+            length = len(self._gold[index])
+            return abs(_net(counted[index])) / length**0.5, -length
+
+        order = sorted(counted, key=clearness, reverse=True)
+        self._better = [index for index in order if _net(counted[index]) > 0]
+        self._worse = [index for index in order if _net(counted[index]) < 0]
+        self._even = [index for index in order if _net(counted[index]) == 0]
+        turns = zip_longest(self._better, self._worse, self._even)
+        self._listed = [index for turn in turns for index in turn if index is not None]
+        self._counted = dict(counted)
         self._by = by
         self._group = {by: group} if group else {}
         self._listed_page = 0
-        self._sentence = [*self._better, *self._worse, 0][0]
+        self._sentence = self._listed[0] if self._listed else 0
 
     def _bar_of(self, change: Change, by: str) -> str:
         is_rare = by == "relation" and change.groups[by] not in self._commonest
@@ -158,10 +169,12 @@ class Comparison(View):
             Arc(0, 0, f"only {after}", tone="ink"),
             Arc(0, 0, "right"),
             Arc(0, 0, "wrong", tone="red"),
-            Arc(0, 0, "gold, where both are wrong", tone="green", below=True),
+            Arc(0, 0, "gold, if both miss it", tone="green", below=True),
         ]
-        key = legend([(arc.text, arc.stroke(SAMPLE)) for arc in samples], width)
-        return above(draw_arcs(strip_for(gold.words, arcs, (), width), arcs, height=height), key)
+        entries = [(arc.text, arc.stroke(SAMPLE)) for arc in samples]
+        key = legend([*entries, ("counted word", swatch("sky", 0.3))], width)
+        counted = [change.word for change in self._counted.get(self._sentence, [])]
+        return above(draw_arcs(strip_for(gold.words, arcs, (), width), arcs, marked=counted, height=height), key)
 
     def _picture(self) -> Picture:
         other = "arc length" if self._by == "relation" else "relation"
@@ -170,15 +183,16 @@ class Comparison(View):
 
     def _list(self) -> Any:
         page = slice(LISTED * self._listed_page, LISTED * (self._listed_page + 1))
-        rows = {
-            index: [" ".join(self._gold[index].words), f"{self._net[index]:+}".replace("-", "−")]
-            for index in self._better[page] + self._worse[page]
-        }
-        title = f"{len(self._better):,} sentences better, {len(self._worse):,} worse"
+        rows = {}
+        for index in self._listed[page]:
+            counts = Counter(change.fixed for change in self._counted[index])
+            rows[index] = [" ".join(self._gold[index].words), str(counts[True]), str(counts[False])]
+        title = f"{len(self._better):,} better, {len(self._worse):,} worse, {len(self._even):,} even"
         for group in self._group.values():
             title += f" ({group})"
-        pages = ceil(max(len(self._better), len(self._worse)) / LISTED)
-        table = controls.table([title, "Heads"], "sentence", rows, self._sentence, "Show this sentence’s two trees.")
+        pages = ceil(len(self._listed) / LISTED)
+        titles = [title, "Fixed", "Broken"]
+        table = controls.table(titles, "sentence", rows, self._sentence, "Show this sentence’s two trees.")
         return controls.group(
             "aside", table, controls.row(controls.stepper("page", range(pages), self._listed_page, "sentences"))
         )
@@ -196,6 +210,11 @@ class Comparison(View):
             controls.panel(self._calibration, meaning),
         )
         yield controls.panel(self._trees(self._width, 280))
+
+
+def _net(counted: Sequence[Change]) -> int:
+    """Heads fixed, less heads broken."""
+    return sum(1 if change.fixed else -1 for change in counted)
 
 
 comparison = Comparison

@@ -1,12 +1,14 @@
 """The arc posterior of one sentence."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from arcvae.data.checks import tree_fault
+from arcvae.data.tags import scored_part
 from arcvae.parsing.parse import Parse, require_arc, trees_of
 from arcvae.runtime.errors import ArcvaeError
 from arcvae.views.draw.arcs import Arc, Posterior, against_gold, draw_arcs, level_counts, strip_for, tree_arcs
@@ -52,6 +54,11 @@ class ArcPosterior(SentenceView):
     def shown(self) -> Parse:
         return self._distribution()[1]
 
+    @cached_property
+    def _scored(self) -> Callable[[str], str]:
+        """As for the scorer, all the gold trees together decide what counts of a relation."""
+        return scored_part(self._sentences)
+
     def _sentence_changed(self) -> None:
         self._free = self.parse
         self._constrain({}, frozenset())
@@ -59,7 +66,7 @@ class ArcPosterior(SentenceView):
         # The words are placed once, for these arcs, and then stand still.
         self._first_arcs = Posterior(self.parse.words, self.parse.marginals, self.parse).arcs()
         if self._has_gold:
-            self._first_arcs = against_gold(self._first_arcs, self.parse, self._given)
+            self._first_arcs = against_gold(self._first_arcs, self.parse, self._given, self._scored)
 
     def _constrain(self, pinned: Mapping[int, int], forbidden: frozenset[tuple[int, int]]) -> None:
         self.parse = self._free.pin(pinned, forbid=forbidden) if pinned or forbidden else self._free
@@ -108,7 +115,7 @@ class ArcPosterior(SentenceView):
             numbers = later[start : start + SEARCHED_AT_ONCE]
             trees = [self._sentences[number] for number in numbers]
             for number, gold, parse in zip(numbers, trees, self._parser.parse(trees), strict=True):
-                if any(arc.tone != "blue" for arc in against_gold(tree_arcs(parse), parse, gold)):
+                if any(arc.tone != "blue" for arc in against_gold(tree_arcs(parse), parse, gold, self._scored)):
                     self._set_sentence(number)
                     self._wants_gold = True
                     return
@@ -175,7 +182,7 @@ class ArcPosterior(SentenceView):
             name = "Sample" if self._kind == "samples" else "Tree"
             status = f"{name} {self._rank + 1} has probability {precise_percent(tree.probability)} among whole trees."
         if self._shows_gold:
-            arcs = against_gold(arcs, tree, self._given)
+            arcs = against_gold(arcs, tree, self._given, self._scored)
             tones = [arc.tone for arc in arcs]
             status += f" Wrong heads: {tones.count('red')}. Wrong relations: {tones.count('purple')}."
         if tree.forbidden:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from arcvae.core.vae import ACTIVE_VARIANCE
-from arcvae.data.sentence import Sentence, universal
+from arcvae.data.sentence import Sentence
+from arcvae.data.tags import scored_part
 from arcvae.parsing.generative import word_latents
 from arcvae.parsing.parser import Parser
 from arcvae.views.draw.charts import Series, line_chart
@@ -24,9 +25,10 @@ class WordSpace:
         self.parses = parser.parse(sentences)
         self.vectors, self.kl = word_latents(self.method, self.parses)
         self.places = [(index, word) for index, parse in enumerate(self.parses) for word in range(len(parse))]
+        scored = scored_part(self.parses)
         self.categories = {
             "tag": [tag or "untagged" for parse in self.parses for tag in parse.tags],
-            "relation": [universal(label) for parse in self.parses for label in parse.labels],
+            "relation": [scored(label) for parse in self.parses for label in parse.labels],
             "word": [word.lower() for parse in self.parses for word in parse.words],
         }
         self._maps: dict[str, np.ndarray] = {}
