@@ -17,30 +17,51 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from arcvae.core.device import THREAD
-from arcvae.runtime.errors import ArcvaeError
+from arcvae.runtime.errors import UNUSABLE_DEVICE, ArcvaeError, warn
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 CPU = torch.device("cpu")
 MAX_WORKERS = 4  # they all share Python's interpreter lock
+INSTALL_A_BUILD = "docs/reference/installing.md says how to install a build for your GPU"
 _DRAWS = re.compile("rand|dropout|normal_?$|uniform|bernoulli|multinomial|exponential|poisson|gumbel|gamma|attention")
 _GLOBAL_GENERATOR = threading.Lock()
 
 
 def choose_device(name: str | torch.device = "auto") -> torch.device:
-    """Apple's MPS is untried, so it is taken only by name."""
-    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    """A device that works. Apple's MPS is untried, so it is taken only by name."""
     if name == "auto":
-        name = "cuda" if available["cuda"] else "cpu"
-    try:
-        device = torch.device(name)
-    except RuntimeError:
-        raise ArcvaeError(f"unknown device {name!r}; choose from auto, cpu, cuda, cuda:N, mps") from None
-    too_high = device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count()
-    if too_high or not available.get(device.type):
-        raise ArcvaeError(f"this machine has no device {str(name)!r}; use auto or cpu")
+        if not torch.cuda.is_available():
+            return CPU
+        try:
+            return choose_device("cuda")
+        except ArcvaeError as error:
+            warn(f"{error}. Using the CPU instead")
+            return CPU
+    if not re.fullmatch(r"(cpu|mps|cuda)(:(0|[1-9][0-9]?))?", str(name)):
+        raise ArcvaeError(f"unknown device {name!r}; choose from auto, cpu, cuda, cuda:N, mps")
+    device = torch.device(name)
+    if cause := _why_unusable(device):
+        raise ArcvaeError(f"{UNUSABLE_DEVICE} {device}: {cause}")
     return device
+
+
+def _why_unusable(device: torch.device) -> str | None:
+    """Torch calls a card available even if it has no kernels for it, so the only sure test is to run one."""
+    if device.type == "cuda" and not torch.backends.cuda.is_built():
+        return f"torch {torch.__version__} was built without CUDA; {INSTALL_A_BUILD}"
+    try:
+        torch.ones(1, device=device).item()
+    except RuntimeError as error:
+        cause = str(error).partition("\n")[0].rstrip(".")  # the other lines are advice on debugging torch
+        if "no kernel image" in cause:
+            card = torch.cuda.get_device_name(device)
+            return f"torch {torch.__version__} has no kernels for the {card}; {INSTALL_A_BUILD}"
+        if "invalid device ordinal" in cause:
+            return f"the last GPU that torch sees is cuda:{torch.cuda.device_count() - 1}"
+        return cause  # such as that the driver is missing, or too old
+    return None
 
 
 def worker_count(device: torch.device) -> int:

@@ -1,5 +1,6 @@
 """What arcvae raises, or warns with, when the fault is in its input."""
 
+import re
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -7,6 +8,15 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from difflib import get_close_matches
 from typing import Any
 
+UNUSABLE_DEVICE = "cannot use the device"
+# Torch raises a plain RuntimeError for most faults of a device, so only the wording tells them apart.
+_FULL_MEMORY = re.compile(
+    "MemoryError"  # Python's, numpy's and CUDA's own classes
+    "|DefaultCPUAllocator|bad_alloc"  # a CPU
+    "|out of memory|ALLOC_FAILED"  # any GPU, and CUDA's libraries
+    "|Invalid buffer size"  # an Apple GPU, for one tensor that is too large
+)
+_GPU_FAILURE = re.compile(f"(CUDA|CUDA driver|cuDNN|cusolver|HIP) error|{UNUSABLE_DEVICE}")
 _shown_warnings: dict[Any, Any] = {}
 
 
@@ -46,6 +56,22 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> ArcvaeError:
     nearest = get_close_matches(str(name), known, n=1)
     hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
     return ArcvaeError(f"unknown {kind} {name!r}; {hint}")
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    """On any device."""
+    described = f"{type(error).__name__}: {error}"
+    return isinstance(error, MemoryError | RuntimeError) and bool(_FULL_MEMORY.search(described))
+
+
+def is_gpu_failure(message: str) -> bool:
+    """After such an error, all of a process's later work on the GPU may fail too."""
+    return bool(_GPU_FAILURE.search(message))
+
+
+def is_gpu_assertion(message: str) -> bool:
+    """A GPU failure that is the program's mistake, such as an index out of range, and not the card's."""
+    return "device-side assert" in message
 
 
 def warn(message: str) -> None:
