@@ -148,6 +148,7 @@ def test_an_absent_scheduler_is_named(tmp_path, monkeypatch):
 def test_a_gpu_takes_two_runs_and_under_nvidia_mps_as_many_as_cores_and_memory_allow(monkeypatch, tmp_path):
     monkeypatch.setenv("CUDA_MPS_PIPE_DIRECTORY", str(tmp_path))
     monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr("arcvae.runtime.devices._why_unusable", lambda device: None)
     monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
     monkeypatch.setattr(
         "torch.cuda.get_device_properties", lambda gpu: SimpleNamespace(total_memory=[80, 12][gpu] << 30)

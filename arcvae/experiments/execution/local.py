@@ -15,6 +15,7 @@ from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from arcvae.experiments.execution.jobs import KILLED, Outcome, Packed, execute_packed
 from arcvae.runtime.devices import choose_device
+from arcvae.runtime.errors import is_gpu_assertion, is_gpu_failure, say
 
 MEMORY_PER_RUN = 1.5 * 2**30
 GPU_MEMORY_PER_RUN = 3 * 2**30
@@ -59,41 +60,74 @@ def _nvidia_mps_is_running() -> bool:
     return Path(os.environ.get("CUDA_MPS_PIPE_DIRECTORY", "/tmp/nvidia-mps"), "control").exists()
 
 
-def outcomes(places: Sequence[dict[str, str]], packed: Sequence[Packed]) -> Iterator[tuple[int, Outcome]]:
-    """Each job's number and outcome, as it ends. Each place has its own pool, since a death breaks a whole pool."""
+class Place:
+    """Room for one run. It has a pool of its own, since one worker's death breaks a whole pool."""
 
-    def start(place: int) -> ProcessPoolExecutor:
-        environment = WORKER_ENVIRONMENT | places[place]
-        return ProcessPoolExecutor(1, initializer=_end_with, initargs=(os.getpid(),), env=environment)
+    def __init__(self, environment: dict[str, str]) -> None:
+        self.environment = WORKER_ENVIRONMENT | environment
+        self.failures_in_a_row = 0
+        self.start()
 
+    def start(self) -> None:
+        self.pool = ProcessPoolExecutor(1, initializer=_end_with, initargs=(os.getpid(),), env=self.environment)
+
+    def stop(self) -> None:
+        self.pool.shutdown(kill_workers=True)
+
+
+def outcomes(environments: Sequence[dict[str, str]], packed: Sequence[Packed]) -> Iterator[tuple[int, Outcome]]:
+    """Each job's number and outcome, as it ends.
+
+    When a worker dies or its GPU fails, either the job or the place may be at fault. So the worker is restarted, and
+    the job is tried at another place. Whichever of the two fails twice is given up.
+    """
     # loky replaces a worker that has grown, and suspects a leak. Ours keep freed memory on purpose.
     warnings.filterwarnings("ignore", "A worker (was restarted|stopped) while some jobs", module="loky")
-    idle = list(range(len(places)))
-    pools = list(map(start, idle))
+    places = list(map(Place, environments))
     waiting = list(range(len(packed)))
-    tried = set()
-    running: dict[Future, tuple[int, int]] = {}
+    failed_at: list[list[Place]] = [[] for _ in packed]
+    running: dict[Future, tuple[int, Place]] = {}
     try:
         while waiting or running:
-            while waiting and idle:
-                number = waiting.pop(0)
-                place = idle.pop(0)
-                running[pools[place].submit(execute_packed, *packed[number], {})] = number, place
+            busy = [place for _, place in running.values()]
+            for place in places:
+                suitable = [number for number in waiting if place not in failed_at[number] or len(places) == 1]
+                if suitable and place not in busy:
+                    number = suitable[0]
+                    waiting.remove(number)
+                    running[place.pool.submit(execute_packed, *packed[number], {})] = number, place
+
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 number, place = running.pop(future)
-                idle.append(place)
-                if not isinstance(future.exception(), BrokenProcessPool):
-                    yield number, future.result()
+                outcome = KILLED if isinstance(future.exception(), BrokenProcessPool) else future.result()
+                if outcome is not KILLED and not is_gpu_failure(outcome.failure):
+                    place.failures_in_a_row = 0
+                    yield number, outcome
                     continue
-                pools[place] = start(place)
-                if number in tried:
-                    yield number, KILLED
-                else:  # its neighbours may have taken the memory
-                    tried.add(number)
+                _restart_or_retire(place, places, outcome)
+                failed_at[number].append(place)
+                # A failure at a place that has been retired says nothing against the job.
+                if sum(other in places for other in failed_at[number]) >= 2:
+                    yield number, outcome
+                else:
                     waiting.append(number)
     finally:
-        for pool in pools:
-            pool.shutdown(kill_workers=True)
+        for place in places:
+            place.stop()
+
+
+def _restart_or_retire(place: Place, places: list[Place], outcome: Outcome) -> None:
+    """The last place is never retired, so that each job ends with a record or with an error of its own."""
+    place.stop()
+    if not is_gpu_assertion(outcome.failure):
+        place.failures_in_a_row += 1
+    if place.failures_in_a_row < 2 or len(places) == 1:
+        place.start()
+        return
+    places.remove(place)
+    gpu = place.environment.get("CUDA_VISIBLE_DEVICES")
+    worker = f"a worker on GPU {gpu}" if gpu else "a worker"
+    say(f"{worker} failed twice in a row, so the grid goes on without it; its last run: {outcome.failure}")
 
 
 def _end_with(parent: int) -> None:
