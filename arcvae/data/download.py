@@ -4,12 +4,15 @@ import hashlib
 import zipfile
 from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import Any
 
-import pooch
+import lazy_loader
 
 from arcvae.data.registry import Release, Repository
 from arcvae.runtime.errors import ArcvaeError, say
 from arcvae.runtime.files import atomically
+
+pooch = lazy_loader.load("pooch")  # a machine that only trains on generated data need not have it
 
 BASE_URL = "https://raw.githubusercontent.com/UniversalDependencies"
 ARCHIVE_URL = "https://github.com/UniversalDependencies"
@@ -78,7 +81,7 @@ def _failure(address: str, error: Exception, folder: Path) -> ArcvaeError:
     )
 
 
-def _fetch_checked(expected: str, url: str, file: str, source: pooch.Pooch) -> None:
+def _fetch_checked(expected: str, url: str, file: str, source: Any) -> None:
     """Pooch does not know Git's kind of hash. It tries again after a ValueError, as after a failed request."""
     pooch.HTTPDownloader(timeout=TIMEOUT)(url, file, source)
     if blob_hash(Path(file).read_bytes()) != expected:
