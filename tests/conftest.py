@@ -18,6 +18,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"train", "parser", "cli", "grid", "shared"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+        if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+            item.add_marker(pytest.mark.skip(reason="no CUDA GPU"))
 
 
 @pytest.fixture(scope="session")

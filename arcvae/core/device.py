@@ -30,13 +30,18 @@ def upload(tensor: Tensor, device: torch.device) -> Tensor:
     return tensor.to(device)
 
 
-def uses_bfloat16(device: torch.device, precision: str) -> bool:
-    """With "auto", only where the hardware multiplies in it. Emulating it is slower than float32."""
-    if precision != "auto":
-        return precision == "bfloat16"
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware multiplies in it. Emulating it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
     return device.type == "cpu" and CPU_HAS_BFLOAT16
+
+
+def uses_bfloat16(device: torch.device, precision: str) -> bool:
+    """With "auto", only on a CPU. A GPU's time goes to starting operations, and each cast would be one more."""
+    if precision == "auto":
+        return device.type == "cpu" and has_bfloat16(device)
+    return precision == "bfloat16"
 
 
 def mixed_precision(device: torch.device, precision: str) -> AbstractContextManager:

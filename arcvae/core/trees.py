@@ -69,6 +69,8 @@ def best_tree(scores: Tensor, lengths: Tensor, single_root: bool = True) -> Tens
 
     The best score is the sum of that tree's arcs, so its gradient is 1 at those arcs and 0 elsewhere.
     """
+    if scores.is_mps:  # Apple's GPUs have no float64
+        return best_tree(scores.cpu(), lengths.cpu(), single_root).to(scores.device)
     arcs = forbid_impossible(scores.detach(), lengths).double().requires_grad_()
     best_scores = inside(arcs, lengths, single_root, lambda candidates: candidates.max(-1).values)
     [is_used] = torch.autograd.grad(best_scores.sum(), arcs)

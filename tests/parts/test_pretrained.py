@@ -217,7 +217,7 @@ def test_there_must_be_an_encoder_to_fine_tune(train):
         train(settings={"fine_tune": True})
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")
+@pytest.mark.gpu
 @pytest.mark.parametrize("changes", [{"fine_tune": False}, {"fine_tune": True, "encoder": "attention"}])
 def test_it_trains_on_a_gpu_and_loads_on_the_cpu(bank, train, encoder, tmp_path, changes):
     settings = {"pretrained_encoder": encoder, "epoch_steps": 25} | changes

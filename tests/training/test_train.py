@@ -206,7 +206,7 @@ def test_a_users_method_trains_and_its_parser_loads_without_it(bank, train, tmp_
         ({"settings": dict.fromkeys(["words", "tags", "characters"], False)}, "no input"),
         ({"settings": {"learning_rate": 1e30}}, "diverged"),
         ({"method": "vea"}, "unknown method"),
-        ({"device": "cuda:99"}, "no device"),
+        ({"device": "cuda:99"}, "cannot use the device cuda:99"),
         ({"labelled": [Sentence(["raw"])]}, "needs trees"),
     ],
 )
@@ -219,7 +219,8 @@ def test_bad_requests_are_refused(train, options, message):
     ("device", "precision"),
     [
         ("cpu", "bfloat16"),
-        pytest.param("cuda", "auto", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")),
+        pytest.param("cuda", "auto", marks=pytest.mark.gpu),
+        pytest.param("cuda", "bfloat16", marks=pytest.mark.gpu),
         pytest.param(
             "mps", "auto", marks=pytest.mark.skipif(not torch.backends.mps.is_available(), reason="no Apple GPU")
         ),

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from arcvae.core.device import uses_bfloat16
+from arcvae.core.device import has_bfloat16
 from arcvae.data.reading import read, write
 from arcvae.data.treebanks import Treebank
 from arcvae.evaluation.attachment import evaluate
@@ -78,7 +78,7 @@ def _measure(profile: str, threads: int, device: torch.device, supar_python: str
             write(sentences, job[task])
         systems = {"arcvae, float32": job}
         if not is_brief:
-            if uses_bfloat16(device, "auto"):
+            if has_bfloat16(device):
                 systems["arcvae, bfloat16"] = job | {"settings": settings | {"precision": "bfloat16"}}
             systems["SuPar"] = job | {"python": supar_python or install_supar(), "script": "supar_worker.py"}
         for name, system in systems.items():
