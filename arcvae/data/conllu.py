@@ -14,7 +14,7 @@ from arcvae.runtime.files import LOST_CHARACTER, MAX_LINE_CHARACTERS, BadLine
 
 _COLUMNS_COMMENT = re.compile(r"#\s*global\.columns\s*=(.*)")
 SENTENCE_ID = re.compile(r"^# sent_id = (.*)", re.MULTILINE)
-_OUR_ID = re.compile(r"s[0-9]+-[0-9a-f]{12}")
+OUR_ID = re.compile(r"s[0-9]+-[0-9a-f]{12}")
 _EMPTY_NODE = re.compile(r"\n[0-9]+\.[0-9]+\t")
 _ENDLESS = BadLine(f"over {MAX_LINE_CHARACTERS:,} characters without a blank line; put one after each sentence")
 
@@ -141,7 +141,7 @@ def format_conllu(sentences: Iterable[Sentence]) -> Iterator[str]:
         if len(text) - text.count("\n") >= MAX_LINE_CHARACTERS:
             raise sentence.error(f"as CoNLL-U this sentence is over {MAX_LINE_CHARACTERS:,} characters; split it")
         found = SENTENCE_ID.search(text)
-        if found and _OUR_ID.fullmatch(found[1]):
+        if found and OUR_ID.fullmatch(found[1]):
             text = text.replace(found[0], f"# sent_id = {_unused_id(found[1], number, text, used_ids)}", 1)
         if source.columns != columns and not _declared_columns(enumerate(text.split("\n")), ""):
             text = f"# global.columns = {' '.join(source.columns)}\n{text}"

@@ -4,14 +4,11 @@ import arcvae
 from arcvae import ArcvaeError
 from arcvae.pipeline.annotation import learning_curve
 from arcvae.pipeline.annotation.learning_curve import LearningCurve
-from arcvae.pipeline.annotation.own_data import curve_figure, outlook
 
 
 def test_each_doubling_is_expected_to_remove_the_same_share_of_the_errors():
     curve = LearningCurve([10, 20, 40], [36, 68, 84])
     assert [curve.forecast(trees) for trees in (20, 80, 160)] == pytest.approx([68, 92, 96])
-    assert " 4 " in outlook(curve, 80, 80)
-    assert curve_figure(curve, 80, 80).axes[0].lines[1].get_xydata()[-1] == pytest.approx([160, 96])
 
 
 @pytest.mark.parametrize("las", [[70, 66, 62], [100, 100, 100], [0, 0, 0]])

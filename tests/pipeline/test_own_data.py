@@ -1,21 +1,45 @@
+import re
+from pathlib import Path
+
+import nbformat
 import pytest
 from corpus import FRENCH, trees
 
 import arcvae
 from arcvae import ArcvaeError
 from arcvae.data.conllu import format_conllu
-from arcvae.pipeline.annotation.own_data import (
-    File,
-    calibrate_like,
-    check_files,
-    has_learnt,
-    round_folder,
-    tokenisation,
-    with_corrections,
-    write_beside,
-)
+from arcvae.pipeline.annotation.own_data import File, Project, check_files, write_beside
 
 TREES = "".join(format_conllu(trees(FRENCH * 5)))
+RAW = ["Owls hunt voles at night.", "The baker sold a loaf.", "We sailed home.", "Rain fell on the old roof."]
+NOTEBOOK = Path(arcvae.__file__).parents[1] / "notebooks/explore/your_own_data.ipynb"
+
+
+@pytest.fixture(scope="module")
+def english():
+    return arcvae.load("english")
+
+
+@pytest.fixture
+def project(file, tmp_path):
+    return Project("", file("\n".join(RAW), "raw.txt"), "text", tmp_path / "out")
+
+
+def run_notebook(**parameters):
+    """All its cells, as "Run All Cells" does. Returns its variables."""
+    first, *others = (cell.source for cell in nbformat.read(NOTEBOOK, 4).cells if cell.cell_type == "code")
+    exec(first, names := {})
+    names |= {"profile": "smoke"} | parameters
+    for source in others:
+        exec(source, names)
+    return names
+
+
+def mark_as_checked(path, count):
+    text = re.sub(
+        r"parser_tree = (?!checked)\w+", "parser_tree = checked", path.read_text(encoding="utf-8"), count=count
+    )
+    path.write_text(text, encoding="utf-8")
 
 
 @pytest.mark.parametrize(
@@ -37,11 +61,6 @@ def test_a_missing_file_is_named_before_any_is_read(file):
         check_files({"trees": File(file("broken")), "new text": File("")}, ["nowhere.vec"])
 
 
-def test_the_preview_shows_the_learnt_words_as_text(file):
-    shown = tokenisation(trees(FRENCH), arcvae.read(file("Le <b> du roi.", "raw.txt"))).to_html()
-    assert "du = de + le │ roi │ ." in shown and "<b>" not in shown
-
-
 def test_a_message_names_the_notebooks_own_setting(file):
     with pytest.raises(ArcvaeError, match="new_format = conllu"):
         check_files({"new text": File(file(TREES), "paragraphs", "new_format")})
@@ -56,28 +75,61 @@ def test_writing_again_never_replaces_corrections_and_says_where_it_wrote(tmp_pa
     assert [len(arcvae.read(path)) for path in (second, third)] == [2, 5]
 
 
-def test_a_parser_of_all_the_trees_takes_the_calibration_of_its_trial(bank, train):
-    trial, whole = train(), train(dev=[])
-    assert whole.record["data"]["labelled"]["sentences"] == 60 and not whole.is_calibrated
-    calibrate_like(whole, trial, bank.test)
-    assert whole.is_calibrated and whole.temperatures == trial.temperatures
+@pytest.mark.slow
+def test_what_another_editor_corrects_is_learnt_from_once_and_drafts_never_are(english, project, file):
+    project.pick(english, 3)
+    assert len(project.picks()) == 3 and not project.gold()
+    mark_as_checked(project.corrected, 2)
+    finished = project.gold()
+    assert finished == project.picks()[:2]
+
+    # The user copies all of them to a file of their own, and mends a split there.
+    copy = file(project.corrected.read_text(encoding="utf-8").replace(f"\t{finished[0].words[0]}\t", "\tMended\t", 1))
+    gold = Project(copy, project.raw, "text", project.out).gold()
+    assert [tree.words[0] for tree in gold] == ["Mended", finished[1].words[0]]
 
 
-def test_the_same_files_and_choices_find_their_round_again(file, tmp_path):
-    path = file(TREES)
-    (tmp_path / "out/round-1").mkdir(parents=True)
-    first = round_folder(tmp_path / "out", [path, ""], "fast")
-    other = round_folder(tmp_path / "out", [path, ""], "tiny")
-    assert (first.name, other.name) == ("round-2", "round-3")
-    assert round_folder(tmp_path / "out", [path, ""], "fast") == first
-    path.write_text(TREES + TREES, encoding="utf-8")
-    assert round_folder(tmp_path / "out", [path, ""], "fast").name == "round-4"
+@pytest.mark.slow
+def test_new_picks_replace_only_the_drafts_that_nobody_has_touched(english, project):
+    project.pick(english, 3)
+    mark_as_checked(project.corrected, 1)
+    first, second, third = project.corrected.read_text(encoding="utf-8").split("\n\n")[:3]
+    kept = f"{first}\n\n# to ask about\n{second}\n\n"
+    project.corrected.write_text(f"{kept}{third}\n\n", encoding="utf-8")
+    project.pick(english, 1)
+    assert project.corrected.read_text(encoding="utf-8").startswith(kept) and len(project.picks()) == 3
+    project.pick(english, 9)
+    assert sorted(tree.words[0] for tree in project.picks()) == sorted(text.split()[0] for text in RAW)
 
 
-def test_corrections_count_once_and_a_model_knows_whether_it_has_learnt_them(bank, train, tmp_path):
-    corrected, parser = tmp_path / "corrected.conllu", train(dev=[])
-    own = bank.train[:60]
-    assert has_learnt(parser, with_corrections(own, corrected))
-    arcvae.write(bank.train[58:63], corrected)
-    assert with_corrections(own, corrected) == bank.train[:63]
-    assert not has_learnt(parser, with_corrections(own, corrected))
+@pytest.mark.slow
+def test_a_round_is_found_again_until_its_trees_or_choices_change(english, project):
+    (project.out / "round-1").mkdir(parents=True)
+    first = project.round_folder("", "fast")
+    assert (first.name, project.round_folder("", "tiny").name) == ("round-2", "round-3")
+    project.pick(english, 2)
+    assert project.round_folder("", "fast") == first
+    mark_as_checked(project.corrected, 1)
+    assert project.round_folder("", "fast").name == "round-4"
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::arcvae.ArcvaeWarning")
+def test_the_notebook_goes_from_no_trees_to_a_parser_that_splits_as_the_corrections_do(file, tmp_path):
+    raw = file("\n".join([*RAW, "Le chien du roi dort.", "Le fils du roi chante."]), "raw.txt")
+    options = {"raw": raw, "out": tmp_path / "out", "annotate": 6}
+    project = run_notebook(**options)["project"]
+    assert not project.gold() and sum("du" in tree.words for tree in project.picks()) == 2
+
+    arcvae.write([*trees([FRENCH[0], FRENCH[2], FRENCH[6]]), *project.picks()], project.corrected)
+    assert len(run_notebook(**options)["gold"]) == 3
+    assert len(project.picks()) == 9 and not any("du" in tree.words for tree in project.picks())
+
+
+@pytest.mark.slow
+def test_the_examples_sentences_stay_out_of_the_users_parser(english, project, bank, monkeypatch):
+    monkeypatch.setattr("arcvae.examples.treebank", lambda: type(bank)(**vars(bank) | {"train": bank.train[:110]}))
+    monkeypatch.setattr(arcvae, "train", lambda *arguments, **options: english)
+    example = run_notebook(out=project.out)["project"]
+    mark_as_checked(example.corrected, 1)
+    assert len(example.gold()) == 101 and not project.gold()

@@ -1,40 +1,104 @@
 """The steps of the notebook `your_own_data` that are more than one call."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import count, takewhile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
-from arcvae.data.conllu import format_conllu
-from arcvae.data.plain_text import split_again
-from arcvae.data.raw_text import read_raw_text
-from arcvae.data.reading import write
-from arcvae.data.sentence import Sentence
-from arcvae.data.splits import fingerprint
+from arcvae.data.checks import is_uncorrected
+from arcvae.data.conllu import digest, format_conllu
+from arcvae.data.overlap import without
+from arcvae.data.reading import stream, write
+from arcvae.data.sentence import Sentence, source_of
 from arcvae.data.summary import check
-from arcvae.data.surface import shows_spacing, tokens_of
-from arcvae.data.tokens import Token
-from arcvae.methods.identity import digest
-from arcvae.parsing.confidence import calibrate
 from arcvae.parsing.parser import Parser
 from arcvae.pipeline.annotation.correcting import trees_in
-from arcvae.pipeline.annotation.doubts import Doubt
-from arcvae.pipeline.annotation.learning_curve import LearningCurve
-from arcvae.pipeline.prepare import learn_tokeniser
+from arcvae.pipeline.annotation.doubts import Doubt, recorded_doubts
+from arcvae.pipeline.annotation.identity import id_of, lines_of, places_among
 from arcvae.runtime.errors import ArcvaeError, error_at, warn
 from arcvae.runtime.files import PathLike, file_hash, write_text
-from arcvae.views.reporting.figures import house_style, new_figure
+from arcvae.views.draw.arcs import MAX_WORDS
 from arcvae.views.reporting.tables import table
 
 MAX_CAUSES = 5
-EXCERPT = 4  # words on each side of a doubtful one
-INPUTS = "inputs.txt"  # in the folder of a round: a hash of its files and choices
+INPUTS = "inputs.txt"  # in the folder of a round: a hash of its trees, files and choices
+PICKED = "picked.txt"  # a hash of each draft as it was written, which tells whether anyone has touched it since
 _PARTICULARS = re.compile(r"""'[^']*'|"[^"]*"|\d[\d,]*""")
+
+
+@dataclass(frozen=True)
+class Project:
+    """The user's two files, and the folder `out` for all that is made from them. `trees` may be left empty."""
+
+    trees: PathLike
+    raw: PathLike
+    format: str
+    out: PathLike
+
+    @property
+    def corrected(self) -> Path:
+        """The picked sentences, finished or not. The view and any other editor correct them in this one file."""
+        return Path(self.out, "corrected.conllu")
+
+    def picks(self) -> list[Sentence]:
+        """Those that have been copied into the user's own file count there, and not here as well."""
+        picks = trees_in(self.corrected)
+        copied = places_among(picks, self._own_trees(), Path(self.trees))
+        return [tree for number, tree in enumerate(picks) if number not in copied]
+
+    def gold(self) -> list[Sentence]:
+        """The trees to learn from."""
+        return [*self._own_trees(), *filter(_is_gold, self.picks())]
+
+    def round_folder(self, vectors: PathLike, *choices: Any) -> Path:
+        """A new one, unless a round has had these very trees, files and choices. Its model then serves again."""
+        files = [file_hash(self.raw), file_hash(vectors)]
+        inputs = digest(repr([list(map(lines_of, self.gold())), files, self.format, choices]))
+        for number in count(1):
+            folder = Path(self.out, f"round-{number}")
+            if not folder.exists():
+                write_text(folder / INPUTS, inputs)
+            if (folder / INPUTS).exists() and (folder / INPUTS).read_text(encoding="utf-8") == inputs:
+                break
+        return folder
+
+    def pick(self, parser: Parser, wanted: int) -> None:
+        """Add drafts to the corrected trees, in place of earlier drafts that nobody has touched."""
+        known = [*self._own_trees(), *self._worth_keeping()]
+        names = set(map(id_of, self._worth_keeping())) - {""}  # by which a respelt sentence is still known
+        sentences = without(stream(self.raw, self.format, tokeniser=parser.tokeniser), known)
+        candidates = (one for one in sentences if len(one) <= MAX_WORDS and id_of(one) not in names)
+        drafts = parser.with_confidence(parser.least_confident(candidates, wanted))
+
+        # Picking takes a while, so the file is read again.
+        write([*self._worth_keeping(), *drafts], self.corrected)
+        written = trees_in(self.corrected)
+        marks = [digest(lines_of(draft)) for draft in written[len(written) - len(drafts) :]]
+        write_text(Path(self.out, PICKED), "\n".join(marks))
+
+    def doubts(self, parser: Parser, wanted: int) -> dict[PathLike, list[Doubt]]:
+        """The likeliest errors that training found, by the file that holds their trees."""
+        found: dict[PathLike, list[Doubt]] = {}
+        trees = [tree for tree in self.gold() if len(tree) <= MAX_WORDS]
+        for doubt in recorded_doubts(parser.record, trees)[:wanted]:
+            found.setdefault(source_of(doubt.tree).file, []).append(doubt)
+        return found
+
+    def _own_trees(self) -> list[Sentence]:
+        return list(filter(_is_gold, trees_in(self.trees))) if self.trees else []
+
+    def _worth_keeping(self) -> list[Sentence]:
+        record = Path(self.out, PICKED)
+        untouched = record.read_text(encoding="utf-8").split() if record.exists() else []
+        return [tree for tree in trees_in(self.corrected) if digest(lines_of(tree)) not in untouched]
+
+
+def _is_gold(tree: Sentence) -> bool:
+    return tree.has_heads and not is_uncorrected(tree)
 
 
 class File(NamedTuple):
@@ -76,100 +140,13 @@ def _one_for_each_cause(problems: Sequence[str]) -> list[str]:
     return lines
 
 
-def tokenisation(trees: Sequence[Sentence], raw: Sequence[Sentence], shown: int = 6) -> Any:
-    """A table of raw sentences as training will split them: those with the most splits that no space shows."""
-    if not any(map(shows_spacing, trees)) and raw[0].is_guessed:
-        warn("the trees have no `# text` lines and no SpaceAfter=No, so rules split the raw text; check their work")
-    sample, _ = read_raw_text(raw, "auto")
-    tokeniser = learn_tokeniser(trees, sample)
-    split = [tokens_of(split_again(sentence, tokeniser)) for sentence in raw[:300]]
-    split.sort(key=lambda tokens: -sum(bool(t.parts) or not t.space_after for t in tokens) / (len(tokens) + 10))
-    rows = [" │ ".join(map(_as_shown, tokens)) for tokens in split[:shown]]
-    return table(pd.DataFrame({"Raw sentences, split into words": rows}))
-
-
-def _as_shown(token: Token) -> str:
-    return f"{token.form} = {' + '.join(token.parts)}" if token.parts else token.form
-
-
-def doubts_table(found: Sequence[Doubt]) -> Any:
-    rows = []
-    for doubt in found:
-        words = list(doubt.tree.words)
-        words[doubt.word - 1] = f"[{words[doubt.word - 1]}]"
-        excerpt = " ".join(words[max(doubt.word - 1 - EXCERPT, 0) : doubt.word + EXCERPT])
-        rows.append((doubt.place, excerpt, doubt.annotated, doubt.suggested))
-    return table(pd.DataFrame(rows, columns=["place", "word", "you wrote", "the parser prefers"]))
-
-
-def outlook(curve: LearningCurve, trees: int, more: int = 100) -> str:
-    gain = curve.forecast(trees + more) - curve.forecast(trees)
-    amount = "less than 1" if gain < 1 else f"about {gain:.0f}"
-    return f"If the curve goes on like this, {more} trees beyond your {trees:,} would add {amount} LAS."
-
-
-@house_style()
-def curve_figure(curve: LearningCurve, trees: int, more: int = 100) -> Figure:
-    figure = new_figure(5.5, 3)
-    axes = figure.subplots()
-    counts = np.linspace(curve.trees[0], trees + more)
-    axes.plot(curve.trees, curve.las, "o", color="#0072b2", label="measured")
-    axes.plot(counts, list(map(curve.forecast, counts)), "--", color="#0072b2", label="forecast")
-    axes.axvline(trees, color="0.4", linewidth=1, label="your trees now")
-    axes.set(xlabel="Trees to learn from", ylabel="LAS without raw text")
-    axes.legend(loc="lower right")
-    return figure
-
-
-def calibrate_like(parser: Parser, trial: Parser, trees: Sequence[Sentence]) -> None:
-    """For a parser that has learnt from all the trees. `trial` was trained alike, but without these."""
-    calibrate(trial, trees)
-    parser.temperatures = trial.temperatures
-    parser.tail = trial.tail
-    parser.record.update(temperatures=trial.temperatures, tail=trial.tail)
-
-
-def round_folder(out: PathLike, files: Iterable[PathLike], *choices: Any) -> Path:
-    """The folder of the round that had these very files and choices, so that its models serve again, or a new one."""
-    inputs = digest([[file_hash(file) for file in files], choices])
-    for number in count(1):
-        folder = Path(out, f"round-{number}")
-        if not folder.exists():
-            write_text(folder / INPUTS, inputs)
-        if (folder / INPUTS).exists() and (folder / INPUTS).read_text(encoding="utf-8") == inputs:
-            break
-    return folder
-
-
-def has_learnt(parser: Parser, trees: Sequence[Sentence]) -> bool:
-    """Whether it was trained on just these."""
-    return parser.record["data"]["labelled"]["hash"] == fingerprint([tree for tree in trees if tree.has_heads])
-
-
-def with_corrections(trees: Sequence[Sentence], file: PathLike) -> list[Sentence]:
-    """Also the file's trees, except those that have been copied among the others already."""
-    known = {tuple(tree.words) for tree in trees if tree.has_heads}
-    return [*trees, *(tree for tree in trees_in(file) if tuple(tree.words) not in known)]
-
-
-def newest(path: Path) -> Path:
-    """The last in the series of names that `unused` gives."""
-    return list(takewhile(Path.exists, _names(path)))[-1]
-
-
-def unused(path: Path) -> Path:
-    return next(name for name in _names(path) if not name.exists())
-
-
 def write_beside(sentences: Sequence[Sentence], path: Path) -> Path:
     """Write to `path` or, if that holds anything else, such as corrections, under its name with a number."""
     content = "".join(format_conllu(sentences)).encode()
-    chosen = next(name for name in _names(path) if not name.exists() or name.read_bytes() == content)
+    chosen = path
+    for number in count(2):
+        if not chosen.exists() or chosen.read_bytes() == content:
+            break
+        chosen = path.with_stem(f"{path.stem}-{number}")
     write(sentences, chosen)
     return chosen
-
-
-def _names(path: Path) -> Iterator[Path]:
-    yield path
-    for number in count(2):
-        yield path.with_stem(f"{path.stem}-{number}")
