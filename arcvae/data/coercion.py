@@ -13,7 +13,7 @@ from arcvae.data.sentence import Sentence
 from arcvae.data.source import IN_MEMORY
 from arcvae.data.spelling import is_invisible
 from arcvae.data.tokens import Splitter
-from arcvae.runtime.errors import ArcvaeError, error_at, unknown, warn
+from arcvae.runtime.errors import ArcvaeError, error_at, unknown
 from arcvae.runtime.files import LOST_CHARACTER
 
 
@@ -63,13 +63,13 @@ def _whole_text(text: str, format: str) -> Iterator[Passage]:
     # A single line of markup is more likely typed than read from a file.
     if len(lines) > 1 and format_of(lines[:SAMPLE_LINES], IN_MEMORY, format) == "conllu":
         raise error_at(IN_MEMORY, None, "this is CoNLL-U, not plain text; read its file with arcvae.read")
-    return passages_of(lines, IN_MEMORY, format, "prose", warn)
+    return passages_of(lines, IN_MEMORY, format, "prose")
 
 
 def _listed_text(text: str, number: int, format: str) -> Iterable[Passage]:
     _require_characters(text, number)
     if format in ("prose", "paragraphs"):
-        return passages_of([(number, line) for line in _lines(text)], IN_MEMORY, format, format, warn)
+        return passages_of([(number, line) for line in _lines(text)], IN_MEMORY, format)
     return [Passage(IN_MEMORY, number, text, "text" if format == "auto" else format)]
 
 

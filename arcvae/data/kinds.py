@@ -4,11 +4,14 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from arcvae.runtime.errors import error_at
+from arcvae.runtime.errors import error_at, warn
 
 SAMPLE_LINES = 300
 CONLL_NAME = re.compile(r"\.conll\w*(\.gz)?$", re.IGNORECASE)
-_CONLL_LINE = re.compile(r"1(-\d+)?(\t[^\t]*){6,}$|1(-\d+)? +\S.* _ .*_|# *(sent_id|global\.columns) *=")
+_CONLL_LINE = re.compile(
+    r"1(-\d+)?(\t[^\t]*){6,}$|# *(sent_id|global\.columns) *="
+    r"|1(-\d+)?( +\S+){4} +(_|\S+=\S+) +(_|\d+)( +\S+){2} +(_|\S+=\S+)$"  # its tabs have become spaces
+)
 _AS_TEXT = "save it as plain text"
 _EXTRACT = "copy its sentences alone to a text file"
 
@@ -44,18 +47,27 @@ _NUMBERED = Kind(
 
 
 def format_of(start: Sequence[tuple[int, str]], file: str, format: str) -> str:
-    """The same format, or "conllu" if "auto" finds that. A file that is not what its format needs is refused."""
+    """The same format, or "conllu" if "auto" finds that.
+
+    A file that looks like another kind is refused. Looks may deceive, so a format of text that was named stands.
+    """
     filled = [(number, line[:1000].strip(" ")) for number, line in start if line.strip()]
+    is_named_text = format not in ("auto", "conllu")
     conll_line = next((number for number, line in filled if _CONLL_LINE.match(line)), None)
-    if format == "auto" and (conll_line or CONLL_NAME.search(file)):
+    if conll_line and is_named_text:
+        warn(str(error_at(file, conll_line, f"this looks like CoNLL-U, but is read as --format {format} says")))
+        return format
+    if conll_line or (format == "auto" and CONLL_NAME.search(file)):
         format = "conllu"
-    if format != "conllu" and conll_line:
-        cause = f"this is CoNLL-U, not plain text; use --format conllu or auto, not {format}"
-        raise error_at(file, conll_line, cause)
-    if not conll_line:
-        for kind in _OTHER_KINDS if format == "conllu" else (*_OTHER_KINDS, _NUMBERED):
-            if _is_of(kind, [line for _, line in filled]):
-                raise error_at(file, filled[0][0], f"this is {kind.name}, not plain text or CoNLL-U; {kind.remedy}")
+    if conll_line:
+        return format
+    kinds = _OTHER_KINDS if format == "conllu" else (*_OTHER_KINDS, _NUMBERED)
+    kind = next((kind for kind in kinds if _is_of(kind, [line for _, line in filled])), None)
+    if kind and is_named_text:
+        warn(str(error_at(file, filled[0][0], f"this looks like {kind.name}, but is read as --format {format} says")))
+    elif kind:
+        other_way = "" if format == "conllu" else "; if it is plain text already, say how it is laid out with --format"
+        raise error_at(file, filled[0][0], f"this looks like {kind.name}; {kind.remedy}{other_way}")
     return format
 
 

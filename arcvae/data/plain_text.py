@@ -1,7 +1,7 @@
 """Sentences from the passages of a plain text, with CoNLL-U lines that keep its spacing."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import groupby, repeat
 from typing import cast
 
@@ -35,12 +35,12 @@ def sentences_from(contents: Iterable[Content], tokeniser: Splitter | None) -> I
     """What the rules split, for want of a `tokeniser`, is marked as guessed."""
     count = 0
     unseen = ""  # passages of invisible characters alone, which count as spacing before the next sentence
-    with counting_cuts() as on_cut:
+    with splitting(tokeniser) as split:
         for content, context in _with_context(contents):
             if isinstance(content, Sentence):
                 yield content
                 continue
-            sentences = split_passage(content, tokeniser, on_cut)
+            sentences = split(content)
             text = unseen + content.text
             unseen = "" if sentences else text[:MAX_SPACING]
             for place, marks in enumerate(spacing_marks(text, sentences)):
@@ -51,7 +51,9 @@ def sentences_from(contents: Iterable[Content], tokeniser: Splitter | None) -> I
                     comments.append(f"# sent_id = {content.sentence_id}")
                 else:
                     comments.append(f"# sent_id = {new_id(count, context + text_from(tokens))}")
-                guessed = "" if tokeniser else _what_is_guessed(content.format, place, len(sentences))
+                guessed = ""
+                if not tokeniser and content.format != "tokens":
+                    guessed = "start" if place else content.format
                 yield from_tokens(tokens, comments, content.file, content.line, guessed, marks)
 
 
@@ -67,19 +69,24 @@ def _with_context(contents: Iterable[Content]) -> Iterator[tuple[Content, str]]:
             yield from zip(batch, repeat(context))
 
 
-def _what_is_guessed(format: str, place: int, count: int) -> str:
-    if format == "tokens":
-        return ""
-    if place:
-        return "start"
-    return "words" if format == "text" and count == 1 else "end"
+@contextmanager
+def splitting(tokeniser: Splitter | None) -> Iterator[Callable[[Passage], list[list[Token]]]]:
+    """A function that splits passages. Warnings at the end count those that gave more sentences than one may expect."""
+
+    def split(passage: Passage) -> list[list[Token]]:
+        sentences = _split_passage(passage, tokeniser, on_cut)
+        if passage.format == "auto" and len(sentences) > 1:
+            on_split(error_at(passage.file, passage.line, "--format text makes each line one sentence"))
+        return sentences
+
+    with (
+        counting("cut {:,} long run{} of text into pieces") as on_cut,
+        counting("found several sentences in {:,} line{}") as on_split,
+    ):
+        yield split
 
 
-def counting_cuts() -> AbstractContextManager[OnFault]:
-    return counting("cut {:,} long run{} of text into pieces")
-
-
-def split_passage(passage: Passage, tokeniser: Splitter | None, on_cut: OnFault) -> list[list[Token]]:
+def _split_passage(passage: Passage, tokeniser: Splitter | None, on_cut: OnFault) -> list[list[Token]]:
     """The tokens of each sentence. What is too long for a word or a sentence is cut, and `on_cut` hears of it."""
     splitter = tokeniser or Rules()
     if passage.format == "tokens":
@@ -91,7 +98,7 @@ def split_passage(passage: Passage, tokeniser: Splitter | None, on_cut: OnFault)
     too_long = error_at(passage.file, passage.line, _TOO_LONG)
     if passage.format == "text" and any(len(words_from(tokens)) > MAX_WORDS for tokens in sentences):
         on_cut(too_long)
-        return split_passage(passage._replace(format="prose"), tokeniser, lambda counted_already: None)
+        return _split_passage(passage._replace(format="prose"), tokeniser, lambda counted_already: None)
 
     found: list[list[Token]] = []
     for tokens in sentences:

@@ -6,7 +6,7 @@ from typing import Any
 
 from arcvae.data.coercion import contents_of
 from arcvae.data.layout import Passage, are_sentences
-from arcvae.data.plain_text import Content, counting_cuts, split_passage, unsplit
+from arcvae.data.plain_text import Content, splitting, unsplit
 from arcvae.data.sentence import Sentence
 from arcvae.data.source import Source, shared
 from arcvae.data.tokens import Splitter, text_from, words_from
@@ -24,7 +24,8 @@ def read_raw_text(unlabelled: Iterable[Any] | None, format: str) -> tuple[list[P
 
 def sentence_lines(sample: Sequence[Passage]) -> list[str]:
     """Its first lines, if they are one sentence each."""
-    lines = [" ".join(passage.text.split()) for passage in sample[:SAMPLE_LINES] if passage.format == "text"]
+    passages = [passage for passage in sample[:SAMPLE_LINES] if passage.format in ("auto", "text")]
+    lines = [" ".join(passage.text.split()) for passage in passages]
     return lines if are_sentences(lines) else []
 
 
@@ -40,8 +41,8 @@ def _as_before_the_rules(contents: Iterable[Content]) -> Iterator[Content]:
         if waiting:
             yield waiting
             waiting = None
-        if isinstance(content, Passage) and guessed in ("start", "end"):
-            waiting = content._replace(format="prose")
+        if isinstance(content, Passage) and guessed:
+            waiting = content._replace(format="prose" if guessed == "start" else guessed)
         else:
             yield content
     if waiting:
@@ -50,11 +51,11 @@ def _as_before_the_rules(contents: Iterable[Content]) -> Iterator[Content]:
 
 def split_raw_text(contents: Iterable[Content], tokeniser: Splitter) -> Iterator[Sentence]:
     """Training needs a sentence's text, to know a development sentence again, but no lines for its words."""
-    with counting_cuts() as on_cut:
+    with splitting(tokeniser) as split:
         for content in contents:
             if isinstance(content, Sentence):
                 yield content
                 continue
-            for tokens in split_passage(content, tokeniser, on_cut):
+            for tokens in split(content):
                 source = Source(content.file, content.line, f"# text = {text_from(tokens)}", line_per_word=False)
                 yield Sentence(list(map(shared, words_from(tokens))), source=source)

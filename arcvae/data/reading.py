@@ -48,7 +48,7 @@ def read(
 
     `format` is "conllu", "text" (a sentence a line, to be tokenised), "tokens" (a sentence a line, already
     tokenised), "prose" (to be split into sentences too) or "paragraphs" (the same, but only a blank line ends a
-    paragraph). "auto" chooses "conllu" or "text", or another layout where the lines clearly show it.
+    paragraph). "auto" knows CoNLL-U, joins wrapped lines, and splits a line that holds several sentences.
     `tokeniser` is a parser's. Without one, rules split the text for now: `train` and `parse` split it again.
     With `skip_bad`, malformed sentences are left out, and one warning counts them.
     """
@@ -95,7 +95,7 @@ def _contents_of(path: PathLike, format: str, on_fault: OnFault, on_doubt: Calla
     if format == "conllu":
         contents = read_conllu(chain(start, lines), name, note, on_doubt)
     else:
-        contents = passages_of(_text_lines(chain(start, lines), name, note, on_doubt), name, format, "text", on_doubt)
+        contents = passages_of(_text_lines(chain(start, lines), name, note, on_doubt), name, format)
     is_empty = True
     for content in contents:
         is_empty = False

@@ -41,7 +41,8 @@ class Source:
     text: str
     columns: tuple[str, ...] = COLUMNS
     line_per_word: bool = True  # false for plain text, whose CoNLL-U lines we made
-    # What the rules guessed, for a model's tokeniser to do again: the "words", also the "end", or also the "start".
+    # If the rules split it, which a model's tokeniser may do again: the format of the passage that it opens,
+    # or "start" if it starts inside one.
     guessed: str = ""
     guessed_words: tuple[str, ...] = ()
     has_new_tree: bool = False  # if so, an enhanced graph in these lines describes another tree

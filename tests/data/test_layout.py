@@ -1,6 +1,6 @@
-import lzma
 import textwrap
 import warnings
+from itertools import accumulate, chain, pairwise
 
 import pytest
 from hypothesis import given
@@ -9,8 +9,12 @@ from hypothesis import strategies as st
 import arcvae
 from arcvae import ArcvaeError, ArcvaeWarning
 from arcvae.data import layout
+from arcvae.data.coercion import each_sentence
 from arcvae.data.overlap import without
-from arcvae.data.surface import opens_paragraph, text_of
+from arcvae.data.plain_text import sentences_from
+from arcvae.data.surface import opens_paragraph, paragraphs_of, text_of
+from arcvae.data.tokens import Token
+from arcvae.pipeline.tokeniser.tokeniser import Tokeniser
 
 SENTENCES = [
     "The heron stood in the shallow water for an hour.",
@@ -57,20 +61,29 @@ LAYOUTS = {
     "wrapped at first": ("\n\n".join([book(60), "\n".join(SENTENCES * 30)]), BOOK + SENTENCES * 30),
     "no capitals": (textwrap.fill(" ".join(HINDI), 40), HINDI),
     "a paragraph a line": ("\n".join([PARAGRAPH] * 3), SENTENCES * 3),
-    "one late paragraph": ("\n".join([*SENTENCES * 400, " ".join([PARAGRAPH] * 9)]), SENTENCES * 409),
+    "one late paragraph": ("\n".join([*SENTENCES * 420, PARAGRAPH]), SENTENCES * 421),
+    "a title and a byline": (f"The Heron\nBy a passer-by\n{PARAGRAPH}", ["The Heron", "By a passer-by", *SENTENCES]),
+    "short last words": ("Notes\nWe saw it. It saw us. We ran.", ["Notes", "We saw it.", "It saw us.", "We ran."]),
+    "a title on wrapped lines": (f"The Heron\n{textwrap.fill(PARAGRAPH, 70)}", ["The Heron", *SENTENCES]),
 }
 
 
 @pytest.mark.parametrize(("text", "sentences"), LAYOUTS.values(), ids=LAYOUTS)
 def test_auto_finds_the_sentences_in_any_layout(file, text, sentences):
     path = file(text, "raw.txt")
-    with pytest.warns(ArcvaeWarning, match=r"raw.txt, line \d+: .* read as (paragraphs|prose)"):
+    with pytest.warns(ArcvaeWarning, match=r"raw.txt, line \d+: .*--format text"):
         assert texts(arcvae.read(path)) == sentences
         assert arcvae.check(path)["fit_for"] == "unlabelled text"
 
 
-def test_a_format_that_is_named_stands_with_a_warning(file):
-    with pytest.warns(ArcvaeWarning, match="--format paragraphs"):
+def test_auto_marks_the_paragraphs_of_wrapped_text(file):
+    with pytest.warns(ArcvaeWarning):
+        assert len(paragraphs_of(arcvae.read(file(book(60), "raw.txt")))) == 36
+
+
+def test_a_format_that_is_named_stands(file):
+    assert texts(arcvae.read(file(PARAGRAPH, "raw.txt"), "text")) == [PARAGRAPH]
+    with warnings.catch_warnings(action="error"):
         assert texts(arcvae.read(file(book(60), "raw.txt"), "text")) == list(filter(None, book(60).split("\n")))
 
 
@@ -78,6 +91,7 @@ WORDS = PARAGRAPH.lower().replace(".", "").split()
 LINES = {
     "sentences": SENTENCES * 30,
     "transcript": [" ".join(WORDS[start : start + 2 + start * 7 % 13]) for start in range(30)],
+    "many abbreviations": [*SENTENCES * 6, "See Fig. 3 and Vol. II."],
     "abbreviations": ["Ask Dr. Fox or Mr. J. Vole."],
     "headings": ["The Heron and the Barge", "Tracks in the Meadow", "What Nobody Noticed"] * 9,
     "list": [*SENTENCES, *(" ".join(WORDS[start : start + 4]) for start in range(30)), *SENTENCES],
@@ -93,13 +107,51 @@ def test_other_lines_stay_lines_and_get_no_warning(file, lines, gap):
         assert texts(arcvae.read(file(gap.join(lines), "raw.txt"))) == lines
 
 
-def test_no_treebanks_lines_are_taken_for_another_layout(shared):
-    contents = [path.read_bytes() for path in shared.glob("treebanks/UD_*/*-test.conllu")]
-    contents += [lzma.decompress(path.read_bytes()) for path in shared.glob("pool/*.xz")]
-    for content in contents:
-        lines = [line[9:] for line in content.decode().split("\n") if line.startswith("# text = ")]
-        passages = layout.passages_of(enumerate(lines, 1), "raw.txt", "auto", "text", pytest.fail)
-        assert [passage.format for passage in passages] == ["text"] * len(lines)
+def test_an_end_that_only_the_tokeniser_knows_is_found(file):
+    trees = [[Token(word, True) for word in [*WORDS[start : start + 5], "//"]] for start in range(20)]
+    path = file("the barge rose // nobody noticed it //\n", "raw.txt")
+    with pytest.warns(ArcvaeWarning):
+        assert len(arcvae.read(path, tokeniser=Tokeniser.learn([trees]))) == 2
+
+
+WAYS_TO_SAVE = {
+    "text": lambda paragraphs: "\n".join(map("\n".join, paragraphs)),
+    "prose": lambda paragraphs: "\n".join(map(" ".join, paragraphs)),
+    "paragraphs": lambda paragraphs: "\n\n".join(wrapped(" ".join(own)) for own in paragraphs),
+}
+
+
+def wrapped(text):
+    return textwrap.fill(text, 72, break_long_words=False, break_on_hyphens=False)
+
+
+def spans(sentences):
+    return set(pairwise(accumulate((len("".join(text.split())) for text in sentences), initial=0)))
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::arcvae.ArcvaeWarning")
+def test_on_real_documents_auto_is_within_three_points_of_the_right_format(shared):
+    documents = []
+    for paragraph in paragraphs_of(arcvae.read(shared / "treebanks/UD_English-EWT/en_ewt-ud-test.conllu")):
+        if "# newdoc" in paragraph[0].source.text:
+            documents.append([])
+        documents[-1].append(texts(paragraph))
+    tokeniser = arcvae.load("english").tokeniser
+
+    def f1(saved, format):
+        right = count = 0
+        for document, text in zip(documents, saved, strict=True):
+            passages = layout.passages_of(enumerate(text.split("\n")), "raw.txt", format)
+            found = spans(texts(sentences_from(passages, tokeniser)))
+            gold = spans(chain.from_iterable(document))
+            right += len(found & gold)
+            count += len(found) + len(gold)
+        return 200 * right / count
+
+    for format, save in WAYS_TO_SAVE.items():
+        saved = list(map(save, documents))
+        assert f1(saved, "auto") > f1(saved, format) - 3 > 85, format
 
 
 OTHER_KINDS = [
@@ -118,20 +170,42 @@ OTHER_KINDS = [
 ]
 
 
-@pytest.mark.parametrize("format", ["auto", "paragraphs"])
 @pytest.mark.parametrize(("kind", "content"), OTHER_KINDS, ids=range(len(OTHER_KINDS)))
-def test_a_file_of_another_kind_is_named(file, kind, content, format):
+def test_a_file_of_another_kind_is_named(file, kind, content):
     path = file(content, "raw.txt")
     with pytest.raises(ArcvaeError, match=f"raw.txt.*{kind}"):
-        arcvae.read(path, format, skip_bad=True)
-    found = arcvae.check(path, format)
+        arcvae.read(path, skip_bad=True)
+    found = arcvae.check(path)
     assert found["fit_for"] == "nothing" and kind in found["problems"][0]
 
 
+LOOKALIKES = [
+    "1.\tBoil the water\n2.\tAdd the rice\n",
+    "<P> so where were you\n<Q> down by the barge\n",
+    "1 Which heron did you feed _ without naming _?\n",
+    "text\nis the first word here\n",
+    "1\tOwls\t_\t_\t_\t_\t_\t_\t_\t_\n",
+]
+
+
+@pytest.mark.filterwarnings("ignore::arcvae.ArcvaeWarning")
 @pytest.mark.parametrize("format", ["text", "tokens", "prose", "paragraphs"])
-def test_conllu_is_never_read_as_text(file, format):
-    with pytest.raises(ArcvaeError, match=r"raw.txt, line 1: this is CoNLL-U"):
-        arcvae.read(file("1\tOwls\t_\t_\t_\t_\t_\t_\t_\t_\n", "raw.txt"), format)
+@pytest.mark.parametrize("text", LOOKALIKES, ids=range(len(LOOKALIKES)))
+def test_a_named_format_reads_text_that_looks_like_another_kind(file, text, format):
+    for sentences in (arcvae.read(file(text, "raw.txt"), format), each_sentence(text, format)):
+        assert "".join(word for sentence in sentences for word in sentence.words) == "".join(text.split())
+
+
+@pytest.mark.parametrize(("kind", "text"), [("CoNLL-U", LOOKALIKES[-1]), OTHER_KINDS[1]])
+def test_a_named_format_that_may_be_a_slip_gets_a_warning(file, kind, text):
+    with pytest.warns(ArcvaeWarning, match=f"raw.txt, line 1: .*{kind}"):
+        arcvae.read(file(text, "raw.txt"), "text")
+
+
+def test_auto_tells_an_example_with_gaps_from_conllu_that_lost_its_tabs(file):
+    assert texts(arcvae.read(file(LOOKALIKES[2], "raw.txt"))) == [LOOKALIKES[2].strip()]
+    with pytest.raises(ArcvaeError, match="no tabs"):
+        arcvae.read(file("1 Owls owl NOUN _ Number=Plur 0 root _ _\n", "raw.txt"))
 
 
 @pytest.mark.parametrize("line", ["<laugh> well then", "[1] Owls hoot.", '{x} is a set, "we" say', "3 owls\thoot"])
@@ -154,7 +228,7 @@ def test_a_sentence_is_left_out_however_it_was_split(file):
         "Look! When a barge came round the bend it rose. So",
         "When a barge came round the hill",
     ]
-    assert list(map(text_of, without(arcvae.read(file("\n".join(lines), "raw.txt")), unwanted))) == lines[3:]
+    assert list(map(text_of, without(arcvae.read(file("\n".join(lines), "raw.txt"), "text"), unwanted))) == lines[3:]
 
 
 def test_check_names_a_blank_line_and_not_the_broken_tree_before_it(file):

@@ -35,7 +35,7 @@ def test_tokenises_raw_text_and_leaves_tokenised_text_alone(file, text, tokens):
 
 def test_formats_decide_what_is_split(file):
     path = file('Owls hoot. "Do they?" asked Mr. Vole. Yes!', "raw.txt")
-    assert len(arcvae.read(path)) == 1
+    assert len(arcvae.read(path, "text")) == 1
     assert arcvae.read(path, "tokens")[0].words[:3] == ["Owls", "hoot.", '"Do']
     assert [len(sentence) for sentence in arcvae.read(path, "prose")] == [3, 9, 2]
 
