@@ -8,7 +8,7 @@ export ARCVAE_DATA ?= $(abspath ../shared/treebanks)
 endif
 GLOVE ?= $(firstword $(abspath $(wildcard ../shared/vectors/glove.6B.50d.subset.txt)) glove.6B.50d.subset.txt)
 
-.PHONY: demo check quick test lint unit notebooks smoke reports pictures lab
+.PHONY: demo check quick test lint unit notebooks smoke reports pictures lab gpu
 
 demo: .venv/installed
 	$(BIN)/python -m arcvae.cli.demo
@@ -59,6 +59,16 @@ pictures: .venv/installed
 
 lab: .venv/installed
 	$(BIN)/arcvae lab notebooks
+
+# Tests and times a GPU. It installs nothing, since a rented machine has its own torch and may have no network.
+RECORD ?= out/gpu.json
+GPU_PYTHON = $(if $(wildcard .venv/installed),$(BIN)/python,$(PYTHON))
+GPU_NEEDS := torch numpy numba scipy pydantic safetensors regex tqdm lazy_loader pytest hypothesis
+LIST_MISSING = -c 'import sys, importlib.util as u; print(*[name for name in sys.argv[1:] if not u.find_spec(name)])'
+gpu:
+	@missing=$$($(GPU_PYTHON) $(LIST_MISSING) $(GPU_NEEDS)) && test -z "$$missing" || { \
+		echo "error: $(GPU_PYTHON) lacks packages; install them with: $(GPU_PYTHON) -m pip install $$missing" >&2; exit 1; }
+	PYTHONPATH=.$${PYTHONPATH:+:$$PYTHONPATH} $(GPU_PYTHON) scripts/measure_gpu.py "$(RECORD)" $(OPTIONS)
 
 REQUIRE_PYTHON = -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 OTHER_PYTHON = choose another, as in: make $(MAKECMDGOALS) PYTHON=python3.12

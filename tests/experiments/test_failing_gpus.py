@@ -1,4 +1,4 @@
-"""Which jobs survive a GPU's failure. Workers are simulated in threads; test_cluster.py starts real ones."""
+"""Which jobs survive a GPU's failure. The workers are simulated; test_cluster.py restarts real ones."""
 
 import time
 from concurrent.futures import Future
