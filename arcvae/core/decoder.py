@@ -29,9 +29,14 @@ class HeadPrior(nn.Module):
         """Log-probabilities up to a constant, in any shape that broadcasts to [batch, dependent, head]."""
         return torch.zeros((), device=batch.words.device)
 
-    def forward(self, batch: Batch, teachers_scores: Callable[[], Tensor]) -> Tensor:
+    def scores_given_z(self, batch: Batch, z: Tensor) -> Tensor:
+        """Write this in place of `scores` for a prior that reads z, which is [batch, position, latent]."""
+        return self.scores(batch)
+
+    def forward(self, batch: Batch, teachers_scores: Callable[[], Tensor], z: Tensor | None = None) -> Tensor:
         """log p(h | m). A prior that follows the averaged network calls `teachers_scores` for its arc scores."""
-        scores = torch.where(batch.may_be_head, self.scores(batch), FORBIDDEN)
+        scores = self.scores(batch) if z is None else self.scores_given_z(batch, z)
+        scores = torch.where(batch.may_be_head, scores, FORBIDDEN)
         return scores.log_softmax(-1).clamp(min=LEAST_LOG_PRIOR)
 
 

@@ -7,8 +7,6 @@ Each word m picks a head h from a prior that reads the heads' z. Its form and ta
     ELBO        = Σ_m Σ_h q(h | m) r[m, h]  −  β_z KL(q(z | x) ‖ N(0, I))  −  β_y Σ_m KL(q(· | m) ‖ p(· | m, z))
 """
 
-import math
-
 import torch
 from torch import Tensor, nn
 
@@ -89,16 +87,6 @@ class LearntPriorVAE(VAE):
         on_left = self.tag_decoder(z).log_softmax(-1, dtype=z.dtype).gather(-1, tags).mT
         on_right = self.tag_decoder(self.to_right(z)).log_softmax(-1, dtype=z.dtype).gather(-1, tags).mT
         return by_side(batch, on_left, on_right) * (batch.tags != MISSING)[..., None]
-
-    def log_p_dependents(self, z: Tensor) -> Tensor:
-        """A dependent whose place is not given is as likely on either side."""
-        on_left = self.decoder.log_probabilities(z)
-        on_right = self.decoder.log_probabilities(self.to_right(z))
-        return on_left.logaddexp(on_right) - math.log(2)
-
-    @property
-    def has_uniform_prior(self) -> bool:
-        return False
 
 
 def by_side(batch: Batch, on_left: Tensor, on_right: Tensor) -> Tensor:

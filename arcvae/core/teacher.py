@@ -23,7 +23,7 @@ class TeacherPrior(HeadPrior):
     """p̄: the marginals over all trees under the running average of the network, sharpened."""
 
     @torch.no_grad()
-    def forward(self, batch: Batch, teachers_scores: Callable[[], Tensor]) -> Tensor:
+    def forward(self, batch: Batch, teachers_scores: Callable[[], Tensor], z: Tensor | None = None) -> Tensor:
         sharpened = tempered(teachers_scores(), self.settings.teacher_temperature)
         return marginals(sharpened, batch.lengths, self.settings.single_root).log().clamp(min=LEAST_LOG_PRIOR)
 
@@ -46,6 +46,8 @@ class TeacherVAE(VAE):
         super().__init__(network, vocabulary, settings)
         self.tag_guesser = nn.Linear(network.state_size, len(vocabulary.tags)) if settings.tags else None
         self.uniform_prior = HeadPrior(vocabulary, settings)
+        if self.prior_class.scores_given_z is not HeadPrior.scores_given_z:
+            raise TypeError("a prior that takes the teacher's place is given no z; use it in a subclass of VAE")
 
     def unlabelled_loss(self, batch: Batch) -> Tensor:
         """From the corrupted sentence, the student predicts the teacher's answers and whatever was hidden."""
@@ -103,9 +105,13 @@ class TeacherVAE(VAE):
         return self.uniform_prior(batch, None)
 
     def cautions(self) -> list[str]:
-        if self.settings.averaging:
-            return []
-        return ["with averaging=0, the teacher is the student itself; try 0.995"]
+        found = []
+        if not self.settings.averaging:
+            found.append("with averaging=0, the teacher is the student itself; try 0.995")
+        is_overridden = type(self).log_head_prior is not TeacherVAE.log_head_prior
+        if is_overridden and not isinstance(self, LearntPriorVAE):
+            found.append("log_head_prior has no effect on what a TeacherVAE learns from raw text; set prior_class")
+        return found
 
     def concerns(self, diagnosis: Mapping[str, float]) -> list[str]:
         """None: the teacher carries what the raw text teaches, whether or not z collapses."""

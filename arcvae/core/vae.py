@@ -86,13 +86,13 @@ class VAE(Method):
     def log_p_word(self, batch: Batch, z: Tensor) -> Tensor:
         return self.decoder(z, batch.targets)
 
-    def log_p_dependents(self, z: Tensor) -> Tensor:
-        """Of every word that the decoder knows, as a dependent of a head with this z."""
-        return self.decoder.log_probabilities(z)
-
     def log_head_prior(self, batch: Batch, z: Tensor) -> Tensor:
-        """Only a learnt prior reads z."""
-        return self.head_prior(batch, lambda: self.running_average(batch)[1])
+        return self.head_prior(batch, lambda: self.running_average(batch)[1], z)
+
+    @classmethod
+    def has_own_prior(cls) -> bool:
+        """Whether the class replaces the paper's uniform prior, in either of the two ways."""
+        return cls.prior_class is not HeadPrior or cls.log_head_prior is not VAE.log_head_prior
 
     def sample_latents(self, batch: Batch, states: Tensor) -> tuple[Tensor, Tensor]:
         """z as [batch, position, latent], and its KL as [batch, position]."""
@@ -121,7 +121,7 @@ class VAE(Method):
 
     @property
     def has_uniform_prior(self) -> bool:
-        return type(self.head_prior) is HeadPrior
+        return type(self.head_prior) is HeadPrior and not self.has_own_prior()
 
     def cautions(self) -> list[str]:
         if self.has_uniform_prior or self.head_prior.is_part_of_q or self.settings.beta_y:

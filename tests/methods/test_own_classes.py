@@ -74,6 +74,31 @@ def test_a_new_prior_counts_unless_its_weight_is_set_to_zero_which_is_warned_of(
         train(unlabelled=bank.dev, method=Mine, settings={"beta_y": 0})
 
 
+def overriding(parent):
+    return type("Own", (parent,), {"log_head_prior": lambda self, batch, z: -batch.positions.double()})
+
+
+def test_a_prior_written_as_a_method_never_goes_unused_in_silence():
+    assert overriding(VAE).has_own_prior() and not VAE.has_own_prior()
+    for parent in (VAE, TeacherVAE):
+        assert any("no effect" in caution for caution in small_method(overriding(parent), beta_y=0)[0].cautions())
+
+
+def test_a_prior_may_read_z_and_trains_the_posterior():
+    class Steered(HeadPrior):
+        def scores_given_z(self, batch, z):
+            return z[:, None, :, 0]
+
+    vae, batch_of = small_method(type("Own", (VAE,), {"prior_class": Steered}))
+    z = torch.randn(1, 5, 3, dtype=torch.float64)
+    others = [0, 1, 3, 4]
+    torch.testing.assert_close(vae.log_head_prior(batch_of(0), z)[0, 2, others], z[0, others, 0].log_softmax(0))
+    vae.terms(batch_of(0), *vae.network(batch_of(0))).kl_y.sum().backward()
+    assert vae.posterior.mean[0].weight.grad.any()
+    with pytest.raises(TypeError, match="given no z"):
+        small_method(type("Own", (TeacherVAE,), {"prior_class": Steered}))
+
+
 def test_own_settings_are_checked_recorded_resumed_and_loaded(bank, train, tmp_path):
     options = {"unlabelled": bank.dev, "method": Mine, "out": tmp_path, "resume": True}
     with pytest.raises(ArcvaeError, match="setting side='up'"):

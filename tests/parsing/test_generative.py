@@ -6,8 +6,8 @@ import torch
 from small_models import SENTENCES, small_method
 from torch.distributions import Normal
 
-from arcvae import ArcvaeError
-from arcvae.methods import VAE, Supervised
+from arcvae import ArcvaeError, ArcvaeWarning
+from arcvae.methods import VAE, HeadPrior, LearntPriorVAE, Supervised, TeacherPrior, WordDecoder
 from arcvae.parsing.generative import RARE_WORD, best_predictors, likelihood
 from arcvae.parsing.parser import Parser
 
@@ -61,6 +61,52 @@ def test_sampled_words_follow_the_heads_distribution():
     names = [RARE_WORD, "(the root)", *model.vocabulary.targets]
     assert [counts[name] / 20_000 for name in names] == pytest.approx(expected.tolist(), abs=0.015)
     assert words == model.sample_dependents(SENTENCES[0], 2, 20_000, seed=1)
+
+
+class Mirrored(WordDecoder):
+    def forward(self, z, targets):
+        return super().forward(-z, targets).triu() + super().forward(3 * z, targets).tril(-1)
+
+
+@pytest.mark.parametrize("kind", [type("Own", (VAE,), {"decoder_class": Mirrored}), LearntPriorVAE])
+@torch.no_grad()
+def test_sampled_words_come_from_the_decoder_that_was_trained(kind, monkeypatch):
+    monkeypatch.setattr("torch.randn", lambda *shape, generator: torch.zeros(shape))
+    monkeypatch.setattr("torch.multinomial", lambda chances, *_, **__: seen.append(chances[0]) or torch.zeros(1).long())
+    model, batch_of = small_model(kind, prior="learnt" if kind is LearntPriorVAE else "uniform")
+    vae, batch, seen = model.method, batch_of(0), []
+    for head, places in [(2, [1, 3]), (0, [1])]:
+        model.sample_dependents(SENTENCES[0], head, 1)
+        for word in range(len(seen[-1])):
+            batch.targets[:] = word
+            expected = vae.evidence(batch, vae.network(batch)[0])[0, places, head].exp().mean()
+            assert seen[-1][word].item() == pytest.approx(expected.item(), rel=1e-4)
+
+
+class Lexical(HeadPrior):
+    def scores(self, batch):
+        return 1.0 * batch.targets[:, None] * batch.positions
+
+
+class ByTagAndZ(HeadPrior):
+    def scores_given_z(self, batch, z):
+        return (batch.tags + z[..., 0])[:, None]
+
+
+def with_prior(prior):
+    model, batch_of = small_model(type("Own", (VAE,), {"prior_class": prior}))
+    return likelihood(model.method, [batch_of(0, 1)], 5, seed=1)
+
+
+@pytest.mark.parametrize("prior", [TeacherPrior, Lexical])
+def test_a_prior_that_reads_the_words_is_left_out_of_the_bounds(prior):
+    with pytest.warns(ArcvaeWarning, match="uniform prior"):
+        assert with_prior(prior) == with_prior(HeadPrior)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_prior_that_reads_tags_and_z_counts_in_the_bounds():
+    assert with_prior(ByTagAndZ).kl_y != with_prior(HeadPrior).kl_y
 
 
 def test_the_best_predictor_is_counted_against_the_gold_head(monkeypatch):
