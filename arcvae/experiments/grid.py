@@ -21,12 +21,12 @@ from arcvae.experiments.profiles import (
     language_of,
 )
 from arcvae.experiments.records import Records, counted
-from arcvae.experiments.results import Results
+from arcvae.experiments.results import Kept, Results
 from arcvae.experiments.runs import DataKey, Run
 from arcvae.experiments.variants import Variant, as_settings, as_variants, with_shared_settings
 from arcvae.methods import NEED_NO_TREES, family
 from arcvae.runtime.errors import ArcvaeError, error_at, say, warn
-from arcvae.runtime.files import PathLike
+from arcvae.runtime.files import PathLike, as_path
 from arcvae.training.presets import without_declared
 
 
@@ -155,15 +155,18 @@ def _vectors_file(run: Run) -> Path | None:
     """A manifest's hash is enough to find a record, but training needs the file."""
     if not run.vectors:
         return None
-    if not Path(run.vectors).is_file():
+    file = as_path(run.vectors, "vectors")
+    if not file.is_file():
         remedy = 'name a file as vectors or english_vectors, or "" for none'
         raise error_at(run.vectors, None, f"no such file, and runs that need it are not on record; {remedy}")
-    return Path(run.vectors).resolve()
+    return file.resolve()
 
 
 def _train(runs: list[Run], jobs: list[Job], store: Records, scheduler: str) -> Results:
     total = len({run.file_name for run in runs})
     say(f"{counted(total, 'run')}: {total - len(jobs)} on record, {len(jobs)} to train")
+    if jobs:
+        store.require_writable()
     failures = dispatch(jobs, scheduler, store) if jobs else {}
     if failures:
         title, cause = next(iter(failures.items()))
@@ -180,5 +183,6 @@ def _collect(runs: list[Run], store: Records, left_out: Container[str], **status
         record = store.find(run.file_name)
         if record and run.file_name not in left_out:
             results.records.append(record | {"variant": run.variant})
-            results.folders[run.file_name] = store.kept(run.file_name)
+            if folder := store.kept(run.file_name):
+                results.kept[run.file_name] = Kept(folder, run.method)
     return results

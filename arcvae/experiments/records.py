@@ -13,7 +13,17 @@ from arcvae.experiments.profiles import as_flag
 from arcvae.experiments.runs import DataKey
 from arcvae.parsing.migration import read_record
 from arcvae.runtime.errors import ArcvaeError, error_at
-from arcvae.runtime.files import RECORD_FORMAT, PathLike, atomically, file_hash, read_json, shipped, write_json
+from arcvae.runtime.files import (
+    RECORD_FORMAT,
+    PathLike,
+    as_path,
+    atomically,
+    file_hash,
+    read_json,
+    require_writable,
+    shipped,
+    write_json,
+)
 
 MANIFEST = "manifest.json"
 MANIFEST_FORMAT = 1
@@ -28,7 +38,7 @@ class Records:
     """
 
     def __init__(self, folder: PathLike, retrain: Any = False, train: Any = True) -> None:
-        self.folder = Path(folder)
+        self.folder = as_path(folder, "runs_dir")
         self.retrain = as_flag("retrain", retrain)
         self.train = as_flag("train", train)
         if self.retrain and not self.train:
@@ -44,6 +54,10 @@ class Records:
 
     def has(self, name: str) -> bool:
         return not self.retrain and any((folder / name).exists() for folder in self._folders)
+
+    def require_writable(self) -> None:
+        """Worth asking before training, since a run whose record cannot be saved is lost."""
+        require_writable(self.folder / "record.json")
 
     def save(self, record: Record, files: Mapping[str, bytes]) -> None:
         """Any `files` go into a folder beside the record, in place of those from an earlier try."""
@@ -63,7 +77,7 @@ class Records:
 
     def data_key(self, name: str, is_enough: Callable[[DataKey], bool]) -> DataKey:
         """For a known treebank that is not on disk, the manifest's key saves a download if it finds enough runs."""
-        if name in RELEASES or (Repository.named(name) and not Path(name).is_dir()):
+        if name in RELEASES or (Repository.named(name) and not as_path(name).is_dir()):
             folder = find_local(name)
             if folder:
                 states = [file.stat() for part in part_files(folder).values() for file in part]
@@ -79,7 +93,7 @@ class Records:
 
     def vectors_hash(self, file: PathLike | None) -> str | None:
         """If there is no such file, a manifest may know the hash of one of that name."""
-        if file and not Path(file).exists():
+        if file and not as_path(file, "vectors").exists():
             known = self._listed("vectors", str(file))
             if known or not self.train:
                 return known or UNKNOWN
@@ -122,6 +136,7 @@ class Measurements:
         key = store.data_key(name, lambda key: store.has(file_name(key)))
         file = file_name(key)
         if store.train and not store.has(file):
+            store.require_writable()
             store.save(make(store.treebank(name)) | {"format": RECORD_FORMAT, "file": file, "key": asdict(key)}, {})
             self.trained += 1
         record = store.find(file)
@@ -164,6 +179,11 @@ def counted(number: int, noun: str) -> str:
 
 def system_of(record: Record) -> str:
     """What a table calls the run's method."""
+    return record.get("row") or given_name(record)
+
+
+def given_name(record: Record) -> str:
+    """What the run's own grid called it."""
     return record.get("variant") or record["method"]
 
 

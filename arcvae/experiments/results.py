@@ -1,12 +1,13 @@
 """Tables from run records."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from difflib import get_close_matches
 from itertools import zip_longest
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -15,11 +16,12 @@ from arcvae.data.sentence import Sentence
 from arcvae.data.treebanks import GENERATED
 from arcvae.experiments import claims
 from arcvae.experiments.claims import CLAIM_COLUMNS, IDENTICAL, Systems, claim_row, place_of, published_gain
+from arcvae.experiments.conditions import joined
 from arcvae.experiments.execution.jobs import PREDICTIONS
 from arcvae.experiments.layout import languages, with_deviations
 from arcvae.experiments.profiles import language_of
 from arcvae.experiments.published import sizes as paper_sizes
-from arcvae.experiments.records import Measurements, Record, counted, system_of
+from arcvae.experiments.records import Measurements, Record, counted, given_name, system_of
 from arcvae.experiments.variants import VARIANTS
 from arcvae.parsing.parser import Parser, load
 from arcvae.runtime.errors import ArcvaeError, unknown, warn
@@ -41,26 +43,32 @@ _SCORES = {
 _MEASURES = [*_SCORES, "best in warm-up", "seconds"]
 
 
+class Kept(NamedTuple):
+    """What it takes to open a run's model."""
+
+    folder: Path
+    method: Any  # a built-in method's name, or a user's class
+
+
 class Results(Measurements):
     """The records of a grid. Every table is a pandas DataFrame."""
 
     def __init__(self, records: Sequence[Record] = (), **status: Any) -> None:
         super().__init__(records, **status)
-        self.folders: dict[str, Path | None] = {}  # with what each run kept, by the name of its record
+        self.kept: dict[str, Kept] = {}  # by the name of each run's record
 
     def __repr__(self) -> str:
         return f"<Results of {len(self.records)} runs>"
 
     def __add__(self, other: "Results") -> "Results":
-        """Two grids, as for one report. A name must mean one system in both; a run that they share counts once."""
-        records = {(system_of(record), record.get("file")): record for record in self.records + other.records}
+        """Two grids as one. A run that they share counts once, and a name with two meanings becomes two rows."""
         both = Results(
-            list(records.values()),
+            joined(self.records, other.records),
             trained=self.trained + other.trained,
             failures=self.failures | other.failures,
             untrained=dict.fromkeys(self.untrained + other.untrained),
         )
-        both.folders = self.folders | other.folders
+        both.kept = self.kept | other.kept
         return both
 
     def has(self, method: str) -> bool:
@@ -205,11 +213,13 @@ class Results(Measurements):
 
     def parser(self, method: str, treebank: str | None = None, seed: int | None = None) -> Parser:
         """One run's model, after `keep=True`. The treebank and the seed may be left out where there is only one."""
-        return load(self._folder(method, treebank, seed))
+        folder, kind = self._kept(method, treebank, seed)
+        return load(folder, method=None if isinstance(kind, str) else kind)
 
     def predictions(self, method: str, treebank: str | None = None, seed: int | None = None) -> list[Sentence]:
         """The same run's parses of the test sentences."""
-        return read(self._folder(method, treebank, seed) / PREDICTIONS)
+        folder, _ = self._kept(method, treebank, seed)
+        return read(folder / PREDICTIONS)
 
     def likelihoods(self) -> pd.DataFrame:
         """Each VAE's ELBO and its terms on development sentences, as in `Parser.likelihood`: means over seeds."""
@@ -289,8 +299,8 @@ class Results(Measurements):
                 notes.append(f"{bank['name']}: word vectors from {bank['vectors']}.")
             if not record["test"]["punctuation"]:
                 notes.append(f"{bank['name']}: punctuation not scored.")
-        counts = self._runs().groupby("method")["best in warm-up"].sum()
-        unhelped = ", ".join(f"{method} ({count:.0f})" for method, count in counts.items() if count)
+        counts = Counter(given_name(record) for record in self.records if _measures(record).get("best in warm-up"))
+        unhelped = ", ".join(f"{method} ({count})" for method, count in sorted(counts.items()))
         if unhelped:
             notes.append(f"Runs that kept their supervised warm-up, since raw text did harm: {unhelped}.")
         return list(dict.fromkeys(notes))
@@ -334,12 +344,13 @@ class Results(Measurements):
         rows = [_identity(record) | _measures(record) for record in self.records]
         runs = pd.DataFrame(rows, columns=[*KEYS, "seed", *_MEASURES])
 
-        # Records without a tail were calibrated by a temperature alone. One column must not mix the two kinds.
-        is_older = pd.Series(["tail" not in record for record in self.records], dtype=bool)
+        # One column must not mix two ways to calibrate. A record names its way unless it is the usual one.
+        ways = pd.Series([record.get("test_calibration", {}).get("way", "") for record in self.records], dtype=str)
         errors = runs["calibration error"]
-        if is_older[errors.notna()].nunique() > 1:
-            runs["calibration error"] = errors.mask(is_older)
-            runs["calibration error, by temperature alone"] = errors.where(is_older)
+        if ways[errors.notna()].nunique() > 1:
+            runs["calibration error"] = errors.where(ways == "")
+            for way in sorted(set(ways) - {""}):
+                runs[f"calibration error, {way}"] = errors.where(ways == way)
         return runs
 
     def _placed(self, metric: str) -> pd.DataFrame:
@@ -353,7 +364,7 @@ class Results(Measurements):
         table = pd.DataFrame(rows, columns=None if rows else [*KEYS, "seed"]).drop(columns="seed")
         return self._tidy(table.groupby(KEYS, sort=False).mean().reset_index())
 
-    def _folder(self, method: str, treebank: str | None, seed: int | None) -> Path:
+    def _kept(self, method: str, treebank: str | None, seed: int | None) -> Kept:
         runs = [r for r in self.records if system_of(r) == method]
         if not runs:
             raise unknown("method", method, dict.fromkeys(map(system_of, self.records)))
@@ -362,10 +373,9 @@ class Results(Measurements):
         if len(found) != 1:
             choices = ", ".join(f"{r['treebank']['name']} seed {r['seed']}" for r in runs)
             raise ArcvaeError(f"name the treebank and seed of one run of {method}: {choices}")
-        folder = self.folders.get(found[0]["file"])
-        if not folder:
+        if found[0]["file"] not in self.kept:
             raise ArcvaeError("this run's model and parses were not kept; give run_grid keep=True")
-        return folder
+        return self.kept[found[0]["file"]]
 
     def _tidy(self, table: pd.DataFrame) -> pd.DataFrame:
         """The labelled share gets a column only where it varies."""

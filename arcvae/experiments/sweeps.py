@@ -59,6 +59,7 @@ class Sweep:
         self._names = [variant.name for variant in winners]
         self.best = winners[0]
         self.chosen = Results([record for record in results.records if system_of(record) in self._names])
+        self.chosen.kept = results.kept
 
     def __repr__(self) -> str:
         return f"<Sweep of {len(self._results.records)} runs: {self.best.name} is best on development data>"

@@ -56,6 +56,8 @@ def _record_from_1(record: dict[str, Any]) -> dict[str, Any]:
     record = record | {"format": 2}
     if "method" in record and "settings" in record and "curve" in record:  # and not a benchmark's
         record["settings"] = _settings_from_1(record["settings"], record.get("reads_text", False))
+    if "test_calibration" in record and "tail" not in record:
+        record["test_calibration"] = record["test_calibration"] | {"way": "by temperature alone"}
     return record
 
 

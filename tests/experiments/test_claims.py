@@ -8,6 +8,8 @@ from scipy import stats
 
 from arcvae import ArcvaeError
 from arcvae.experiments import Results, published
+from arcvae.parsing.migration import read_record
+from arcvae.runtime.files import write_json
 
 
 def records(treebank, share=0.1, seeds=(1, 2, 3), **right_of_100):
@@ -87,8 +89,10 @@ def test_treebanks_that_agree_by_chance_keep_the_margin_of_their_sentences():
     assert (mean.ours, mean.verdict) == (pytest.approx(1), "inconclusive")
 
 
-def test_a_column_never_mixes_two_calibrators(grid):
-    older = {name: value for name, value in grid.records[0].items() if name != "tail"}
+def test_a_column_never_mixes_two_calibrators(grid, tmp_path):
+    stored = {name: value for name, value in grid.records[0].items() if name != "tail"}
+    write_json(tmp_path / "old.json", stored | {"format": 1})
+    older = read_record(tmp_path / "old.json")
     runs, error = Results([older, grid.records[1]]).runs(), older["test_calibration"]["error"]
     assert runs["calibration error"].isna().tolist() == [True, False]
     assert (

@@ -9,9 +9,9 @@ import arcvae
 from arcvae import ArcvaeError, ArcvaeWarning
 from arcvae.experiments import Results, Variant, run_grid
 from arcvae.experiments.profiles import PROFILES, language_of
-from arcvae.experiments.records import enter_in_manifest
+from arcvae.experiments.records import Records, enter_in_manifest
 from arcvae.experiments.runs import TRAINING_VERSION, DataKey, Run
-from arcvae.methods import Supervised
+from arcvae.methods import VAE, Supervised
 from arcvae.methods.identity import digest
 from arcvae.methods.settings import Settings
 from arcvae.runtime.devices import one_thread
@@ -264,3 +264,49 @@ def test_a_manifest_stands_in_for_a_vector_file_only_to_redraw(file, tmp_path):
 def test_two_grids_add_up(grid):
     both = Results(grid.records[:4], untrained=["a"]) + Results(grid.records[2:], failures={"b": "why"})
     assert (both.records, both.untrained, both.failures) == (grid.records, ["a"], {"b": "why"})
+
+
+def changed(results, seeds=0, **settings):
+    """The same records, as a grid with other settings or later seeds would have them."""
+    return Results(
+        [
+            record | {"settings": record["settings"] | settings, "seed": record["seed"] + seeds, "file": str(settings)}
+            for record in results.records
+        ]
+    )
+
+
+def test_grids_with_different_settings_stay_apart_in_either_order(grid):
+    a, b, c = (changed(Results(grid.records[1::3]), alpha=alpha) for alpha in (0.2, 0.5, 0.8))
+    for record in b.records:
+        record["test"] = grid.records[0]["test"]
+    for both in (a + b + c, c + (b + a), a + b + c + a):
+        scores = both.scores().set_index("method").sort_index()
+        assert dict(scores["seeds"]) == {"vae alpha=0.2": 2, "vae alpha=0.5": 2, "vae alpha=0.8": 2}
+        assert list(scores["UAS"]) == [own.scores()["UAS"][0] for own in (a, b, c)]
+    assert list((a + changed(a, seeds=2)).scores()["seeds"]) == [4]
+    assert list((a + changed(b, seeds=2)).scores()["seeds"]) == [2, 2]
+
+
+def test_a_kept_run_of_a_users_class_opens_as_that_class(tmp_path):
+    class Mine(VAE):
+        pass
+
+    results = run_grid("smoke", keep=True, runs_dir=tmp_path, **BRIEF | {"methods": [Mine]})
+    assert type((results + Results()).parser("Mine").method) is Mine
+
+
+def test_a_folder_that_cannot_be_written_is_refused_before_training(file, monkeypatch):
+    monkeypatch.setattr("arcvae.experiments.execution.jobs.Job.execute", lambda *_, **__: pytest.fail("it trained"))
+    with pytest.raises(ArcvaeError, match=r"taken.runs.*cannot be written"):
+        run_grid("smoke", runs_dir=file("", "taken") / "runs", **BRIEF)
+
+
+def test_the_folder_of_records_may_be_at_home_or_a_number(grid, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    [record, *_] = grid.records
+    for given, folder in [("~/runs", "home/runs"), (2024, "2024")]:
+        Records(given).save(record, {})
+        assert (tmp_path / folder / record["file"]).exists() and Records(given).has(record["file"])
