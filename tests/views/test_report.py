@@ -143,3 +143,37 @@ def test_a_loss_that_rounds_to_zero_has_no_sign(tmp_path):
     for text in (table(frame).to_html(), (tmp_path / "t.tex").read_text(), (tmp_path / "t.md").read_text("utf-8")):
         assert text.count("0.00") == 2 and "234.50" in text
         assert "-0.00" not in text and "−0.00" not in text and "nan" not in text
+
+
+def test_a_report_leaves_none_of_an_earlier_one_even_if_that_was_cut_short(tmp_path):
+    frame = pd.DataFrame({"gain": [1.0]})
+    first = Report("page", "A question", Results([]), tmp_path)
+    first.table("old", frame, "Old.")
+    first.figure("drawn", claims_figure(pd.DataFrame([("c", "d", "", 1, 1, 0, 2, "")], columns=CLAIM_COLUMNS)), "Old.")
+    (tmp_path / "page/mine.tex").write_text("mine")
+    second = Report("page", "A question", Results([]), tmp_path)
+    second.table("new", frame, "New.")
+    second.close()
+    assert {file.stem for file in tmp_path.glob("page/*")} == {"README", "new", "mine"}
+
+
+def test_a_table_has_a_label_and_its_caption_may_be_latex(tmp_path):
+    frame = pd.DataFrame({"gain": [1.0]})
+    save_table(frame, tmp_path / "my gains", "Costs $5.")
+    assert "\\caption{Costs \\$5.}\n\\label{tab:my-gains}" in (tmp_path / "my gains.tex").read_text()
+    save_table(frame, tmp_path / "t", r"By $\beta_z$.", label="beta", tex=True)
+    assert "\\caption{By $\\beta_z$.}\n\\label{beta}" in (tmp_path / "t.tex").read_text()
+
+
+def drawn(figure):
+    return [list(axes.lines[0].get_ydata()) for axes in figure.axes]
+
+
+def test_curves_show_any_logged_term_and_need_no_development_scores():
+    points = [{"epoch": epoch, "phase": "joint", "arc_loss": 1 / epoch, "mine": -epoch} for epoch in (1, 2)]
+    record = {"treebank": {"name": "x", "labelled": 0.1}, "method": "vae", "seed": 1, "curve": points}
+    for curves in (Results([record]).curves(), pd.DataFrame(points)):
+        assert drawn(learning_curves(curves)) == [[1, 0.5]]
+        assert drawn(learning_curves(curves, "mine,arc_loss")) == [[-1, -2], [1, 0.5]]
+    with pytest.raises(ArcvaeError, match="did you mean 'mine'"):
+        learning_curves(curves, "mien")

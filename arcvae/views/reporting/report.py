@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from arcvae.experiments.layout import in_languages
 from arcvae.experiments.records import Measurements, counted, enter_in_manifest, read_manifest
 from arcvae.runtime.errors import ArcvaeError, warn
-from arcvae.runtime.files import PathLike, write_text
+from arcvae.runtime.files import PathLike, as_path, write_text
 from arcvae.views.escaping import in_markdown
 from arcvae.views.export import save_figure
 from arcvae.views.reporting.sentences import outcome, overall, with_span
@@ -46,7 +46,7 @@ HOW_TO_READ = (
 
 
 class Report:
-    """With a `folder`, each table and figure is also saved in `folder/name`, and `close` writes the page there.
+    """With a `folder`, each table and figure is also saved in `folder/name`, in place of an earlier report's.
 
     `others` are any further measurements behind the tables, such as timings beside a grid.
     """
@@ -64,11 +64,13 @@ class Report:
         self._caveat = results.caveat()
         self._notes = list(dict.fromkeys(note for part in parts for note in part.notes()))
         self._records = [record for part in parts for record in part.records]
-        self._folder = Path(folder, name) if folder else None
+        self._folder = as_path(folder, "report_dir") / name if folder else None
         self._answer = ""  # in Markdown
         self._body: list[str] = []  # the page's paragraphs, in Markdown
         missing = sum(len(part.untrained) + len(part.failures) for part in parts)
         self._entry: dict[str, Any] = {"title": title, "missing": missing, "answer": "", "headlines": []}
+        if self._folder:
+            _remove_earlier_report(self._folder)
         if missing:
             _show(f"INCOMPLETE: this page lacks {counted(missing, 'run')}; see the notes at its end.")
 
@@ -98,8 +100,9 @@ class Report:
         _show(caption)
         display(table(frame))
         if self._folder:
-            save_table(frame, self._folder / name, caption)
+            save_table(frame, self._folder / name, caption, label=f"tab:{self._folder.name}-{name}")
             self._body += [f"{in_markdown(caption)} ([csv](<{name}.csv>))", to_markdown(frame)]
+            self._write_page(self._folder)
 
     def figure(self, name: str, figure: Figure, caption: str) -> None:
         """Saved as SVG. A figure with nothing but a line at zero is left out."""
@@ -110,20 +113,40 @@ class Report:
         if self._folder:
             save_figure(figure, self._folder / f"{name}.svg")
             self._body += [f"![{in_markdown(caption)}](<{name}.svg>)", in_markdown(caption)]
+            self._write_page(self._folder)
 
     def close(self) -> None:
         """Show the notes, and write the page, the README and the manifest. Then, if any run failed, raise an error."""
         _show("\n".join(self._notes))
         if self._folder:
-            notes = [f"From the notebook {self._folder.name}, which gives the method and our departures.", *self._notes]
-            opening = [f"# {in_markdown(self._entry['title'])}", self._answer]
-            listed = "\n".join(f"- {in_markdown(note)}" for note in notes)
-            _write_readme(self._folder, [*opening, *self._body, "## Notes", listed, "[All the reports](../README.md)"])
+            self._write_page(self._folder)
             enter_in_manifest(self._folder, self._records, **self._entry)
             _write_overview(self._folder.parent)
         if self._failures:
             causes = "; ".join(f"{title}: {cause}" for title, cause in list(self._failures.items())[:3])
             raise ArcvaeError(f"the tables lack {counted(len(self._failures), 'failed run')}. {causes}")
+
+    def _write_page(self, folder: Path) -> None:
+        """After each table and figure, so that the page lists them all even if the notebook stops before its end."""
+        notes = [f"From the notebook {folder.name}, which gives the method and our departures.", *self._notes]
+        opening = [f"# {in_markdown(self._entry['title'])}", self._answer]
+        listed = "\n".join(f"- {in_markdown(note)}" for note in notes)
+        _write_readme(folder, [*opening, *self._body, "## Notes", listed, "[All the reports](../README.md)"])
+
+
+def _remove_earlier_report(folder: Path) -> None:
+    """Its page links to each of its tables and figures. Any other file is the user's."""
+    readme = folder / "README.md"
+    drawn = [file for file in sorted(folder.glob("*")) if file.suffix in (".csv", ".md", ".tex", ".svg")]
+    if _is_someone_elses(readme):
+        if names := ", ".join(file.name for file in drawn if file != readme):
+            warn(f"{readme} is not arcvae's, so these files stay, and may show earlier runs: {names}")
+        return
+    page = _own_words(readme)
+    for file in drawn:
+        linked = file if file.suffix == ".svg" else file.with_suffix(".csv")
+        if f"](<{linked.name}>)" in page:
+            file.unlink()
 
 
 def _show(text: str, style: str = "margin: 0.8em 0 0.3em") -> None:
@@ -167,9 +190,13 @@ def _own_words(file: Path) -> str:
     return file.read_text(encoding="utf-8").strip() if file.exists() else ""
 
 
+def _is_someone_elses(readme: Path) -> bool:
+    return readme.exists() and not readme.read_bytes().startswith(MARK.encode())
+
+
 def _write_readme(folder: Path, paragraphs: list[str]) -> None:
     readme = folder / "README.md"
-    if readme.exists() and not readme.read_bytes().startswith(MARK.encode()):
+    if _is_someone_elses(readme):
         warn(f"{readme} is not arcvae's, so it is left alone and the report lacks that page")
     else:
         write_text(readme, "\n\n".join([MARK, *filter(None, paragraphs)]) + "\n")

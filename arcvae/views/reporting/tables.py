@@ -1,12 +1,13 @@
 """Tables for a notebook, and for a paper."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from arcvae.runtime.files import PathLike, write_text
+from arcvae.runtime.files import PathLike, as_path, write_text
 from arcvae.views.escaping import in_csv, in_latex, in_markdown
 
 _VERDICT_COLOURS = {"holds": "#0072b22e", "contradicted": "#d55e002e"}  # translucent, for light and dark themes
@@ -28,13 +29,17 @@ def table(frame: pd.DataFrame) -> Any:
     return styler.format_index(escape="html", axis=1).set_table_attributes('class="tex2jax_ignore mathjax_ignore"')
 
 
-def save_table(frame: pd.DataFrame, stem: PathLike, caption: str = "") -> None:
-    """Write STEM.csv, STEM.md and STEM.tex. The last needs the package booktabs, and with a caption is a float."""
+def save_table(frame: pd.DataFrame, stem: PathLike, caption: str = "", *, label: str = "", tex: bool = False) -> None:
+    """Write STEM.csv, STEM.md and STEM.tex. The last needs the package booktabs, and with a caption is a float.
+
+    The float's label is "tab:STEM" unless one is given. With `tex`, the caption is LaTeX, and may hold mathematics.
+    """
+    label = label or "tab:" + re.sub(r"[^\w.-]+", "-", as_path(stem).name)
     as_text = frame.map(lambda cell: in_csv(cell) if isinstance(cell, str) else cell)
     as_text = as_text.rename(columns=lambda name: in_csv(str(name)))
     write_text(f"{stem}.csv", as_text.round(4).to_csv(index=False, lineterminator="\n"))
     write_text(f"{stem}.md", to_markdown(frame) + "\n")
-    write_text(f"{stem}.tex", to_latex(frame, caption) + "\n")
+    write_text(f"{stem}.tex", to_latex(frame, caption if tex else in_latex(caption), label) + "\n")
 
 
 def to_markdown(frame: pd.DataFrame) -> str:
@@ -42,14 +47,15 @@ def to_markdown(frame: pd.DataFrame) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [titles, _alignments(frame, "-:", "-"), *rows])
 
 
-def to_latex(frame: pd.DataFrame, caption: str = "") -> str:
-    """Numbers have two decimals and stand to the right, so their points are in line."""
+def to_latex(frame: pd.DataFrame, caption: str, label: str) -> str:
+    """The caption is LaTeX already. Numbers have two decimals and stand to the right, so their points are in line."""
     titles, *rows = (" & ".join(row) + r" \\" for row in _cells(frame, in_latex, _LATEX_BOLD))
     columns = "".join(_alignments(frame, "r", "l"))
     lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", titles, r"\midrule", *rows]
     lines += [r"\bottomrule", r"\end{tabular}"]
     if caption:
-        lines = [r"\begin{table}", r"\centering", rf"\caption{{{in_latex(caption)}}}", *lines, r"\end{table}"]
+        heading = [rf"\caption{{{caption}}}", rf"\label{{{label}}}"]
+        lines = [r"\begin{table}", r"\centering", *heading, *lines, r"\end{table}"]
     return "\n".join(lines)
 
 
