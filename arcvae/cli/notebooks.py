@@ -1,32 +1,38 @@
 """Finding, running and exporting notebooks."""
 
-import ast
 import logging
 import os
 import shutil
 import sys
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import nbformat
 import papermill
 import zmq
+from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
 from traitlets.config import Config
 
 from arcvae.cli.export import to_html
-from arcvae.experiments.profiles import as_flag, as_list, as_number, as_numbers, choose_profile
-from arcvae.runtime.errors import ArcvaeError, error_at, unknown
-from arcvae.runtime.files import atomically, shipped, write_text
+from arcvae.cli.parameters import defaults_of, typed, typed_for_experiment
+from arcvae.runtime.errors import ArcvaeError, error_at, say, unknown
+from arcvae.runtime.files import as_path, atomically, require_writable, shipped, write_text
 
 GROUPS = {"all": "experiments", "learn": "learn", "explore": "explore"}  # each is a folder
 START_PAGE = "--LabApp.default_url=/lab/tree/start.ipynb"
 KERNEL_DIED = "Kernel died"  # how Jupyter's errors and its log begin to say so
+OWN_KERNEL = "python3"
+START_SECONDS = 60
 
-# Our own message tells of it.
-logging.getLogger("papermill").addFilter(lambda entry: not entry.getMessage().startswith(KERNEL_DIED))
+# Our own messages tell of these faults, without a traceback.
+_LOGGED_AS = (KERNEL_DIED, "Passed unknown parameter")
+logging.getLogger("papermill").addFilter(lambda entry: not entry.getMessage().startswith(_LOGGED_AS))
+_KERNEL_LOG = logging.getLogger(__name__)
+_KERNEL_LOG.disabled = True
 
 
 def shipped_notebooks() -> list[Path]:
@@ -36,8 +42,8 @@ def shipped_notebooks() -> list[Path]:
 
 def find_notebooks(name: str) -> list[Path]:
     known = {path.stem: path for path in shipped_notebooks()}
-    if Path(name).is_file():
-        return [Path(name)]
+    if as_path(name).is_file():
+        return [as_path(name)]
     if name in GROUPS:
         return [path for path in known.values() if path.parent.name == GROUPS[name]]
     if name not in known:
@@ -45,21 +51,23 @@ def find_notebooks(name: str) -> list[Path]:
     return [known[name]]
 
 
-def declared_parameters(notebook: Path) -> dict[str, Any]:
-    """Each parameter's default, or None where that is not a literal."""
+def _read(notebook: Path) -> nbformat.NotebookNode:
     try:
-        found = papermill.inspect_notebook(str(notebook))
-    except (ValueError, AttributeError, KeyError, nbformat.ValidationError) as error:
+        return nbformat.read(notebook, as_version=4)
+    except (OSError, ValueError, AttributeError, KeyError, nbformat.ValidationError) as error:
         raise error_at(notebook, None, f"not a notebook that papermill can run ({error})") from None
-    defaults = dict.fromkeys(found)
-    for name, parameter in found.items():
-        with suppress(ValueError, SyntaxError):
-            defaults[name] = ast.literal_eval(parameter["default"])
-    return defaults
+
+
+def declared_parameters(notebook: Path) -> dict[str, Any]:
+    try:
+        return defaults_of(_read(notebook))
+    except SyntaxError as error:
+        raise error_at(notebook, None, f"line {error.lineno} of its parameters is not Python: {error.msg}") from None
 
 
 def run_notebooks(name: str, parameters: Mapping[str, str], out: Path) -> Iterator[Path]:
     """Execute each notebook into `out`, and yield its HTML report. Papermill alone ignores a misspelt name."""
+    out = as_path(out)
     declared = {notebook: declared_parameters(notebook) for notebook in find_notebooks(name)}
     known = sorted({parameter for defaults in declared.values() for parameter in defaults})
     for parameter in parameters:
@@ -68,70 +76,81 @@ def run_notebooks(name: str, parameters: Mapping[str, str], out: Path) -> Iterat
     plans = {}
     for notebook, defaults in declared.items():
         given = {"report_dir": str(out), **parameters}
-        plans[notebook] = {key: _typed(key, text, defaults[key]) for key, text in given.items() if key in defaults}
-        if notebook.parent == shipped("notebooks") / "experiments":  # a user's own may mean other things by these
-            _check_experiment(plans[notebook])
+        # A user's own notebook may mean other things by the names that our experiments use.
+        read = typed_for_experiment if notebook.parent == shipped("notebooks") / "experiments" else typed
+        plans[notebook] = {key: read(key, text, defaults[key]) for key, text in given.items() if key in defaults}
+        require_writable(out / notebook.name)
     failures = []
-    with _one_kernel() if name == "all" else nullcontext() as kernel:
+    # A redraw in a kernel of its own would spend most of its time importing and reading what the last one did.
+    with _started(OWN_KERNEL) if name == "all" else nullcontext() as shared:
         for notebook, values in plans.items():
             try:
-                yield _execute(notebook, values, out / notebook.name, kernel)
+                if shared:
+                    _forget(shared)
+                with nullcontext(shared) if shared else _started(_kernel_of(notebook)) as kernel:
+                    yield _execute(notebook, values, out / notebook.name, kernel)
             except ArcvaeError as error:  # a night's other notebooks should not wait for this one
                 failures.append(str(error))
     if failures:
         raise ArcvaeError("\n       ".join(failures))
 
 
+def _kernel_of(notebook: Path) -> str:
+    """A notebook from another machine may name a kernel that only that machine has."""
+    saved_under = _read(notebook).metadata.get("kernelspec", {})
+    name = saved_under.get("name") or OWN_KERNEL
+    if name.lower() in KernelSpecManager().find_kernel_specs():
+        return name
+    if saved_under.get("language", "python").lower() != "python":
+        raise error_at(notebook, None, f"its kernel {name!r} is not installed here")
+    say(f"{notebook}: its kernel {name!r} is not installed here, so it runs on arcvae's own Python")
+    return OWN_KERNEL
+
+
 @contextmanager
-def _one_kernel() -> Iterator[KernelManager]:
-    """A redraw in a kernel of its own would spend most of its time importing and reading what the last one did."""
-    kernel = KernelManager(config=encrypted_kernel())
+def _started(name: str) -> Iterator[KernelManager]:
+    kernel = KernelManager(kernel_name=name, config=encrypted_kernel(), log=_KERNEL_LOG)
     kernel.client_class = "jupyter_client.AsyncKernelClient"  # a blocking one would hold back a cell's progress
-    kernel.start_kernel(extra_arguments=["--HistoryManager.hist_file=:memory:"])
-    try:
+    arguments = ["--HistoryManager.hist_file=:memory:"] if kernel.ipykernel else []
+    with tempfile.TemporaryFile() as complaints, ExitStack() as stack:
+        try:
+            kernel.start_kernel(extra_arguments=arguments, stderr=complaints)
+            stack.callback(kernel.shutdown_kernel, now=True)
+            with _client_of(kernel):
+                pass
+        except Exception as error:  # a kernel's description may be wrong in any way
+            complaints.seek(0)
+            *_, cause = [error, *complaints.read().decode(errors="replace").strip().splitlines()]
+            raise ArcvaeError(f"the kernel {name!r} cannot start: {cause}") from None
         yield kernel
+
+
+@contextmanager
+def _client_of(kernel: KernelManager) -> Iterator[Any]:
+    """Once the kernel answers."""
+    client = kernel.blocking_client()
+    client.start_channels()
+    try:
+        client.wait_for_ready(START_SECONDS)
+        yield client
     finally:
-        kernel.shutdown_kernel(now=True)
+        client.stop_channels()
 
 
 def _forget(kernel: KernelManager) -> None:
     """So that no notebook leans on another's variables, or is lost because another killed the kernel."""
     if not kernel.is_alive():
         kernel.restart_kernel(now=True)
-    client = kernel.blocking_client()
-    client.start_channels()
-    client.wait_for_ready()
-    client.execute("get_ipython().reset()", silent=True, reply=True)
-    client.stop_channels()
+    with _client_of(kernel) as client:
+        client.execute("get_ipython().reset()", silent=True, reply=True)
 
 
-def _typed(name: str, text: str, default: Any) -> Any:
-    if isinstance(default, bool):
-        return as_flag(name, text)
-    if name == "labelled" and "," in text:
-        return text
-    return as_number(name, text, type(default)) if isinstance(default, int | float) else text
-
-
-def _check_experiment(values: Mapping[str, Any]) -> None:
-    """Lists are strings, so their types say nothing of them."""
-    choose_profile(values.get("profile", "laptop"))
-    as_numbers("each of seeds", values.get("seeds"), int)
-    as_numbers("labelled", values.get("labelled"), float)
-    for method in as_list(values.get("methods")):
-        from arcvae.experiments.variants import as_variant  # loads torch
-
-        as_variant(method)
-
-
-def _execute(notebook: Path, parameters: dict[str, Any], executed: Path, kernel: KernelManager | None) -> Path:
+def _execute(notebook: Path, parameters: dict[str, Any], executed: Path, kernel: KernelManager) -> Path:
     if executed.resolve() == notebook.resolve():
         raise error_at(notebook, None, "the executed copy would replace this notebook; choose another --out")
     failure = None
     with atomically(executed) as scratch:
         try:
-            if kernel:
-                _forget(kernel)
             papermill.execute_notebook(
                 notebook,
                 scratch,
@@ -139,13 +158,13 @@ def _execute(notebook: Path, parameters: dict[str, Any], executed: Path, kernel:
                 progress_bar=False,
                 stderr_file=sys.stderr,
                 request_save_on_cell_execute=False,
-                shutdown_kernel="immediate",  # a graceful one takes longer, and may log its own interrupt
-                config=encrypted_kernel(),
+                kernel_name=kernel.kernel_name,
+                language=kernel.kernel_spec.language,
                 km=kernel,
             )
         except papermill.PapermillExecutionError as error:
             failure = error
-        except RuntimeError as error:  # a kernel that dies as it starts has no error class of its own
+        except RuntimeError as error:
             if not str(error).startswith(KERNEL_DIED):
                 raise
             cause = "its kernel died or was killed, perhaps for lack of memory; finished runs are kept, so run it again"

@@ -9,6 +9,7 @@ from urllib.request import urlopen
 
 import matplotlib
 import nbformat
+import pandas as pd
 import pytest
 from jupyter_lab import server, write_notebook
 
@@ -79,6 +80,18 @@ def test_each_page_opens_with_its_answer_and_a_figure(redrawn):
 def test_a_report_has_each_table_in_three_formats_and_ours_keep_one(redrawn):
     assert {file.suffix for file in redrawn.glob("main_results/scores.*")} == {".csv", ".md", ".tex"}
     assert not [*REPORTS.glob("*/*.tex"), *(file for file in REPORTS.glob("*/*.md") if file.name != "README.md")]
+
+
+def test_each_experiment_varies_what_it_says(redrawn):
+    def table(name):
+        return pd.read_csv(redrawn / f"{name}.csv", index_col="method" if "sizes" not in name else 0)
+
+    kl_z = table("context_ablation/health")["kl_z"]
+    assert list(kl_z == 0) == list(kl_z.index.str.endswith("no-context"))
+    kl_y = table("objective_ablation/health")["kl_y"]
+    assert kl_y["vae-printed-loss"] < kl_y["vae"]
+    assert set(table("ct_comparison/details")["tags"]) == {"unused"}
+    assert table("ratio_sweep/sizes").loc["labelled"].is_unique
 
 
 KILL_ITSELF = "import psutil; psutil.Process().kill()"
