@@ -127,6 +127,23 @@ def test_even_an_untrained_model_is_valid_and_keeps_given_tags(train, bank, kind
         assert broken(parse) == [] and is_tree(parse.heads, projective=kind == "eisner")
 
 
+@pytest.mark.parametrize("text", [" ".join(AWKWARD.split() * 7), ". " * 990], ids=["words", "dots"])
+def test_a_long_sentence_is_mended_with_few_checks_of_its_whole_tree(english, monkeypatch, text):
+    faults = Tree.faults
+    whole_checks = []
+
+    def counted(tree, words=None):
+        found = faults(tree, words)
+        if words is None:
+            whole_checks.append(len(found))
+            assert len(whole_checks) < 15
+        return found
+
+    monkeypatch.setattr(Tree, "faults", counted)
+    [parse] = english.parse(text, format="text")
+    assert whole_checks[0] > 20 and broken(parse) == [] and is_tree(parse.heads)
+
+
 def test_what_the_user_gave_stays_even_against_the_rules(english):
     given = tree("Owls/NOUN/2/nsubj eat/VERB/0/root mice/NOUN/2/nsubj big/ADJ/_/det")
     [parse] = english.parse([given], keep_heads=True)

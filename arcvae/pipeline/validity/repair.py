@@ -17,6 +17,7 @@ LABELS_TRIED = 3  # under each other head; under its own head, a word tries them
 MAX_TAG_LOSS = 6.0  # in nats: a full stop does not become a noun so that its arc may cross another
 LAST_RESORTS = ("dep", "punct", "root")  # a few trees may lack every label that would be valid
 LAST_RESORT_SCORE = -50.0
+MAX_PASSES = 30  # over the faults; few trees need more than three
 
 
 class Change(NamedTuple):
@@ -34,37 +35,44 @@ class Repair:
     arc_scores: np.ndarray  # [dependent, head], with FORBIDDEN where a word may not go
     projective: bool
     kept_labels: Mapping[int, str]
-    made: set[tuple] = field(default_factory=set)  # no change is made twice, so the search ends
+    made: set[tuple] = field(default_factory=set)  # no change is made twice, so the search does not go in circles
 
     def run(self, faults: list[Fault]) -> None:
-        """Change the tree until it is valid. Faults that follow from what the user gave stay."""
-        detours = len(self.tree.heads)
-        while faults:
-            remaining = self._step(faults, len(faults) - 1)
-            if remaining is None and detours:  # trading one fault for another may open a way
-                detours -= 1
-                remaining = self._step(faults, len(faults))
-            if remaining is None:
-                return
-            faults = remaining
+        """Change the tree until it is valid. Faults that follow from what the user gave stay.
 
-    def _step(self, faults: list[Fault], most_left: int) -> list[Fault] | None:
-        """Make the cheapest change that mends a fault and leaves at most so many. Return those, if there was one."""
+        A long sentence has hundreds of faults, so the whole tree is checked only once in each pass over them.
+        """
+        for _ in range(MAX_PASSES):
+            mended = [fault for fault in faults if self._mend(fault)]
+            # Trading one fault for another may open a way.
+            if not mended and not any(self._mend(fault, may_trade=True) for fault in faults):
+                return
+            faults = self.tree.faults()
+
+    def _mend(self, fault: Fault, may_trade: bool = False) -> bool:
+        """Make the cheapest change that removes the fault and leaves fewer around it. Return whether it is gone."""
         tree = self.tree
-        for fault in faults:
-            for change in merge(*map(self._changes, fault.words)):
-                word = change.word
-                if change[1:] in self.made or not self._keeps_a_tree(word, change.head):
-                    continue
-                before = (word, tree.tags[word], tree.heads[word], tree.labels[word])
-                tree.change(word, change.tag, change.head, change.label)
-                if fault not in tree.faults(fault.words):
-                    remaining = tree.faults()
-                    if len(remaining) <= most_left:
-                        self.made.add(change[1:])
-                        return remaining
-                tree.change(*before)
-        return None
+        if fault not in tree.faults(fault.words):
+            return True
+        for change in merge(*map(self._changes, fault.words)):
+            word = change.word
+            if change[1:] in self.made or not self._keeps_a_tree(word, change.head):
+                continue
+            before = (word, tree.tags[word], tree.heads[word], tree.labels[word])
+            tree.change(word, change.tag, change.head, change.label)
+            remains = any(other.is_like(fault) for other in tree.faults(fault.words))
+            tree.change(*before)
+            if remains:
+                continue
+            around = {*fault.words, *tree.touched_by(word, change.head)}
+            count = len(tree.faults(around))
+            tree.change(word, change.tag, change.head, change.label)
+            left = len(tree.faults(around))
+            if left < count or (may_trade and left == count):
+                self.made.add(change[1:])
+                return True
+            tree.change(*before)
+        return False
 
     def _changes(self, word: int) -> Iterator[Change]:
         """Cheapest first. Each label comes with the likeliest tag that suits it."""

@@ -71,6 +71,10 @@ class Fault(NamedTuple):
     rule: str
     words: tuple[int, ...]  # a change to one of them may mend it
 
+    def is_like(self, other: "Fault") -> bool:
+        """Whether the same word breaks the same rule, if only against a third word."""
+        return self.rule == other.rule and self.words[0] == other.words[0]
+
 
 def in_words(rule: str) -> str:
     relation, demand = rule.split()
@@ -120,6 +124,12 @@ class Tree:
         """Of the whole tree, or only of those words' own arcs, which is much quicker in a long sentence."""
         in_order = range(len(self.heads)) if words is None else sorted(set(words))
         return [fault for fault in self._all_faults(in_order) if fault.rule in self.rules]
+
+    def touched_by(self, word: int, new_head: int) -> set[int]:
+        """The words that may gain or lose a fault if this one changes, but for punctuation that its arc may cross."""
+        family = {word, self.heads[word], new_head}
+        below = {other for other, head in enumerate(self.heads) if head in family and self.relations[other] != "punct"}
+        return family | below
 
     def _all_faults(self, words: Iterable[int]) -> Iterator[Fault]:
         taken: dict[tuple[int, str], int] = {}  # the last subject and object of each head
