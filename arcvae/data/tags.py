@@ -1,11 +1,12 @@
 """The tags and relations of the schemes that we know, and which of an input's tags a model can use."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import chain
 
-from arcvae.data.sentence import Sentence, universal
+from arcvae.data.sentence import PENN_PUNCTUATION, Sentence, universal
 
 
 def name_set(text: str) -> frozenset[str]:
@@ -53,6 +54,31 @@ def scored_part(gold: Iterable[Sentence]) -> Callable[[str | None], str]:
     if scheme_of(counts, RELATION_SCHEMES) in ("UD", "UD v1"):
         return universal
     return lambda label: label or "_"
+
+
+def is_penn(tags: Iterable[str | None]) -> bool:
+    seen = set(tags)
+    return "NN" in seen and not seen.isdisjoint(PENN_PUNCTUATION)
+
+
+def punctuation_test(gold: Sequence[Sentence]) -> Callable[[str, str | None], bool]:
+    """From a word and its tag to whether it is punctuation.
+
+    UD and Penn define their tags for it. In another tag set they are the tags that are mostly given to marks.
+    Where no tag is for punctuation, the word's own characters decide.
+    """
+    counts = tag_counts(gold)
+    tags = {"PUNCT", *PENN_PUNCTUATION}
+    if not is_penn(counts):
+        pairs = (pair for tree in gold for pair in zip(tree.words, tree.tags, strict=True))
+        on_marks = Counter(tag for word, tag in pairs if _is_marks(word))
+        tags.update(tag for tag in counts.keys() - UNIVERSAL if on_marks[tag] > counts[tag] / 2)
+    has_such_tags = not tags.isdisjoint(counts)
+    return lambda word, tag: tag in tags if tag and has_such_tags else _is_marks(word)
+
+
+def _is_marks(word: str) -> bool:
+    return all(unicodedata.category(character)[0] == "P" or character == "`" for character in word)
 
 
 def tag_counts(sentences: Iterable[Sentence]) -> Counter[str]:

@@ -1,6 +1,5 @@
 """Scores as the CoNLL 2018 scorer computes them."""
 
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -8,11 +7,10 @@ from typing import Any
 
 from arcvae.data.checks import require_trees, without_broken_trees
 from arcvae.data.coercion import as_sentences
-from arcvae.data.sentence import PENN_PUNCTUATION, Sentence
-from arcvae.data.tags import scored_part
+from arcvae.data.sentence import Sentence
+from arcvae.data.tags import punctuation_test, scored_part
 from arcvae.evaluation.alignment import Analysis, align
 
-PUNCTUATION_TAGS = PENN_PUNCTUATION | {"PUNCT", "PONCT"}  # the last is the French Treebank's
 SCORED_FEATURES = frozenset(
     "PronType NumType Poss Reflex Foreign Abbr Gender Animacy Number Case Definite Degree VerbForm Mood Tense "  # noqa: SIM905
     "Aspect Voice Evident Polarity Person Polite".split()
@@ -83,9 +81,10 @@ def _count_arcs(
     gold: list[Sentence], predicted: list[Sentence], pairs: Mapping[int, int], sound: list[Sentence], punctuation: bool
 ) -> tuple[list[Counts], int]:
     """The counts of each sound gold tree, and the number of predicted words that are scored."""
+    is_punctuation = punctuation_test(gold)
 
     def is_scored(sentence: Sentence, place: int) -> bool:
-        return punctuation or not _is_punctuation(sentence.words[place], sentence.tags[place])
+        return punctuation or not is_punctuation(sentence.words[place], sentence.tags[place])
 
     truths = _flat(gold)
     part = scored_part(sound)
@@ -148,10 +147,6 @@ def _other_scores(
 
 def _scored_features(features: str | None) -> list[str]:
     return sorted(item for item in (features or "").split("|") if item.partition("=")[0] in SCORED_FEATURES)
-
-
-def _is_punctuation(word: str, tag: str | None) -> bool:
-    return tag in PUNCTUATION_TAGS if tag else all(unicodedata.category(c)[0] == "P" for c in word)
 
 
 def _tag_source(gold: list[Sentence], predicted: list[Sentence]) -> str:

@@ -16,6 +16,26 @@ def test_scores_match_a_count(file):
     assert (scores.uas, scores.las, scores.words) == (100, 500 / 6, 6)
 
 
+@pytest.mark.parametrize(
+    ("tags", "scored"),
+    [
+        ("NN PU VV NN PU NN PU", "Owls eat % mice"),
+        ("NN $( VVFIN NN $( NN $.", "Owls eat % mice"),
+        ("NOUN PU VERB SYM PU NOUN PU", "Owls eat % mice"),
+        ("NOUN PUNCT VERB SYM PUNCT NOUN PUNCT", "Owls eat % mice"),
+        ("NNS -LRB- VBP NN -RRB- NN .", "Owls ( eat % ) mice"),
+        ("X X X X X X X", "Owls eat mice"),
+        ("", "Owls eat mice"),
+    ],
+)
+def test_punctuation_is_left_out_in_any_tag_set(tags, scored):
+    words = ["Owls", "(", "eat", "%", ")", "mice", "."]
+    gold = arcvae.Sentence(words, tags.split(), [3, 3, 0, 3, 3, 3, 3], ["dep"] * 7)
+    heads = [head if word in scored.split() else 1 for word, head in zip(words, gold.heads, strict=True)]
+    scores = arcvae.evaluate([gold], [replace(gold, heads=heads)], punctuation=False)
+    assert (scores.uas, scores.words) == (100, len(scored.split()))
+
+
 def test_scores_match_the_official_scorer(bank, parser, tmp_path):
     rng = random.Random(0)
     parses = [
