@@ -3,12 +3,13 @@
 import glob
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import combinations
 from pathlib import Path
 
 from arcvae.data.kinds import CONLL_NAME
 from arcvae.runtime.errors import ArcvaeError, error_at, warn
-from arcvae.runtime.files import PathLike
+from arcvae.runtime.files import PathLike, numbered_lines
 
 Paths = PathLike | Iterable[PathLike]
 
@@ -56,10 +57,34 @@ def _files_in(folder: Path, format: str, part: str) -> list[PathLike]:
     files = [file for file in files if _part_of(file) in (part, None)]
     if not files:
         raise error_at(folder, None, f"the folder has no {part} part, only others; to use one of those, name its file")
+    require_distinct([file for file in files if _part_of(file) and CONLL_NAME.search(file.name)])
     if others := [entry.name for entry in entries if entry not in files]:
         names = ", ".join(others[:5])
         warn(f"{folder}: left out {len(others):,} of its entries ({names}); to use one, name it or give a pattern")
     return list(files)
+
+
+def require_distinct(pieces: Sequence[Path]) -> None:
+    """Of the CoNLL-U files of one part, none may be a copy of another, or a parser's output for it."""
+    if len(pieces) < 2:
+        return
+    sentences = {piece: _sentence_hashes(piece) for piece in pieces}
+    for first, second in combinations(pieces, 2):
+        if len(sentences[first] & sentences[second]) > min(len(sentences[first]), len(sentences[second])) / 2:
+            cause = f"{first.name} and {second.name} hold the same sentences; move the extra file out of the folder"
+            raise error_at(first.parent, None, cause)
+
+
+def _sentence_hashes(file: Path) -> set[int]:
+    """Of each sentence's letters alone, since a parser may split its words otherwise."""
+    sentences: list[list[str]] = [[]]
+    for _, line in numbered_lines(file, tolerant=True):
+        cells = line.split("\t")
+        if cells[0] == "1":
+            sentences.append([])
+        if cells[0].isdigit():
+            sentences[-1] += cells[1:2]
+    return {hash("".join(words)) for words in sentences if words}
 
 
 def _is_data(entry: Path, format: str) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from itertools import chain
@@ -11,11 +11,13 @@ from pathlib import Path
 from arcvae.data import synthetic
 from arcvae.data.checks import require_trees
 from arcvae.data.download import cache_folder, download, download_repository
+from arcvae.data.paths import require_distinct
 from arcvae.data.reading import read
 from arcvae.data.registry import PARTS, RELEASES, Repository
-from arcvae.data.sentence import PENN_PUNCTUATION, Sentence
+from arcvae.data.sentence import Sentence
 from arcvae.data.splits import Split, hold_out, labelled_split
-from arcvae.runtime.errors import ArcvaeError, error_at
+from arcvae.data.tags import is_penn
+from arcvae.runtime.errors import ArcvaeError, error_at, warn
 from arcvae.runtime.files import PathLike, numbered_lines
 
 SYNTHETIC = "synthetic_hard"  # what stands in for a real treebank
@@ -105,11 +107,12 @@ def find_local(name: str) -> Path | None:
 
 
 def part_files(folder: Path) -> dict[str, list[Path]]:
-    """Universal Dependencies' files, of which a large treebank has several to a part, or else any named for a part."""
-    found = {
-        part: sorted(folder.glob(f"*-ud-{part}*.conllu")) or sorted(folder.glob(f"*-ud-{part}*.conllu.gz"))
-        for part in PARTS
-    }
+    """Universal Dependencies' file for each part, or its pieces if it has none, or else any file named for it."""
+    found = {}
+    for part in PARTS:
+        files = _named_for(part, folder)
+        wholes = [file for file in files if f"-ud-{part}.conllu" in file.name]
+        found[part] = wholes or files
     if not any(found.values()):
         files = sorted(f for f in [*folder.glob("*"), *folder.glob("*/*")] if CONLL_FILE.fullmatch(f.name))
         found = {part: [f for f in files if part in re.split(r"[._-]", f.name.lower())] for part in PARTS}
@@ -118,6 +121,12 @@ def part_files(folder: Path) -> dict[str, list[Path]]:
                 names = " and ".join(str(file.relative_to(folder)) for file in files[:2])
                 raise error_at(folder, None, f"both {names} look like the {part} part; keep one")
     return {part: files for part, files in found.items() if files}
+
+
+def _named_for(part: str, folder: Path) -> list[Path]:
+    """A file that is there both packed and unpacked counts once."""
+    packed = [file for file in folder.glob(f"*-ud-{part}*.conllu.gz") if not file.with_suffix("").exists()]
+    return sorted([*folder.glob(f"*-ud-{part}*.conllu"), *packed])
 
 
 def _read_part(file: Path) -> list[Sentence]:
@@ -134,16 +143,17 @@ def _with_penn_tags(bank: Treebank) -> Treebank:
     columns = [[sentence.tags for sentence in bank.test]]
     if source and ".conllu" not in Path(source.file).name:
         columns.append([sentence.xpos for sentence in bank.test])
-    return replace(bank, penn_tags=next((tags for tags in columns if _is_penn(chain.from_iterable(tags))), []))
-
-
-def _is_penn(tags: Iterable[str | None]) -> bool:
-    seen = set(tags)
-    return "NN" in seen and not seen.isdisjoint(PENN_PUNCTUATION)
+    return replace(bank, penn_tags=next((tags for tags in columns if is_penn(chain.from_iterable(tags))), []))
 
 
 def _read_folder(name: str, folder: Path) -> Treebank:
-    parts = {part: [s for file in files for s in _read_part(file)] for part, files in part_files(folder).items()}
+    parts = {}
+    for part, files in part_files(folder).items():
+        for extra in _named_for(part, folder):
+            if extra not in files:
+                warn(f"{extra}: left out, because {files[0].name} is the {part} part")
+        require_distinct(files)
+        parts[part] = [sentence for file in files for sentence in _read_part(file)]
     if "test" not in parts:
         raise error_at(folder, None, "no test part: expected a file such as xx-ud-test.conllu or test.conllx")
     for part, sentences in parts.items():

@@ -1,3 +1,4 @@
+import re
 import socket
 import threading
 import zipfile
@@ -53,6 +54,28 @@ def test_missing_parts_get_a_stated_split(tmp_path, parts, sizes):
     assert bool(bank.note) == (parts != "train dev test")
     if parts == "test":
         assert sorted(numbers(bank.train + bank.dev + bank.test)) == list(range(100))
+
+
+@pytest.mark.parametrize("extra", ["test.pred.conllu", "test (1).conllu", "test-old.conllu.gz"])
+def test_a_file_beside_a_whole_part_is_left_out_and_pieces_are_joined(tmp_path, extra):
+    arcvae.write(NUMBERED[:30], tmp_path / "xx-ud-train-a.conllu")
+    arcvae.write(NUMBERED[30:80], tmp_path / "xx-ud-train-b.conllu.gz")
+    arcvae.write(NUMBERED[80:90], tmp_path / "xx-ud-dev.conllu")
+    arcvae.write(NUMBERED[90:], tmp_path / "xx-ud-test.conllu")
+    arcvae.write(NUMBERED[90:], tmp_path / f"xx-ud-{extra}")
+    with pytest.warns(arcvae.ArcvaeWarning, match=re.escape(extra)):
+        bank = arcvae.treebank(tmp_path)
+    assert bank.train + bank.dev + bank.test == NUMBERED
+
+
+@pytest.mark.parametrize("reader", [arcvae.treebank, arcvae.read])
+@pytest.mark.parametrize("extra", ["xx-ud-train-a.pred.conllu", "parsed-xx-ud-train-a.conllu"])
+def test_a_file_that_repeats_a_piece_is_refused(tmp_path, reader, extra):
+    arcvae.write(NUMBERED[:30], tmp_path / "xx-ud-train-a.conllu")
+    arcvae.write(NUMBERED[30:], tmp_path / "xx-ud-train-b.conllu")
+    arcvae.write([replace(tree, labels=["dep"]) for tree in NUMBERED[:9]], tmp_path / extra)
+    with pytest.raises(ArcvaeError, match=extra):
+        reader(tmp_path)
 
 
 def test_the_generated_treebank_has_trees_that_tags_alone_cannot_decide(bank):
