@@ -68,15 +68,34 @@ def test_wrong_answers_get_hints(number):
         assert check(number, nonsense).message.endswith(exercise.hint)
 
 
+@pytest.mark.parametrize("number", [number for number in EXERCISES if EXERCISES[number].cases != [()]])
+def test_an_answer_that_fits_one_size_does_not_pass(number):
+    exercise = EXERCISES[number]
+    for case in exercise.cases:
+        assert not check(number, lambda *_, case=case: exercise.right(*case)).passed
+    assert len({len(case[0]) for case in exercise.cases}) > 1 or number == "6.2"  # its t is for three runs
+
+
+def test_a_fixed_number_of_words_is_named():
+    solution = SOLUTIONS["4.3"].replace("len(q)", "3")
+    assert solution != SOLUTIONS["4.3"] and "differ in size" in feedback("4.3", solution)[0].message
+
+
+def test_a_hint_is_about_the_mistake_and_not_about_what_was_right():
+    for place, word in enumerate(["Owls", "hunt", "the", "small", "voles"]):
+        heads = [2, 0, 5, 5, 2]
+        heads[place] = 1
+        assert re.findall("“(.*?)”", check("1.1", heads).message) == [word]
+    assert "Divide" in check("1.2", lambda gold, guess: sum(map(int.__eq__, gold, guess))).message
+
+
 def test_a_missing_import_is_not_blamed_on_the_mathematics():
     message = feedback("6.1", "def gumbel(u):\n    return -np.log(-np.log(u))")[0].message
     assert "'np'" in message and "import it" in message and EXERCISES["6.1"].hint not in message
 
 
-def test_a_missing_return_is_named_and_a_constant_is_no_function():
+def test_a_missing_return_is_named():
     assert "return" in check("1.2", lambda gold, predicted: None).message
-    exercise = EXERCISES["4.3"]
-    assert not check("4.3", lambda *_: exercise.right(*exercise.cases[0])).passed
 
 
 def test_a_hidden_word_cannot_reach_the_scores():

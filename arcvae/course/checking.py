@@ -1,14 +1,14 @@
 """Marks a student's answer, and says what may be wrong with it."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
 
-from arcvae.course.exercises import EXERCISES
+from arcvae.course.exercises import EXERCISES, Exercise
 from arcvae.runtime.errors import unknown
 from arcvae.views.draw.markup import tag
 
@@ -50,11 +50,21 @@ def check(number: str, answer: Any) -> Feedback:
         return Feedback("Your turn", "Replace the ... with your answer, and run the cell again.")
     if _agree(found, _results(exercise.right, exercise.cases)):
         return Feedback("Right", exercise.moral)
-    return Feedback("Not yet", _diagnosis(found, exercise.mistakes, exercise.cases) or exercise.hint)
+    return Feedback("Not yet", _diagnosis(found, exercise))
 
 
-def _diagnosis(found: list[Any], mistakes: Mapping[str, Callable], cases: Sequence[tuple]) -> str:
-    return next((hint for hint, mistake in mistakes.items() if _agree(found, _results(mistake, cases))), "")
+def _diagnosis(found: list[Any], exercise: Exercise) -> str:
+    """A hint about the mistake itself, where that can be told."""
+    for hint, mistake in exercise.mistakes.items():
+        if _agree(found, _results(mistake, exercise.cases)):
+            return hint
+    expected = _results(exercise.right, exercise.cases)
+    if exercise.parts and isinstance(found[0], list | tuple) and len(found[0]) == len(exercise.parts):
+        items = zip(exercise.parts, found[0], expected[0], strict=True)
+        return next((hint for hint, own, right in items if not _agree([own], [right])), exercise.hint)
+    if any(_agree([own], [right]) for own, right in zip(found, expected, strict=True)):
+        return f"That is right for some inputs but not for all, and they differ in size. {exercise.hint}"
+    return exercise.hint
 
 
 def _results(function: Callable, cases: Sequence[tuple]) -> list[Any]:
