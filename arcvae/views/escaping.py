@@ -1,5 +1,6 @@
 """Users' text stays text, whatever it is written into. A treebank's folder or a method may have any name."""
 
+FIT_TO_LINE = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"  # shrinks what follows, if need be
 _LATEX = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",

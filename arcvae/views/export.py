@@ -18,6 +18,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path as Outline
+from matplotlib.patheffects import Normal
 from matplotlib.text import Text
 from matplotlib.transforms import Affine2D
 
@@ -29,7 +30,7 @@ _SHAPES_TEXT = matplotlib.__version_info__ >= (3, 11)
 POINTS = 0.75  # in a pixel
 _UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 _SETTINGS: Any = {"svg.hashsalt": "arcvae", "svg.fonttype": "none", "pdf.fonttype": 42}
-_MARKS = {0x2068: "\u200e", 0x2069: "\u200e", 0x200B: None}  # few fonts have the isolates
+_ISOLATES = "[\u2068\u2069]"  # they keep a word's direction to itself, but few fonts have them
 _SEGMENTS = {"moveTo": Outline.MOVETO, "lineTo": Outline.LINETO, "qCurveTo": Outline.CURVE3, "curveTo": Outline.CURVE4}
 
 
@@ -64,7 +65,7 @@ def _artists(node: ElementTree.Element, outer: Any, inherited: Mapping[str, str]
         for child in node:
             yield from _artists(child, place, own)
     elif kind == "text":
-        yield _text("".join(node.itertext()).translate(_MARKS), own, place)
+        yield _text("".join(node.itertext()).replace("\u200b", ""), own, place)
     else:
         width = float(own.get("stroke-width", 1))
         dashes = [float(length) / width for length in own.get("stroke-dasharray", "").split()]
@@ -72,12 +73,17 @@ def _artists(node: ElementTree.Element, outer: Any, inherited: Mapping[str, str]
             _outline(kind, own).transformed(place),
             facecolor=_paint("fill", own),
             edgecolor=_paint("stroke", own),
-            linewidth=width * POINTS,
+            linewidth=width * _points(place),
             linestyle=(0, dashes) if dashes else "-",
             capstyle=own.get("stroke-linecap", "butt"),
             joinstyle="round",
             snap=False,
         )
+
+
+def _points(place: Any) -> float:
+    """How many points a pixel measures, in a part of the drawing that may have been scaled."""
+    return POINTS * math.hypot(*place.get_matrix()[:2, 0])
 
 
 def _paint(part: str, own: Mapping[str, str]) -> tuple[float, ...]:
@@ -109,6 +115,8 @@ def _outline(kind: str, own: Mapping[str, str]) -> Outline:
 
 def _text(text: str, own: Mapping[str, str], place: Any) -> Text:
     matrix = place.get_matrix()
+    is_right_to_left = any(unicodedata.bidirectional(character) in ("R", "AL") for character in text)
+    text = re.sub(_ISOLATES, "\u200e" if is_right_to_left else "", text)
     return Text(
         *place.transform((float(own["x"]), float(own["y"]))),
         text,
@@ -117,9 +125,10 @@ def _text(text: str, own: Mapping[str, str], place: Any) -> Text:
         rotation=-math.degrees(math.atan2(matrix[1, 0], matrix[0, 0])),
         rotation_mode="anchor",
         family=list(dict.fromkeys(map(_family, "a" + text))),
-        size=float(own["font-size"]) * POINTS,
+        size=float(own["font-size"]) * _points(place),
         weight="bold" if "font-weight" in own else "normal",
         bbox={"fc": "white", "ec": "none", "pad": 0} if "paint-order" in own else None,
+        path_effects=[Normal()] if "\u200e" in text else [],  # as outlines, or that mark displaces letters in a PDF
         parse_math=False,
         usetex=False,
     )

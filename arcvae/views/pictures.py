@@ -16,7 +16,7 @@ from arcvae.runtime.files import PathLike, atomically
 from arcvae.views.draw.arcs import Posterior, against_gold, tree_arcs
 from arcvae.views.draw.autoencoder import draw_autoencoder
 from arcvae.views.draw.heat_map import draw_heat_map
-from arcvae.views.draw.markup import Drawing
+from arcvae.views.draw.markup import SHEET, Drawing
 from arcvae.views.draw.tree_figure import TreeFigure
 
 FORMATS = {"svg": "SVG", "pdf": "PDF", "png": "PNG"}
@@ -32,7 +32,7 @@ class Picture:
         return self.drawing.svg()
 
     def save(self, path: PathLike) -> None:
-        """As .svg, .pdf or .png. A tree fits a paper's column, and can also be .tex, for tikz-dependency."""
+        """As .svg, .pdf or .png, to fit a page. A tree fits a column, and can also be .tex, for tikz-dependency."""
         content = self.file(path)
         with atomically(path) as scratch:
             scratch.write_bytes(content)
@@ -46,7 +46,7 @@ class Picture:
             raise ArcvaeError(f"{name}: this picture can be saved as .{endings}; end the name with one of those")
         if self.tree and kind == "tex":
             return self.tree.tikz().encode()
-        drawing = self.tree.for_column() if self.tree else self.drawing
+        drawing = self.tree.for_column() if self.tree else self.drawing.no_wider_than(SHEET)
         if kind == "svg":
             return drawing.svg().encode()
         from arcvae.views.export import encoded  # matplotlib takes a while to load

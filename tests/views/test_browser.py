@@ -3,6 +3,8 @@
 import os
 import re
 from itertools import pairwise
+from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from jupyter_lab import SENTENCES, Widget, find_browser, open_lab
@@ -65,6 +67,89 @@ def luminance(colour):
 
 def places(view):
     return view.read(".av-word .av-name", "name => name.getBoundingClientRect().toJSON()")
+
+
+def saved(lab, view):
+    """The width in centimetres of the SVG that its menu downloads, and the text in it."""
+    with lab.page.expect_download() as download:
+        view.pick("download", "svg")
+    svg = ElementTree.parse(download.value.path()).getroot()
+    return float(svg.get("width")) / 96 * 2.54, " ".join(svg.itertext())
+
+
+def figures(text):
+    return set(re.findall(r"\d+\.\d", text))
+
+
+def test_the_teachers_guide_describes_what_its_clicks_show(lab):
+    guide = (Path(__file__).parents[2] / "docs" / "teacher.md").read_text(encoding="utf-8")
+    first, second, third, _ = re.findall(r"^\d\. (.*)", guide, re.MULTILINE)
+    view = Widget(lab, AUTOENCODER)
+    outcome = view.find(".av-outcome")
+
+    def extra_costs():
+        """Of the place and of the word, beyond those of the likeliest head."""
+        pairs = re.findall(r"costs (\d+\.\d) nats, against (\d+\.\d)", outcome.inner_text())
+        return [float(tried) - float(likeliest) for tried, likeliest in pairs]
+
+    view.click_word(7)
+    assert figures(first) == figures(outcome.inner_text()) and view.find(".av-blue[data-keys=d7]").count() == 2
+    view.click(".av-z[data-value='3'] rect")
+    place, word = extra_costs()
+    assert figures(second) <= figures(outcome.inner_text()) and place > -word > 0
+    view.press("Reset")
+    view.click_word(5)
+    view.click(".av-z[data-value='2'] rect")
+    place, word = extra_costs()
+    assert figures(third) <= figures(outcome.inner_text()) and word > 3 * place > 0 and not view.faults()
+
+
+def test_the_autoencoder_reports_only_real_changes_in_any_script_and_by_keyboard(lab):
+    view = Widget(lab, AUTOENCODER)
+    outcome = view.find(".av-outcome")
+    view.fill("text", "She ate the soup with a spurtle")
+    view.click_word(1)
+    view.keys("Tab", "Enter")  # to the vector of its likeliest head
+    assert view.find(".av-table [aria-pressed=true]").count() == 1 and not re.search(
+        "rises|falls", outcome.inner_text()
+    )
+    view.keys("ArrowRight", "Enter")
+    expect(outcome).to_contain_text(re.compile("With “.the.” as the head of “.She.”.*rises"))
+    view.click_word(7)
+    view.click(".av-z[data-value='4'] rect")
+    assert len(re.findall("times (?:more|less)", outcome.inner_text())) == 2 and not view.faults()
+
+    view.fill("text", SENTENCES["arabic-5"])
+    view.click_word(2)
+    for head, side in ((1, "after"), (3, "before")):
+        view.click(f".av-z[data-value='{head}'] rect")
+        expect(view.root).to_contain_text(f"Guesses {side}")
+
+
+def test_a_long_label_keeps_its_number(lab):
+    view = Widget(lab, POSTERIOR)
+    view.fill("text", SENTENCES["arabic-60"])
+    labels = view.find(".av-word text.av-blue").all_text_contents()
+    assert len(labels) == 60 and all(re.search(r"\d%$", label) for label in labels)
+
+
+def test_a_saved_figure_says_that_it_obeys_the_pins_and_a_table_has_a_key_and_fits_a_page(lab):
+    view = Widget(lab, GOLD)
+    assert "pins" not in saved(lab, view)[1]
+    view.click_word(7)
+    view.click_word(4)
+    assert "obey the pins" in saved(lab, view)[1]
+    view.press("Table")
+    assert re.search("obey the pins.*the tree.*pinned.*gold head", saved(lab, view)[1])
+    view.press("Reset")
+    view.press("Arcs")
+
+    view = Widget(lab, POSTERIOR)
+    view.fill("text", SENTENCES["60"])
+    view.press("Table")
+    width, text = saved(lab, view)
+    view.press("Arcs")
+    assert width <= 16 and all(text.count(word) == 2 for word in ("thirty", "years", "visitors", "storm"))
 
 
 @pytest.mark.parametrize("number", [AUTOENCODER, POSTERIOR, PERTURBATION])
@@ -231,7 +316,7 @@ def test_the_table_forbids_and_pins(lab):
     view.click("[data-cell]", position={"x": 26 * 3.5, "y": 13}, force=True)
     view.press("Forbid")
     view.click(f".av-cell[data-value='7 {best[7]}']")
-    assert view.find(".av-ban").count() == 1
+    assert view.find(".av-marks .av-red").count() == 1
     view.press("Arcs")
     assert view.arcs(".av-ink") == {1: 3} and view.arcs()[7] != best[7]
 
@@ -273,6 +358,21 @@ def test_a_highlighted_dot_opens_that_word_in_view(lab):
         assert generated[6:12] == generated[same] and generated[:6] != generated[12:]
     expect(view.find(".av-generated").last).to_be_in_viewport()
     assert not view.faults()
+
+
+def test_a_words_own_map_counts_its_dots_and_each_label_opens_its_own_sentence(lab):
+    view = Widget(lab, LATENT)
+    view.press("A")
+    view.fill("search", "the")
+    found = view.find(".av-found").get_attribute("d").count("M")
+    expect(view.root).to_contain_text(f"{view.find('.av-sense').count()} of {found} uses")
+    view.fill("search", "bank")
+    labels = view.find(".av-sense text").all()
+    for label in labels:
+        label.click(force=True)  # wherever a click on it lands
+        view.settle()
+        assert label.text_content().strip("\u2068\u2069") in view.find(".av-context").first.inner_text()
+    assert len(labels) >= 4
 
 
 def test_the_map_zooms_and_pans_by_mouse(lab):
@@ -317,8 +417,21 @@ def test_the_chart_plays_and_explains_itself(lab):
     expect(view.find(".av-story")).to_contain_text("The outlined cell: [\u2068Owls")
     view.fill("temperature", "6")
     warm = view.find(".av-arc").count()
-    view.fill("temperature", "0.05")
+    view.fill("temperature", "0")
     assert view.find(".av-arc").count() == 3 < warm
+
+
+def test_the_coldest_tree_is_one_tree_and_the_box_holds_the_sentence_that_is_drawn(lab):
+    view = Widget(lab, PERTURBATION)
+    view.fill("text", SENTENCES["hindi"])  # the English model is unsure here, so many heads are nearly tied
+    view.fill("temperature", view.find("[data-set=temperature]").get_attribute("min"))
+    tips = view.read(".av-word[data-tip]", "word => word.dataset.tip")
+    assert {tuple(re.findall(r"\d+%", tip)) for tip in tips} == {("100%",)}
+
+    view.fill("text", "a " * 61)
+    expect(view.find(".av-problem")).to_contain_text("at most 60")
+    view.fill("temperature", "1")
+    assert view.find("[data-set=text]").input_value().split() == view.words()
 
 
 def test_the_monitor_overlays_two_runs_and_names_the_collapse(lab):
@@ -344,7 +457,9 @@ def test_the_comparison_leads_from_a_bar_to_two_trees(lab):
     view.click(".av-bar")
     expect(view.find(".av-table")).to_contain_text(f"({view.find('.av-bar').first.get_attribute('data-value')})")
     view.click(".av-table button >> nth=1")
-    assert " ".join(view.words()).startswith(view.find(".av-table button bdi").nth(2).inner_text()[:20])
+    words, fixed, broken = view.find(".av-table button >> nth=1").locator("bdi").all_inner_texts()
+    assert " ".join(view.words()).startswith(words[:20])
+    assert view.find(".av-word rect[fill-opacity='0.3']").count() == int(fixed) + int(broken)
     assert view.arcs(".av-red").keys() & view.arcs(".av-blue").keys()
     fixed = sum(int(tip.split("\n")[1].split()[0]) for tip in view.read(".av-bar", "bar => bar.dataset.tip"))
     expect(view.find("h4")).to_contain_text(re.compile(f"{fixed:,} heads fixed.*gold"))

@@ -14,7 +14,7 @@ import torch
 
 import arcvae
 from arcvae import ArcvaeError, Sentence, views
-from arcvae.methods import VAE
+from arcvae.methods import VAE, TeacherPrior
 from arcvae.views.widgets import latent, word_space
 from arcvae.views.widgets.round_trip import RoundTrip, students_scores
 from arcvae.views.widgets.view import View
@@ -187,6 +187,23 @@ def test_the_comparison_draws_the_gold_head_where_both_parsers_miss_it(parser):
     assert re.search(r'a1-5"[^>]*av-green', views.comparison(parser, parser, [gold]).html)
 
 
+def test_the_comparison_lists_a_sentence_whose_changes_cancel(parser, supervised, monkeypatch):
+    [parse] = parser.parse([["The", "cook", "sees", "a", "box"]])
+    gold = Sentence(parse.words, heads=[2, 3, 0, 5, 3], labels=parse.labels)
+    for own, heads in ((supervised, [3, 3, 0, 5, 3]), (parser, [2, 3, 0, 3, 3])):
+        monkeypatch.setattr(own, "parse", lambda _, heads=heads: [replace(parse, heads=heads)])
+    html = views.comparison(supervised, parser, [gold]).html
+    assert re.findall("<bdi>(.*?)</bdi>", html) == ["The cook sees a box", "1", "1"]
+
+
+def test_the_soft_tree_nears_the_tree_of_temperature_0():
+    widget = views.perturb_and_parse("english", ["She saw the man with the telescope"])
+    widget.set(temperature=0.001)
+    nearly = widget.soft_tree
+    widget.set(temperature=0)
+    assert widget.soft_tree == pytest.approx(nearly, abs=1e-3)
+
+
 def test_an_unknown_word_is_dearer_than_a_known_one_and_a_cheap_unlikely_head_is_explained(parser, bank):
     trip = RoundTrip(arcvae.load("english").parse(["She ate the soup with a spurtle"])[0])
     assert trip.rare == [7] and trip.reconstruction(trip.q).argmax() == 6
@@ -322,7 +339,16 @@ def test_the_autoencoders_costs_are_the_terms_that_training_uses(parser, bank, m
     assert trip.kl_z == pytest.approx(terms.kl_z[0].numpy(), abs=1e-4)
     widget = views.Autoencoder(parser, bank.dev)
     widget.set(arc=(1, 0))
-    assert f"by {abs(encoding.evidence[1, 0] - terms.reconstruction[0, 1]):.2f} nats" in widget.html
+    tried, likeliest = -encoding.evidence[1, [0, parse.q[0].argmax()]]
+    assert f"{tried:.1f} nats, against {likeliest:.1f}" in widget.html
+
+
+def test_the_autoencoder_asks_its_device_for_no_float64(monkeypatch):
+    """Apple's GPUs refuse it. The teacher's marginals are the core's, which moves them to the CPU there."""
+    [parse] = arcvae.load("english").parse(["Owls sleep"])
+    monkeypatch.setattr(TeacherPrior, "forward", lambda self, batch, scores: scores().log_softmax(-1))
+    monkeypatch.setattr(torch.Tensor, "double", lambda _: pytest.fail("float64"))
+    assert RoundTrip(parse).q.sum(1) == pytest.approx(1)
 
 
 def test_the_teacher_is_the_prior_of_training_and_the_student_cannot_read_a_hidden_word(train, bank):

@@ -174,18 +174,18 @@ def draw_arcs(
     """
     rooms = [LEVEL * count + CLEARANCE if count else 2.0 for count in levels or level_counts(arcs)]
     if strip.angle:
-        sides = [arcs]
+        groups = [arcs]
         rooms = [0.6 * sum(rooms), 2]
         notes = {arc.word: (arc.text, arc.tone) for arc in arcs if not arc.below}
     else:
-        sides = _sides(arcs)
+        groups = sides(arcs)
         notes = {word: (name, "muted") for word, name in enumerate(tags, 1) if name}
     depth = strip.depth(bool(notes))
     squeeze = min((height - depth) / sum(rooms), 1)
     top, bottom = (room * squeeze for room in rooms)
 
     shapes = []
-    for side, y, room, away in zip(sides, (top, top + depth), (top, bottom), (-1, 1), strict=False):
+    for side, y, room, away in zip(groups, (top, top + depth), (top, bottom), (-1, 1), strict=False):
         room -= 10 if strip.angle else CLEARANCE
         shapes += arc_shapes(side, strip.xs, y, away * room, not strip.angle, "arc" in clickable)
     words = [
@@ -208,7 +208,7 @@ def arc_shapes(
     arcs: Sequence[Arc], xs: Sequence[float], y: float, reach: float, labelled: bool = False, clickable: bool = False
 ) -> list[Markup]:
     """Arcs from the line `y`, as far as `reach` below it or, if that is negative, above."""
-    levels = _levels(arcs)
+    levels = arc_levels(arcs)
     away = 1 if reach > 0 else -1
     step = min(LEVEL, abs(reach) / max(levels, default=1))
     ends = _ends(arcs, levels, xs)
@@ -235,14 +235,15 @@ def arc_shapes(
 
 def level_counts(arcs: Sequence[Arc]) -> list[int]:
     """How many arcs run over one another, above the words and below them."""
-    return [max(_levels(side), default=0) for side in _sides(arcs)]
+    return [max(arc_levels(side), default=0) for side in sides(arcs)]
 
 
-def _sides(arcs: Sequence[Arc]) -> list[Sequence[Arc]]:
+def sides(arcs: Sequence[Arc]) -> list[Sequence[Arc]]:
+    """Those above the words, and those below."""
     return [[arc for arc in arcs if arc.below == below] for below in (False, True)]
 
 
-def _levels(arcs: Sequence[Arc]) -> list[int]:
+def arc_levels(arcs: Sequence[Arc]) -> list[int]:
     """An arc runs just outside every shorter one that it overlaps."""
     levels = [0] * len(arcs)
     reached: dict[int, int] = {}

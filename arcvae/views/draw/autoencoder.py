@@ -96,7 +96,7 @@ def draw_autoencoder(
             outputs.word(word, back, chance if gutter else "", "green", tip=tip, action="word", marked=word == focus)
         )
     vectors = _vectors(strip, z, top + flow + 2, q.heads[focus - 1] if focus else None)
-    parts = [tag("g", paths), vectors, tag("g", upper), tag("g", lower, class_="av-outputs")]
+    parts = [tag("g", paths), tag("g", upper), tag("g", vectors), tag("g", lower, class_="av-outputs")]
 
     captions = []
     middles = (top - 6, top + flow / 2, (top + flow + foot) / 2, foot + flow / 2, back + 18)
@@ -133,9 +133,9 @@ def _vectors(strip: Strip, z: np.ndarray, y: float, lit: int | None) -> list[Mar
         if not strip.angle:
             parts.append(label(name, 0, VECTOR + 13, "middle", tone=tone))
         tip = f"z of {isolated(name)}"
-        vectors.append(
-            moved(parts, strip.xs[head], y, tone="purple", class_="av-z", data_do="head", data_value=head, data_tip=tip)
-        )
+        live: Any = {"data_do": "head", "data_value": head, "data_tip": tip, "role": "button", "aria_label": tip}
+        live["tabindex"] = 0 if head == lit else -1  # Tab stops at one vector, and the arrows go on from there
+        vectors.append(moved(parts, strip.xs[head], y, tone="purple", class_="av-z", **live))
     return vectors
 
 

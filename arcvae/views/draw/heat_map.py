@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
+from markupsafe import Markup
 
 from arcvae.views.draw.arcs import Posterior
 from arcvae.views.draw.markup import (
@@ -40,7 +41,7 @@ def draw_heat_map(
     width: float = PAGE,
     height: float = PAGE,
 ) -> Drawing:
-    """`heads` get a frame, `gold` heads a ring and `forbidden` arcs a cross.
+    """`heads` get a frame, pins a dot, `gold` heads that were missed a ring, and `forbidden` arcs a cross.
 
     Rows that are too thin for type are named only now and then.
     """
@@ -70,18 +71,43 @@ def draw_heat_map(
         live: Any = {"data_do": "arc", "data_value": f"{row + 1} {head}", "data_tip": posterior.arc_tip(row + 1, head)}
         parts.append(box(*cell(row + 1, head), fill_opacity=shade, tone="blue", class_="av-cell", **live))
 
-    marks = [box(*cell(*arc), **OUTLINE) for arc in enumerate(heads, 1)]
-    for word, head in enumerate(gold, 1):
-        if head != heads[word - 1]:
-            middle = wide * (head + 0.5), high * (word - 0.5)
-            marks.append(disc(*middle, min(wide, high) / 3, stroke_width=2, tone="green", **OUTLINE))
-    for arc in sorted(forbidden):
-        x, y, _, _ = cell(*arc)
-        cross = f"M{x:.1f} {y:.1f}l{wide:.1f} {high:.1f}m0 {-high:.1f}l{-wide:.1f} {high:.1f}"
-        marks.append(line(cross, 1.6, tone="red", class_="av-ban"))
-    body = moved([parts, tag("g", marks, pointer_events="none")], margin, margin)
-    scale = legend([(f"{chance:.0%}", swatch("blue", chance**GAMMA)) for chance in (0.05, 0.25, 0.5, 1)], width)
+    missed = [(word, head) for word, head in enumerate(gold, 1) if head != heads[word - 1]]
+    kinds = [
+        ("the tree", _frame, list(enumerate(heads, 1))),
+        ("pinned", _dot, list(posterior.pinned.items())),
+        ("gold head", _ring, missed),
+        ("forbidden", _cross, sorted(forbidden)),
+    ]
+    marks = []
+    key = [(f"{chance:.0%}", swatch("blue", chance**GAMMA)) for chance in (0.05, 0.25, 0.5, 1)]
+    for meaning, mark, arcs in kinds:
+        marks += [mark(*cell(*arc)) for arc in arcs]
+        if arcs:
+            key.append((meaning, mark(2, -6, 12, 12)))
+    body = moved([parts, tag("g", marks, pointer_events="none", class_="av-marks")], margin, margin)
+    axes = paragraph("word ↓, its head →", width)
     return above(
-        beside(paragraph("word ↓, its head →", width), scale),
+        beside(axes, legend(key, width - axes.width)),
         Drawing(margin + right + overhang, margin + bottom + 4, body, "Probability of each head of each word."),
     )
+
+
+def side_for(words: int) -> float:
+    """The width and the height in which every row and every column has its name."""
+    return NARROWEST_CELL * (words + 1) + LONGEST + 30
+
+
+def _frame(x: float, y: float, wide: float, high: float) -> Markup:
+    return box(x, y, wide, high, **OUTLINE)
+
+
+def _dot(x: float, y: float, wide: float, high: float) -> Markup:
+    return disc(x + wide / 2, y + high / 2, min(wide, high) / 4)
+
+
+def _ring(x: float, y: float, wide: float, high: float) -> Markup:
+    return disc(x + wide / 2, y + high / 2, min(wide, high) / 3, stroke_width=2, tone="green", **OUTLINE)
+
+
+def _cross(x: float, y: float, wide: float, high: float) -> Markup:
+    return line(f"M{x:.1f} {y:.1f}l{wide:.1f} {high:.1f}m0 {-high:.1f}l{-wide:.1f} {high:.1f}", 1.6, tone="red")

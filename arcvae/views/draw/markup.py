@@ -29,6 +29,7 @@ FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"  # all three have the w
 SMALL = 12  # no type is smaller
 BOLD = 14.3  # a title is as wide as plain type of this size
 PAGE = 820  # the width of a notebook's output on a small laptop
+SHEET = 600  # 16 cm, the width of the text on a sheet of paper
 MARGIN = 8
 ROW = 18  # from one line of small type to the next
 SAMPLE = "M0 0h16"  # the piece of a line that a legend shows
@@ -152,6 +153,13 @@ def clipped(text: str, width: float, size: float = SMALL) -> str:
     return kept + "…"
 
 
+def shortened(text: str, width: float) -> str:
+    """An arc's label, made to fit by cutting its longest word. So its probability and its marks stay whole."""
+    longest = max(text.split(" "), key=text_width)
+    room = width - text_width(text.replace(longest, "", 1))
+    return text.replace(longest, clipped(longest, room), 1)
+
+
 def isolated(text: str) -> str:
     """Text that keeps its own direction within a line."""
     return f"\u2068{text}\u2069"
@@ -195,6 +203,13 @@ class Drawing:
     def html(self) -> str:
         """For a notebook, even one that is not trusted. A dark theme turns it over."""
         return str(_PICTURE.format(base64.b64encode(self.svg().encode()).decode(), join([self.description])))
+
+    def no_wider_than(self, width: float) -> "Drawing":
+        if self.width <= width:
+            return self
+        scale = width / self.width
+        body = tag("g", self.body, transform=f"scale({scale:.4f})")
+        return Drawing(width, self.height * scale, body, self.description)
 
     def titled(self, title: str) -> "Drawing":
         heading = label(title, MARGIN, 17, size=13, font_weight=600)

@@ -73,17 +73,25 @@ def draw_map(
 
 def draw_senses(points: np.ndarray, uses: Iterable[tuple[int, str, str, str]], size: tuple[int, int]) -> Drawing:
     """One word's uses on a map of their own. Each has a number, a tone, a tip, and a phrase where that has room."""
+    places = fitted(points, size, stretch=True)
+    # A phrase may cover neither a dot nor another phrase, or a click on it could open the other's sentence.
+    taken = [(x - 5, x + 5, y) for x, y in places]
+
+    def is_free(start: float, end: float, y: float) -> bool:
+        is_apart = all(abs(y - other) > 13 or start > right or end < left for left, right, other in taken)
+        return is_apart and start > 0 and end < size[0]
+
     parts = []
-    taken: list[tuple[float, float, float]] = []
-    for (x, y), (number, tone, tip, phrase) in zip(fitted(points, size, stretch=True), uses, strict=True):
+    for (x, y), (number, tone, tip, phrase) in reversed(list(zip(places, uses, strict=True))):  # the top dots first
         phrase = clipped(phrase, 130)
         room = text_width(phrase)
-        start = x + 8 if x < size[0] / 2 else x - 8 - room
         use = [disc(x, y, 4.5, tone=tone)]
-        if all(abs(y - other) > 13 or start > right or start + room < left for left, right, other in taken):
-            use.append(label(phrase, start, y + 4))
-            taken.append((start, start + room, y))
-        parts.append(button(use, "point", number, tip, "av-sense"))
+        for start in (x + 8, x - 8 - room):
+            if is_free(start, start + room, y):
+                use.append(label(phrase, start, y + 4))
+                taken.append((start - 8, start + room + 8, y))
+                break
+        parts.insert(0, button(use, "point", number, tip, "av-sense"))
     return _framed(size, parts, "The uses of the word.")
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from arcvae.views.draw.markup import MARGIN, box, clipped, label, tag, text_width
+from arcvae.views.draw.markup import MARGIN, box, clipped, label, shortened, tag, text_width
 
 ROOT = "ROOT"
 SIZE, LARGE = 13, 15  # of upright words, and of those that have room to spare
@@ -59,11 +59,12 @@ class Strip:
             up = -1 if rising else 1
             name = clipped(name, LONGEST)
             after = text_width(name) + PADDING
+            note = shortened(note, max(LONGEST, self.length + self.note_length - after))
             place = f"translate({self.xs[index]:.1f} {y + 7 * up:.1f}) rotate({side * up * self.angle:g})"
             parts = [
                 box(min(0, side * self.length), -6, self.length, 12, **shade),
                 label(name, 0, 4, anchor, **ink),
-                note and label(clipped(note, max(LONGEST, self.note_length)), side * after, 4, anchor, tone=tone),
+                note and label(note, side * after, 4, anchor, tone=tone),
             ]
         else:
             room, depth = self.rooms[index], self.depth(bool(note))

@@ -3,23 +3,26 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
-from arcvae.views.draw.arcs import Arc, arc_name, arc_shapes, draw_arcs, level_counts, strip_for
+from arcvae.views.draw.arcs import Arc, arc_levels, arc_name, arc_shapes, draw_arcs, level_counts, sides, strip_for
 from arcvae.views.draw.markup import (
     PAGE,
     ROW,
     SAMPLE,
+    SMALL,
     Drawing,
     above,
     clipped,
     label,
     legend,
     paragraph,
+    shortened,
     tag,
     text_width,
 )
 from arcvae.views.draw.strip import ROOT
-from arcvae.views.escaping import in_latex
+from arcvae.views.escaping import FIT_TO_LINE, in_latex
 
 COLUMN = 380  # pixels: at 8 cm, the smallest type is then 7 points
 MEANINGS = {
@@ -49,13 +52,32 @@ class TreeFigure:
         return self._framed(self._downward() if strip.angle else draw_arcs(strip, self.arcs, self.tags), COLUMN)
 
     def tikz(self) -> str:
-        lines = [r"% \usepackage{tikz-dependency}", r"\begin{dependency}", r"  \begin{deptext}[column sep=0.6em]"]
+        """LaTeX shrinks a tree that is wider than the line."""
+        lines = [r"% \usepackage{tikz-dependency}", rf"\noindent{FIT_TO_LINE}{{%", r"\begin{dependency}"]
+        lines.append(r"  \begin{deptext}[column sep=0.6em]")
         for row in filter(any, (self.words, self.tags)):
-            lines.append("    " + r" \& ".join(f"{{{_tex(cell or '')}}}" for cell in row) + r" \\")
-        lines += [r"  \end{deptext}", *map(_tikz_arc, self.arcs), r"\end{dependency}"]
+            cells = [f"{{{_tex(cell or '')}}}" for cell in row]
+            spaced = [cell + gap for cell, gap in zip(cells, self._tikz_gaps(), strict=True)]
+            lines.append("    " + "".join(spaced))
+        lines.append(r"  \end{deptext}")
+        for side in sides(self.arcs):
+            edges = [arc for arc in side if arc.head]
+            heights = arc_levels(edges)
+            lines += map(_tikz_arc, edges, heights)
+            lines += [_tikz_arc(arc, max(heights, default=0) + 1.5) for arc in side if not arc.head]
+        lines.append(r"\end{dependency}}")
         key = "; ".join(MEANINGS[tone] for tone in MEANINGS if tone != "blue" and tone in self._tones())
-        lines += [rf"\par{{\footnotesize {_tex(text)}}}" for text in (self.title, key) if text]
-        return "\n".join(lines) + "\n"
+        lines += [rf"\par\noindent{{\footnotesize {_tex(text)}}}" for text in (self.title, key) if text]
+        return "\n".join([*lines, r"\par"]) + "\n"
+
+    def _tikz_gaps(self) -> list[str]:
+        """What follows each word. Neighbours stand far enough apart for the label of an arc between them."""
+        gaps = []
+        for left, pair in enumerate(pairwise(self.words), 1):
+            labels = [text_width(arc.text) for arc in self.arcs if arc.span == (left, left + 1)]
+            lacking = (0.7 * max(labels, default=0) - sum(map(text_width, pair)) / 2) / SMALL + 1.2
+            gaps.append(rf" \&[{lacking:.1f}em] " if lacking > 0 else r" \& ")
+        return [*gaps, r" \\"]
 
     def _tones(self) -> set[str]:
         return {arc.tone for arc in self.arcs}
@@ -84,7 +106,7 @@ class TreeFigure:
                 kind = "Gold" if arc.tone == "green" else "Rival"
                 listed.append(paragraph(f"{kind}: {arc_name(self.words, arc.word, arc.head)}, {arc.text}", COLUMN))
             else:
-                parts.append(label(clipped(arc.text, 130), left + word_room + 10, ys[arc.word] + 4, tone=arc.tone))
+                parts.append(label(shortened(arc.text, 130), left + word_room + 10, ys[arc.word] + 4, tone=arc.tone))
         description = f"Dependency arcs of: {' '.join(self.words)}"
         return above(Drawing(left + word_room + note_room + 19, ROW * len(names) + 8, parts, description), *listed)
 
@@ -99,13 +121,16 @@ def arc_key(tones: Collection[str], width: float, has_doubt: bool = True) -> Dra
     return legend([(arc.text, arc.stroke(SAMPLE)) for arc in samples], width)
 
 
-def _tikz_arc(arc: Arc) -> str:
-    options = ["edge below"] if arc.below else []
+def _tikz_arc(arc: Arc, level: float) -> str:
+    """Left to itself, tikz-dependency makes an arc as high as it is long, and the root's four units high."""
+    options = [f"edge height={3 * level:g}ex" if arc.head else f"edge unit distance={3 * level / 4:g}ex"]
+    if arc.below:
+        options.append("edge below")
     if arc.tone in _TIKZ_STYLES:
         options.append(f"edge style={{{_TIKZ_STYLES[arc.tone]}}}")
     if not arc.text:
         options.append("hide label")
-    style = f"[{', '.join(options)}]" if options else ""
+    style = f"[{', '.join(options)}]"
     command = rf"\depedge{style}{{{arc.head}}}" if arc.head else rf"\deproot{style}"
     return f"  {command}{{{arc.word}}}{{{_tex(arc.text)}}}"
 

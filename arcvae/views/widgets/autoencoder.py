@@ -13,17 +13,7 @@ from arcvae.parsing.parse import require_arc
 from arcvae.views.draw.arcs import Posterior, as_wrong, draw_arcs
 from arcvae.views.draw.autoencoder import Cost, draw_autoencoder
 from arcvae.views.draw.charts import probability_bars
-from arcvae.views.draw.markup import (
-    PAGE,
-    Drawing,
-    above,
-    beside,
-    clipped,
-    isolated,
-    paragraph,
-    percent,
-    precise_percent,
-)
+from arcvae.views.draw.markup import PAGE, Drawing, above, beside, clipped, isolated, paragraph, percent
 from arcvae.views.draw.strip import ROOT, leaning, upright
 from arcvae.views.pictures import Picture
 from arcvae.views.widgets import controls
@@ -38,6 +28,8 @@ SHOWS = {
 OPENING = "She saw the man with the dog"  # the English decoder knows each of these words
 LISTED = 4
 HIDDEN = "???"
+SURE = 0.95
+QUESTIONS = [("Does the model expect a dependent there?", "place"), ("Does it expect this word?", "word")]
 
 
 class Autoencoder(SentenceView):
@@ -104,88 +96,100 @@ class Autoencoder(SentenceView):
         trip = self._trip
         q = self._q()
         costs = [
+            Cost("Cost of the places", np.append(0, trip.kl_heads(q)), "blue"),
             Cost("Cost of the words", np.append(0, trip.reconstruction(q)), "green"),
-            Cost("KL of heads", np.append(0, trip.kl_heads(q)), "blue"),
             Cost("KL of z", trip.kl_z, "purple"),
         ]
         posterior = Posterior(self.parse.words, q)
         return draw_autoencoder(posterior, trip.z, np.exp(trip.log_p), costs, trip.rare, self._word, width)
 
-    def _outcome(self) -> tuple[str, str]:
-        """A heading and a text: what the followed word costs, or how the chosen head changes that, and why."""
+    def _costs(self) -> tuple[np.ndarray, np.ndarray]:
+        """The followed word's two costs under each head. They are rounded, so that what is shown adds up."""
+        row = self._word - 1
+        return self._trip.place_costs()[row].round(1), -self._trip.log_p[row].round(1)
+
+    def _heads(self) -> tuple[int, int]:
+        """The head that the followed word has now, and its likeliest."""
+        likeliest = int(self._trip.q[self._word - 1].argmax())
+        return self._chosen.get(self._word, likeliest), likeliest
+
+    def _change(self) -> float:
+        """What the head that it has now costs beyond the likeliest."""
+        head, likeliest = self._heads()
+        place, word = self._costs()
+        return round(place[head] + word[head] - place[likeliest] - word[likeliest], 1)
+
+    def _outcome(self) -> list[str]:
+        """A heading, and a line for each of the head's two costs, beside those of the likeliest head."""
         trip = self._trip
         row = self._word - 1
-        word = self._name(self._word)
-        likeliest = int(trip.q[row].argmax())
+        head, likeliest = self._heads()
+        word, tried, picked = (f"“{self._name(position)}”" for position in (self._word, head, likeliest))
         if self._word not in self._chosen:
-            return f"“{word}” picks “{self._name(likeliest)}” as its head.", (
-                f"The encoder gives that head a probability q of {percent(trip.q[row, likeliest])}. "
-                f"The word costs {trip.loss(trip.q)[row]:.2f} nats; a nat is a unit of surprise, and less is better."
-            )
+            lines = [f"{word} picks {picked} as its head, with a probability q of {percent(trip.q[row, head])}."]
+        elif head == likeliest:
+            lines = [f"{picked} is the likeliest head of {word} already."]
+        else:
+            change = self._change()
+            effect = f"{'rises' if change > 0 else 'falls'} by {abs(change):.1f} nats" if change else "stays the same"
+            lines = [f"With {tried} as the head of {word}, instead of {picked}, the loss {effect}."]
 
-        head = self._chosen[self._word]
-        change = trip.head_costs()[row, head] - trip.loss(trip.q)[row]
-        heading = (
-            f"With “{self._name(head)}” as the head of “{word}”, "
-            f"the loss {'rises' if change >= 0 else 'falls'} by {abs(change):.2f} nats."
-        )
-        guess = f"Its z guesses the word with probability {precise_percent(np.exp(trip.log_p[row, head]))}"
-        if head != likeliest:
-            guess += f", against {precise_percent(np.exp(trip.log_p[row, likeliest]))} for “{self._name(likeliest)}”"
-        if self._parser.settings.beta_y:
-            guess += f", and the prior gives this head {precise_percent(np.exp(trip.log_prior[row, head]))}"
-        if change < 0 and head != likeliest:
-            return heading, f"{guess}. {self._why_cheaper()}"
-        if change > 0 and head == likeliest:
-            return heading, f"{guess}. It costs less to stay unsure between several heads, as q does."
-        return heading, f"{guess}."
-
-    def _why_cheaper(self) -> str:
-        if self._parser.settings.prior == "learnt":
-            return "The decoder and the encoder disagree here. Raw text would pull q towards this head, right or not."
-        return "Every z has read the sentence, so any may guess a word well. This model has no learnt prior to object."
+        for (question, name), costs, log_chances in zip(
+            QUESTIONS, self._costs(), (trip.log_prior[row], trip.log_p[row]), strict=True
+        ):
+            answer = f"The {name} costs {costs[head]:z.1f} nats"
+            if head != likeliest:
+                ratio = _how_much(log_chances[head] - log_chances[likeliest])
+                answer = f"{ratio}. {answer}, against {costs[likeliest]:z.1f}"
+            lines.append(f"{question} {answer}.")
+        return lines
 
     def _explanation(self) -> str:
-        """What the bars under the picture are."""
+        """What might puzzle about the followed word, or else what the bars under the picture are."""
         settings = self._parser.settings
-        text = (
-            "A word costs more the worse its head guesses it. KL measures how far a distribution is from its prior, "
-            "which is what the generative model expected. "
-        )
+        if self._change() < 0 and settings.prior == "learnt":
+            return "The costs and the encoder disagree here. Raw text would pull q towards this head, right or not."
+        if self._change() < 0:
+            return "Every z has read the sentence, so any may guess a word well. There is no learnt prior to object."
+        if self._q()[self._word - 1].max() < SURE:
+            return (
+                "This word is unsure of its head, so its bars average over q. Its place then costs less than with "
+                "one head, since it pays only for how far q is from what the prior expects: the KL of heads."
+            )
+
+        text = "Costs are in nats, a unit of surprise. The prior prices a place, and the decoder a word. "
         if settings.beta_y:
-            text += f"The loss adds the cost of the words, {_share(settings.beta_y)} the KL of heads, and "
+            text += f"The loss adds the words’ cost, {_share(settings.beta_y)} the places’ cost, and "
         else:
-            text += "The loss ignores the KL of heads. It adds the cost of the words and "
+            text += "This model’s loss ignores the places. It adds the words’ cost and "
         text += f"{_share(settings.beta_z)} the KL of z."
         if isinstance(self._parser.method, TeacherVAE):
             text += " The teacher’s term comes on top."
         if self._trip.rare:
-            text += " The decoder does not know a (rare) word, so it must pick it blindly from all such words."
+            text += " The decoder must guess a (rare) word blindly."
         return text
 
     def _head_table(self) -> Any:
-        trip = self._trip
-        row = self._word - 1
         chosen = self._chosen.get(self._word)
-        heads = _likeliest_heads(trip, self._word)
+        heads = _likeliest_heads(self._trip, self._word)
         if chosen is not None and chosen not in heads:
             heads[-1] = chosen
-        costs = trip.head_costs()[row]
+        place, word = self._costs()
         rows = {}
         for head in heads:
-            chances = percent(trip.q[row, head]), percent(np.exp(trip.log_prior[row, head]))
-            guess = precise_percent(np.exp(trip.log_p[row, head]))
-            rows[head] = [self._name(head), *chances, guess, f"{costs[head]:.2f}"]
-        titles = [f"Head of “{self._name(self._word)}”", "q", "Prior", "Guesses it", "Cost"]
+            costs = [f"{cost:z.1f}" for cost in (place[head], word[head], place[head] + word[head])]
+            rows[head] = [self._name(head), percent(self._trip.q[self._word - 1, head]), *costs]
+        titles = [f"Head of “{self._name(self._word)}”", "q", "Place", "+ Word", "= Cost"]
         return controls.table(titles, "head", rows, chosen, "Choose this head for the word, and see what it costs.")
 
     def _guesses(self) -> Drawing:
-        head = int(self._q()[self._word - 1].argmax())
+        head, _ = self._heads()
         side = ""
         title = f"z of “{self._name(head)}” guesses"
         if isinstance(self._parser.method, LearntPriorVAE):
-            side = "left" if self._word < head else "right"
-            title = f"Guesses {side} of “{self._name(head)}”"
+            # The decoder's left is the earlier words, in whichever direction the language is written.
+            side, when = ("left", "before") if self._word < head else ("right", "after")
+            title = f"Guesses {when} “{self._name(head)}”"
         rows = generated_dependents(self._parser.method, self._trip.z[head], LISTED, side)
         return probability_bars(rows, rows[0][1], "green").titled(title)
 
@@ -232,8 +236,8 @@ class Autoencoder(SentenceView):
         if self._show == "teacher":
             drawing, verdict = self._lesson(PAGE)
             return Picture(above(paragraph(verdict, PAGE, "ink"), drawing))
-        outcome = paragraph(" ".join(self._outcome()), PAGE, "ink")
-        return Picture(above(outcome, self._round_trip(PAGE), paragraph(self._explanation(), PAGE)))
+        outcome = [paragraph(line, PAGE, "ink") for line in self._outcome()]
+        return Picture(above(*outcome, self._round_trip(PAGE), paragraph(self._explanation(), PAGE)))
 
     def _page(self) -> Iterator[Any]:
         reset = controls.button("Reset", "clear", "Undo your choices.", enabled=bool(self._chosen or self._hidden))
@@ -243,9 +247,9 @@ class Autoencoder(SentenceView):
             yield self._hint("Click a word to hide it from the student, and again to bring it back.")
             yield controls.outcome(verdict), controls.panel(drawing)
         else:
-            heading, text = self._outcome()
+            heading, *answers = self._outcome()
             yield self._hint("Click a word to follow it. Then click a vector z, to see what that head would cost.")
-            yield controls.outcome(text, heading, lines=2 if self._width >= PAGE else 3)
+            yield controls.outcome("\n".join(["", *answers]), heading, lines=3 if self._width >= PAGE else 4)
             yield controls.panel(self._round_trip(self._width))
             aside = controls.group("aside", controls.note(self._explanation()))
             yield controls.group("flow", self._head_table(), controls.panel(self._guesses()), aside)
@@ -266,6 +270,15 @@ def _telling_word(trip: RoundTrip) -> int:
         return likeliest == costs[row].argmin(), word not in trip.rare, lead
 
     return max(range(1, len(trip.z)), key=clearness)
+
+
+def _how_much(log_ratio: float) -> str:
+    """How much more one thing is expected than another. Unlike a percentage, a ratio tells rare things apart."""
+    direction = "more" if log_ratio > 0 else "less"
+    if abs(log_ratio) > np.log(1e6):
+        return f"Over a million times {direction}"
+    ratio = float(f"{np.exp(abs(log_ratio)):.2g}")
+    return f"{ratio:,.7g} times {direction}" if ratio > 1 else "Just as much"
 
 
 def _share(weight: float) -> str:

@@ -113,7 +113,8 @@ class LatentSpace(View):
             return None
         tones = space.colouring(self._colour).tones
         uses = [(point, tones[point], space.phrase(point, 8), space.phrase(point, 1)) for point in shown]
-        title = f"“{clipped(self._search.strip(), 100)}”, {len(self._found):,} times, on a map of its own"
+        count = f"{len(shown)} of {len(self._found):,} uses"
+        title = f"“{clipped(self._search.strip(), 80)}” on a map of its own: {count}"
         return draw_senses(project(space.vectors[shown]), uses, (SIDE, 150)).titled(title)
 
     def _generated(self) -> Drawing | None:

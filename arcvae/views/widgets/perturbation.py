@@ -22,7 +22,7 @@ from arcvae.views.widgets.sentence_view import SentenceView
 from arcvae.views.widgets.view import within
 
 NOISE = (0, 4, 0.1)
-TEMPERATURE = (0.05, 6, 0.05)
+TEMPERATURE = (0, 6, 0.05)
 KEY = [
     ("going up: a sure split", swatch("orange")),
     ("coming down: an arc’s weight", swatch("blue")),
@@ -41,7 +41,11 @@ class PerturbAndParse(SentenceView):
     @property
     def soft_tree(self) -> Tensor:
         """[words, words + 1]"""
-        return trees.soft_tree(*self._perturbed())[0, 1:]
+        scores, lengths = self._perturbed()
+        if self._temperature == 0:
+            heads = trees.best_tree(scores, lengths, projective=True, single_root=False)
+            return torch.eye(len(self.parse) + 1)[heads[0, 1:]]
+        return trees.soft_tree(scores, lengths, temperature=self._temperature)[0, 1:]
 
     def _sentence_changed(self) -> None:
         self._set_step(2 * len(self.parse))
@@ -69,10 +73,10 @@ class PerturbAndParse(SentenceView):
         self._span = None if span == self._span else span
 
     def _perturbed(self) -> tuple[Tensor, Tensor]:
-        """The scores with their noise and at the temperature, and the length."""
+        """The scores with their noise, and the length."""
         scores = torch.from_numpy(self.parse.encoding.scores[None])
         with own_generator(self._seed):
-            return (scores + self._noise * gumbel(scores)) / self._temperature, torch.tensor([len(self.parse)])
+            return scores + self._noise * gumbel(scores), torch.tensor([len(self.parse)])
 
     def _shares(self) -> dict[Span, np.ndarray]:
         """For each span under one arc, the share of each place at which it can be cut in two."""
@@ -80,7 +84,10 @@ class PerturbAndParse(SentenceView):
         shares = []
 
         def weighted_mean(candidates: Tensor) -> Tensor:
-            shares.append(candidates.softmax(-1))
+            if self._temperature == 0:
+                shares.append(torch.eye(candidates.shape[-1])[candidates.argmax(-1)])
+            else:
+                shares.append((candidates / self._temperature).softmax(-1))
             return (shares[-1] * candidates).sum(-1)
 
         inside(forbid_impossible(scores, lengths), lengths, False, weighted_mean)
@@ -108,9 +115,12 @@ class PerturbAndParse(SentenceView):
                 "Each span shares its weight among its parts, by that same softmax. "
                 "A cell turns blue with the weight of the arc between its ends, and stays blank if that arc gets none."
             )
+        arrows = "Each arrow goes from a head to its dependent, and peaks at the cell that holds its weight."
+        if self._temperature == 0:
+            return "One tree.", f"{arrows} Every word gives all its weight to one head."
         return "The soft tree.", (
-            "Each arrow goes from a head to its dependent, and peaks at the cell that holds its weight. "
-            f"The average word gives {soft.max(1).mean():.0%} of its weight to one head; cool the tree to harden it."
+            f"{arrows} The least sure word gives {soft.max(1).min():.0%} of its weight to its best head. "
+            "At temperature 0, every word gives it all."
         )
 
     def _drawing(self, width: float) -> tuple[Drawing, str, str]:
@@ -146,7 +156,7 @@ class PerturbAndParse(SentenceView):
     def _page(self) -> Iterator[Any]:
         chart, heading, text = self._drawing(self._width)
         noise = "Random noise on the arc scores changes which tree wins. Training uses 1."
-        heat = "Near 0 every choice is a hard one, and the result is one tree. Higher blurs the choices."
+        heat = "At 0 every choice is a hard one, and the result is one tree. Higher blurs the choices."
         play = tag("span", "Play", class_="av-play"), tag("span", "Pause", class_="av-pause")
         yield self._sentence_controls(controls.save_menu())
         yield controls.row(

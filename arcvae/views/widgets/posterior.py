@@ -12,8 +12,8 @@ from arcvae.data.tags import scored_part
 from arcvae.parsing.parse import Parse, require_arc, trees_of
 from arcvae.runtime.errors import ArcvaeError
 from arcvae.views.draw.arcs import Arc, Posterior, against_gold, draw_arcs, level_counts, strip_for, tree_arcs
-from arcvae.views.draw.heat_map import draw_heat_map
-from arcvae.views.draw.markup import PAGE, Drawing, above, isolated, precise_percent, tag
+from arcvae.views.draw.heat_map import draw_heat_map, side_for
+from arcvae.views.draw.markup import SHEET, Drawing, above, isolated, paragraph, precise_percent, tag
 from arcvae.views.draw.tree_figure import TreeFigure, arc_key
 from arcvae.views.pictures import FORMATS, TREE_FORMATS, Picture
 from arcvae.views.widgets import controls
@@ -22,7 +22,7 @@ from arcvae.views.widgets.view import one_of, within
 
 POSTERIORS = {
     "encoder": ("Word alone", "q, as in training: each word chooses its head alone, so the arcs need not make a tree."),
-    "tree": ("Whole tree", "Each arc’s probability over all trees, calibrated on development data."),
+    "tree": ("Whole tree", "Each arc’s probability over all the trees that the parser could give."),
     "evidence": ("With decoder", "Over all trees, with each arc also weighed by how well its head generates its word."),
 }
 TREES = {
@@ -177,10 +177,14 @@ class ArcPosterior(SentenceView):
         chances, tree = self._distribution()
         posterior = Posterior(tree.words, chances, tree)
         arcs = posterior.arcs()
-        status = ". ".join(POSTERIORS[self._posterior])
+        is_constrained = self.parse is not self._free
         if self._posterior == "tree":
             name = "Sample" if self._kind == "samples" else "Tree"
-            status = f"{name} {self._rank + 1} has probability {precise_percent(tree.probability)} among whole trees."
+            among = "whole trees that obey the pins" if is_constrained else "whole trees"
+            status = f"{name} {self._rank + 1} has probability {precise_percent(tree.probability)} among {among}."
+        else:
+            name, meaning = POSTERIORS[self._posterior]
+            status = f"{name}, obeying the pins. {meaning}" if is_constrained else f"{name}. {meaning}"
         if self._shows_gold:
             arcs = against_gold(arcs, tree, self._given, self._scored)
             tones = [arc.tone for arc in arcs]
@@ -214,7 +218,8 @@ class ArcPosterior(SentenceView):
     def _picture(self) -> Picture:
         posterior, arcs, status = self._current()
         if self._show == "table":
-            return Picture(self._table(posterior, PAGE, PAGE).titled(POSTERIORS[self._posterior][0]))
+            side = max(SHEET, side_for(len(self.parse)))
+            return Picture(above(paragraph(status, side, "ink"), self._table(posterior, side, side)))
         figure = TreeFigure(self.parse.words, arcs, self.parse.tags, status)
         return Picture(figure.for_page(), figure)
 
@@ -241,7 +246,7 @@ class ArcPosterior(SentenceView):
             ),
         )
         if self._show == "table":
-            advice = f"Click a cell to {self._tool} that arc, and again to free it. Framed cells are the tree."
+            advice = f"Click a cell to {self._tool} that arc, and again to free it."
             drawing = self._table(posterior, self._width, TALLEST + 30)
         else:
             advice = f"To {self._tool} an arc, click it, or click a word and then its head. Click it again to free it."

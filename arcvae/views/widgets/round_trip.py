@@ -56,9 +56,13 @@ class RoundTrip:
         """The part of each word's loss that depends on its head."""
         return self.reconstruction(q) + self._beta_y * self.kl_heads(q)
 
+    def place_costs(self) -> np.ndarray:
+        """What the loss charges for each head before the word is guessed: does the prior expect a dependent there?"""
+        return -self._beta_y * self.log_prior
+
     def head_costs(self) -> np.ndarray:
-        """That loss, were the word certain of each head in turn. It cannot be its own head."""
-        costs = -self.log_p - self._beta_y * self.log_prior
+        """A word's loss, were it certain of each head in turn. It cannot be its own head."""
+        costs = self.place_costs() - self.log_p
         np.fill_diagonal(costs[:, 1:], np.inf)
         return costs
 
@@ -87,4 +91,4 @@ def kl(q: np.ndarray, log_p: np.ndarray) -> np.ndarray:
 
 
 def _words(table: torch.Tensor) -> np.ndarray:
-    return table[0, 1:].double().numpy(force=True)
+    return table[0, 1:].numpy(force=True).astype(float)  # in NumPy, since Apple's GPUs have no float64

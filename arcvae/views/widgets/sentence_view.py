@@ -16,6 +16,8 @@ class SentenceView(View):
     """`parse` is the current sentence's parse. A subclass resets its own state in `_sentence_changed`."""
 
     max_words = MAX_WORDS
+    _text: str  # of the sentence that is drawn
+    _typed: str  # in the box
 
     def __init__(self, model: Model = "english", sentences: Any = None) -> None:
         super().__init__()
@@ -25,12 +27,17 @@ class SentenceView(View):
         self._set_sentence(min(self._fitting, default=0))
         self._redraw()
 
+    def set(self, **controls: Any) -> None:
+        # A text that was refused stays in the box to be mended, but only until another control is used.
+        self._typed = self._text
+        super().set(**controls)
+
     def _set_sentence(self, index: Any) -> None:
         """Its number among those given, from 0."""
         number = int(within("sentence", index, 0, len(self._sentences) - 1))
         self._open(self._sentences[number])
         self._index = number
-        self._text = " ".join(self.parse.words)
+        self._typed = self._text = " ".join(self.parse.words)
         self._place = f"{number + 1:,} of {len(self._sentences):,}"
 
     def _set_number(self, number: Any) -> None:
@@ -38,9 +45,10 @@ class SentenceView(View):
         self._set_sentence(within("the number", str(number).replace(",", ""), 1, len(self._sentences)) - 1)
 
     def _set_text(self, text: str) -> None:
-        self._text = str(text)
-        if self._text.strip():
-            self._open(self._text)
+        self._typed = str(text)
+        if self._typed.strip():
+            self._open(self._typed)
+            self._text = self._typed
             self._place = "Pick…"
 
     def _open(self, sentence: Any) -> None:
@@ -56,7 +64,7 @@ class SentenceView(View):
         raise NotImplementedError
 
     def _sentence_controls(self, *others: Any) -> Markup:
-        typed = controls.text_box("Sentence", "text", self._text, "Type any sentence. The picture follows as you type.")
+        typed = controls.text_box("Sentence", "text", self._typed, "Type any sentence, and the picture follows.")
         if len(self._sentences) == 1:
             return controls.row(typed, others)
         # The first option, which the closed menu shows, is a string and so differs from the sentence's own.

@@ -184,7 +184,8 @@ function render({ model, el }) {
     } else if (name) python.send(name, /^\d+ \d+$/.test(value) ? value.split(" ").map(Number) : value);
   };
   const moveAlongWords = (target, step) => {
-    const all = [...(target.closest(".av-word")?.parentNode ?? root).querySelectorAll(".av-word[tabindex]")];
+    const kind = target.closest(".av-z") ? ".av-z" : ".av-word";
+    const all = [...(target.closest(kind)?.parentNode ?? root).querySelectorAll(`${kind}[tabindex]`)];
     const row = all.length > 1 && all[0].getBoundingClientRect().x > all.at(-1).getBoundingClientRect().x ? all.reverse() : all;
     (row.includes(target) ? row[row.indexOf(target) + step] : row[0])?.focus({ preventScroll: true });
   };
