@@ -6,7 +6,7 @@ import pytest
 from corpus import FRENCH, trees
 
 import arcvae
-from arcvae import ArcvaeError
+from arcvae import ArcvaeError, views
 from arcvae.data.conllu import format_conllu
 from arcvae.pipeline.annotation.own_data import File, Project, check_files, write_beside
 
@@ -100,6 +100,16 @@ def test_new_picks_replace_only_the_drafts_that_nobody_has_touched(english, proj
     assert project.corrected.read_text(encoding="utf-8").startswith(kept) and len(project.picks()) == 3
     project.pick(english, 9)
     assert sorted(tree.words[0] for tree in project.picks()) == sorted(text.split()[0] for text in RAW)
+
+
+@pytest.mark.slow
+def test_picking_again_keeps_a_half_corrected_sentence(english, project):
+    project.pick(english, 3)
+    view = views.annotate(english, project.picks(), project.corrected)
+    view.set(sentence=2, choose=1, lemma="mine")
+    project.pick(english, 1)
+    again = views.annotate(english, project.picks(), project.corrected)
+    assert again.parse == view.parse and again.parse.lemmas[0] == "mine" and not project.gold()
 
 
 @pytest.mark.slow

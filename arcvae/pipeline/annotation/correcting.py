@@ -1,140 +1,132 @@
 """A sentence under correction: what a person has decided, and the parser's best tree around that."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 from arcvae.data.checks import is_uncorrected
-from arcvae.data.reading import read, write
 from arcvae.data.sentence import Sentence, source_of, universal
 from arcvae.parsing.completion import without_notes
 from arcvae.parsing.parse import Parse
 from arcvae.parsing.parser import Parser
-from arcvae.runtime.errors import ArcvaeError
-from arcvae.runtime.files import PathLike
+from arcvae.pipeline.annotation.lines import Cell, lines_of, with_cells, with_lines
+from arcvae.pipeline.annotation.words import Edit, edited
 
-_FEATURE = re.compile(r"[^\s=|]+=[^\s=|]+")
+GUESSED = ("UPOS", "LEMMA", "XPOS", "FEATS")  # the columns that a parser fills in, besides the tree
+_FEATURE = re.compile(r"([^\s=|]+)=[^\s=|]+")
 
 
 @dataclass(frozen=True)
 class Draft:
-    """The decisions, by word from 1. The newest one outranks any that it contradicts."""
+    """The `sentence` has only the heads and relations that are decided. Of its other cells, those in `decided` are.
 
-    given: Sentence
-    heads: dict[int, int] = field(default_factory=dict)
-    labels: dict[int, str] = field(default_factory=dict)
-    tags: dict[int, str] = field(default_factory=dict)
-    cells: dict[tuple[str, int], str] = field(default_factory=dict)  # by a column's name too, such as LEMMA
+    The newest decision outranks any that it contradicts.
+    """
+
+    sentence: Sentence
+    decided: frozenset[Cell] = frozenset()
 
     @staticmethod
-    def of(sentence: Sentence) -> "Draft":
-        """Heads and relations that a sentence has count as decided, unless they are known to be a parser's guesses."""
-        if isinstance(sentence, Parse):
-            return Draft(sentence.given, dict(sentence.pinned), dict(sentence.kept_labels))
-        if is_uncorrected(sentence):
-            return Draft(sentence)
-        heads = {word: head for word, head in enumerate(sentence.heads, 1) if head is not None}
-        labels = {word: label for word, label in enumerate(sentence.labels, 1) if label}
-        return Draft(sentence, heads, labels)
+    def of(given: Sentence) -> "Draft":
+        """All that a sentence has counts as decided, unless it is known to be a parser's work."""
+        words = range(1, len(given) + 1)
+        sentence = Sentence(given.words, given.tags, given.heads, given.labels, source=without_notes(source_of(given)))
+        sentence = with_lines(sentence, lines_of(sentence))
+        if isinstance(given, Parse):
+            heads = [given.pinned.get(word) for word in words]
+            labels = [given.kept_labels.get(word) for word in words]
+            sentence = Sentence(given.words, given.given.tags, heads, labels, source=sentence.source)
+        elif is_uncorrected(given):
+            sentence = Sentence(given.words, given.tags, source=sentence.source)
+        else:
+            return Draft(sentence, _own_cells(sentence))
+        return Draft(with_cells(sentence, {("DEPS", word): "_" for word in words}))
 
     def with_head(self, word: int, head: int) -> "Draft":
-        if self.heads.get(word) == head:
+        if self._head_of(word) == head:
             return self
-        draft = self.without_arc(word)
-        if head == 0:
-            for other in [own for own, its_head in draft.heads.items() if its_head == 0]:
-                draft = draft.without_arc(other)
+        draft = self._without_arc(word)
+        if head == 0 and 0 in draft.sentence.heads:
+            draft = draft._without_arc(draft.sentence.heads.index(0) + 1)
 
         # If the decided heads lead from the new head back to the word, their last arc gives way.
         ancestor = head
-        while ancestor in draft.heads:
-            if draft.heads[ancestor] == word:
-                draft = draft.without_arc(ancestor)
-                break
-            ancestor = draft.heads[ancestor]
-        return replace(draft, heads=draft.heads | {word: head})
+        while ancestor and draft._head_of(ancestor) != word:
+            ancestor = draft._head_of(ancestor) or 0
+        if ancestor:
+            draft = draft._without_arc(ancestor)
+        return draft._with({("HEAD", word): str(head)})
 
     def with_label(self, word: int, label: str, head: int) -> "Draft":
         """`head` is the one that was shown. It is decided too, since a relation is a word's relation to its head."""
         if universal(label) == "root":
             draft = self.with_head(word, 0)
         elif head == 0:
-            draft = self.without_arc(word)
+            draft = self._without_arc(word)
         else:
             draft = self.with_head(word, head)
-        return replace(draft, labels=draft.labels | {word: label})
+        return draft._with({("DEPREL", word): label, ("DEPS", word): "_"})
 
-    def with_tag(self, word: int, tag: str) -> "Draft":
-        return replace(self, tags=self.tags | {word: tag})
+    def with_labels_of(self, parse: Parse) -> "Draft":
+        """An arc is decided whole: once a relation has been shown on a decided head, the parser may not change it."""
+        pinned = [word for word in range(1, len(parse) + 1) if self._head_of(word) is not None]
+        return self._with({("DEPREL", word): parse.labels[word - 1] or "_" for word in pinned})
 
     def with_cell(self, word: int, column: str, text: str) -> "Draft":
-        return replace(self, cells=self.cells | {(column, word): _as_cell(column, text)})
+        """Features that are malformed stay as they were typed, for the person to mend."""
+        text = " ".join(text.split())
+        if column == "FEATS" and _are_features(text):
+            text = "|".join(sorted(text.replace(" ", "").split("|"), key=str.lower))  # as CoNLL-U wants them
+        return Draft(with_cells(self.sentence, {(column, word): text or "_"}), self.decided | {(column, word)})
 
-    def without_arc(self, word: int) -> "Draft":
-        heads = {own: head for own, head in self.heads.items() if own != word}
-        labels = {own: label for own, label in self.labels.items() if own != word}
-        return replace(self, heads=heads, labels=labels)
+    def with_words(self, edit: Edit) -> "Draft":
+        """Whatever was only guessed about a word that has changed is guessed again."""
+        sentence, moved = edited(self.sentence, edit)
+        decided = {(column, moved[word]) for column, word in self.decided if word in moved}
+        old_forms = {moved.get(word): form for word, form in enumerate(self.sentence.words, 1)}
+        changed = [word for word, form in enumerate(sentence.words, 1) if old_forms.get(word) != form]
+        guesses = {(column, word) for column in GUESSED for word in changed} - decided
+        decided |= {("FORM", word) for word in changed}
+        return Draft(with_cells(sentence, dict.fromkeys(guesses, "_")), frozenset(decided))
+
+    def malformed_features(self) -> dict[int, str]:
+        features = enumerate(self.sentence.features, 1)
+        return {word: text for word, text in features if text and not _are_features(text)}
 
     def parse(self, parser: Parser) -> Parse:
         """Everything that is decided, and the parser's best guess at all the rest."""
-        given = self.given
-        words = range(1, len(given) + 1)
-        tags = [self.tags.get(word, tag) for word, tag in zip(words, given.tags, strict=True)]
-        heads = [self.heads.get(word) for word in words]
-        labels = [self.labels.get(word) for word in words]
-        source = given.source and without_notes(given.source)
-        [parse] = parser.parse([Sentence(given.words, tags, heads, labels, source=source)], keep_heads=True)
-
-        # A lemma or features that suited the earlier tag give way to those that the parser predicts for the new one.
-        retagged = [word for word, tag in self.tags.items() if given.tags[word - 1] not in (None, tag)]
-        predicted = {(name, word): cells[word - 1] for name, cells in parse.columns.items() for word in retagged}
-        parse.source = source_of(parse).with_cells(predicted | self.cells)
+        [parse] = parser.parse([self.sentence], keep_heads=True)
+        # A lemma or features that suited an earlier tag or spelling give way to those that the parser predicts now.
+        changed = {word for column, word in self.decided if column in ("FORM", "UPOS")}
+        cells = {(name, word): column[word - 1] for name, column in parse.columns.items() for word in changed}
+        for name in GUESSED[1:]:
+            for word, cell in enumerate(self.sentence.column(name), 1):
+                if (name, word) in self.decided:
+                    cells[name, word] = cell or "_"
+        parse.source = source_of(parse).with_cells(cells)
         return parse
 
+    def _head_of(self, word: int) -> int | None:
+        return self.sentence.heads[word - 1]
 
-def _as_cell(column: str, text: str) -> str:
-    """CoNLL-U wants features in alphabetical order, whatever their case."""
-    text = " ".join(text.split())
-    if column != "FEATS" or text in ("", "_"):
-        return text or "_"
-    features = text.replace(" ", "").split("|")
-    if not all(map(_FEATURE.fullmatch, features)):
-        raise ArcvaeError(f"features are written as in Case=Nom|Number=Sing, not {text!r}")
-    return "|".join(sorted(features, key=str.lower))
+    def _without_arc(self, word: int) -> "Draft":
+        return self._with({(column, word): "_" for column in ("HEAD", "DEPREL", "DEPS")})
+
+    def _with(self, cells: dict[Cell, str]) -> "Draft":
+        return replace(self, sentence=with_cells(self.sentence, cells))
 
 
-def trees_in(file: PathLike) -> list[Sentence]:
-    """Those of a file that is being filled, and may not be there yet."""
-    path = Path(file)
-    if not path.exists() or (path.is_file() and path.stat().st_size == 0):
-        return []
-    return read(path, "conllu")
+def _own_cells(sentence: Sentence) -> frozenset[Cell]:
+    """An empty cell is a decision too in a finished tree, and in FEATS if other words have features."""
+    is_finished = None not in sentence.heads
+    cells = set()
+    for name in GUESSED:
+        column = sentence.column(name)
+        is_whole = is_finished or (name == "FEATS" and any(column))
+        cells |= {(name, word) for word, cell in enumerate(column, 1) if cell or is_whole}
+    return frozenset(cells)
 
 
-def place_among(trees: Sequence[Sentence], sentence: Sentence) -> int | None:
-    return next((number for number, tree in enumerate(trees) if tree.words == sentence.words), None)
-
-
-def save_tree(tree: Sentence, file: PathLike) -> list[Sentence]:
-    """Add it to the file, in place of any earlier tree of the same words. Returns all that the file then holds.
-
-    The file is read again first, so that whatever was changed in it meanwhile stays.
-    """
-    trees = trees_in(file)
-    values = (tree.words, tree.tags, tree.heads, tree.labels)
-    # With its lines final, writing it leaves those of the other sentences alone.
-    source = replace(source_of(tree), text=source_of(tree).filled(values), has_new_tree=False)
-    if trees and any(trees[0].column("DEPS")) and not any(tree.column("DEPS")):
-        # A valid file has an enhanced graph in every sentence or in none.
-        arcs = enumerate(zip(tree.heads, tree.labels, strict=True), 1)
-        source = source.with_cells({("DEPS", word): f"{head}:{label}" for word, (head, label) in arcs})
-    finished = Sentence(*values, source=source)
-
-    place = place_among(trees, tree)
-    if place is None:
-        trees.append(finished)
-    else:
-        trees[place] = finished
-    write(trees, file)
-    return trees
+def _are_features(text: str) -> bool:
+    found = [_FEATURE.fullmatch(feature) for feature in text.replace(" ", "").split("|")]
+    names = {feature[1] for feature in found if feature}
+    return len(names) == len(found)

@@ -7,10 +7,7 @@ from pathlib import Path
 from arcvae.data.conllu import OUR_ID, SENTENCE_ID
 from arcvae.data.sentence import Sentence, source_of
 from arcvae.data.surface import commented_text, text_of
-
-
-def lines_of(sentence: Sentence) -> str:
-    return source_of(sentence).filled((sentence.words, sentence.tags, sentence.heads, sentence.labels))
+from arcvae.runtime.files import PathLike
 
 
 def id_of(sentence: Sentence) -> str:
@@ -18,7 +15,11 @@ def id_of(sentence: Sentence) -> str:
     return found[1].strip() if found else ""
 
 
-def places_among(sentences: Sequence[Sentence], trees: Sequence[Sentence], file: Path) -> dict[int, int]:
+def is_from(sentence: Sentence, file: PathLike) -> bool:
+    return Path(source_of(sentence).file).expanduser().absolute() == Path(file).expanduser().absolute()
+
+
+def places_among(sentences: Sequence[Sentence], trees: Sequence[Sentence], file: PathLike) -> dict[int, int]:
     """For the number of each sentence that is among the `trees` of `file`, its place there. No two share a place."""
     waiting = defaultdict(list)
     for place, tree in enumerate(trees):
@@ -50,9 +51,9 @@ def _signs(sentence: Sentence) -> dict[str, Hashable]:
     return signs
 
 
-def _has_foreign_id(sentence: Sentence, file: Path) -> bool:
+def _has_foreign_id(sentence: Sentence, file: PathLike) -> bool:
     """Two files may both number their sentences from 1, or each hold its own reading of one text."""
     name = id_of(sentence)
     if not name or OUR_ID.fullmatch(name):
         return False
-    return Path(source_of(sentence).file).absolute() != file.absolute()
+    return not is_from(sentence, file)

@@ -16,9 +16,10 @@ from arcvae.data.reading import stream, write
 from arcvae.data.sentence import Sentence, source_of
 from arcvae.data.summary import check
 from arcvae.parsing.parser import Parser
-from arcvae.pipeline.annotation.correcting import trees_in
 from arcvae.pipeline.annotation.doubts import Doubt, recorded_doubts
-from arcvae.pipeline.annotation.identity import id_of, lines_of, places_among
+from arcvae.pipeline.annotation.identity import id_of, places_among
+from arcvae.pipeline.annotation.lines import lines_of
+from arcvae.pipeline.annotation.tree_file import TreeFile, trees_in
 from arcvae.runtime.errors import ArcvaeError, error_at, warn
 from arcvae.runtime.files import PathLike, file_hash, write_text
 from arcvae.views.draw.arcs import MAX_WORDS
@@ -47,7 +48,7 @@ class Project:
     def picks(self) -> list[Sentence]:
         """Those that have been copied into the user's own file count there, and not here as well."""
         picks = trees_in(self.corrected)
-        copied = places_among(picks, self._own_trees(), Path(self.trees))
+        copied = places_among(picks, self._own_trees(), self.trees)
         return [tree for number, tree in enumerate(picks) if number not in copied]
 
     def gold(self) -> list[Sentence]:
@@ -68,8 +69,9 @@ class Project:
 
     def pick(self, parser: Parser, wanted: int) -> None:
         """Add drafts to the corrected trees, in place of earlier drafts that nobody has touched."""
-        known = [*self._own_trees(), *self._worth_keeping()]
-        names = set(map(id_of, self._worth_keeping())) - {""}  # by which a respelt sentence is still known
+        kept = self._worth_keeping()
+        known = [*self._own_trees(), *kept]
+        names = set(map(id_of, kept)) - {""}  # by which a respelt sentence is still known
         sentences = without(stream(self.raw, self.format, tokeniser=parser.tokeniser), known)
         candidates = (one for one in sentences if len(one) <= MAX_WORDS and id_of(one) not in names)
         drafts = parser.with_confidence(parser.least_confident(candidates, wanted))
@@ -94,7 +96,13 @@ class Project:
     def _worth_keeping(self) -> list[Sentence]:
         record = Path(self.out, PICKED)
         untouched = record.read_text(encoding="utf-8").split() if record.exists() else []
-        return [tree for tree in trees_in(self.corrected) if digest(lines_of(tree)) not in untouched]
+        trees = trees_in(self.corrected)
+        half_corrected = TreeFile(self.corrected, trees).notes()
+        return [
+            tree
+            for number, tree in enumerate(trees)
+            if number in half_corrected or digest(lines_of(tree)) not in untouched
+        ]
 
 
 def _is_gold(tree: Sentence) -> bool:

@@ -105,6 +105,8 @@ class Repair:
         if word in self.kept_labels:
             return (self.kept_labels[word],), np.zeros((size, 1))
         last_resorts = np.full((size, len(LAST_RESORTS)), LAST_RESORT_SCORE)
+        last_resorts[1:, LAST_RESORTS.index("root")] = FORBIDDEN
+        last_resorts[0, : LAST_RESORTS.index("root")] = FORBIDDEN
         return (*self.encoding.label_names, *LAST_RESORTS), np.hstack([self.encoding.label_scores(word), last_resorts])
 
     def _tags(self, word: int) -> tuple[tuple[str | None, ...], np.ndarray]:

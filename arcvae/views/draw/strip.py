@@ -57,7 +57,7 @@ class Strip:
         if self.angle:
             side, anchor = (1, "start") if self.xs[0] < self.xs[1] else (-1, "end")
             up = -1 if rising else 1
-            name = clipped(name, LONGEST)
+            name = clipped(name, self.length - PADDING / 2)
             after = text_width(name) + PADDING
             note = shortened(note, max(LONGEST, self.length + self.note_length - after))
             place = f"translate({self.xs[index]:.1f} {y + 7 * up:.1f}) rotate({side * up * self.angle:g})"
@@ -110,10 +110,10 @@ def spaced(
     return Strip(names, _directed(names, xs, width), rooms, width, LARGE if spare > 14 else SIZE)
 
 
-def leaning(words: Sequence[str], width: float, note_length: float = 0) -> Strip:
+def leaning(words: Sequence[str], width: float, note_length: float = 0, longest: float = LONGEST) -> Strip:
     """At the lowest angle that keeps the words apart."""
     names = [ROOT, *words]
-    length = min(max(map(text_width, names)), LONGEST) + PADDING
+    length = min(max(map(text_width, names)), longest) + PADDING
     for angle in (45, 55, 65, 75, 90):
         extra = 2 * MARGIN + (length + note_length) * math.cos(math.radians(angle))
         pitch = min(max((width - extra) / len(names), LEAST_PITCH), 48)

@@ -1,8 +1,9 @@
 // Shows the HTML that Python drew. Hovering happens here alone; all else is sent to Python.
 //   data-set / data-do   the control or click to report, with its value or data-value. Two numbers are a pair
 //   data-waits           on a text box, that it reports only a finished text
-//   data-key             the key that clicks a button, or moves the focus to another control
-//   data-once            on a button, that a double click or a held key counts once
+//   data-key             the key that clicks a button, or moves the focus to another control. Such a control reports
+//                        what the keyboard did to it only on Enter or when it is left, and Escape takes that back
+//   data-once            on a button, that a double click, or a key that is held or struck twice, counts once
 //   data-cell            on a heat map, the width and height of a cell, from which a click finds its arc
 //   data-hint            a line that explains a control
 //   data-play            on a button, the slider that it runs through
@@ -12,6 +13,7 @@
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const PATIENCE = 1500; // milliseconds until we say that Python is busy
+const GLANCE = 1000; // milliseconds in which nobody has read what a button brought up
 const READING = 220; // milliseconds to read a word
 const STOPPED = "The kernel has stopped. To use this view again, choose Run ▸ Run All Cells.";
 const CUT_OFF = "Jupyter’s server does not answer. If it has stopped, start it again and reload this page.";
@@ -34,12 +36,12 @@ function morph(old, fresh, inUse) {
     else if (own.nodeName !== node.nodeName) own.replaceWith(node);
     else if (node.nodeType !== Node.ELEMENT_NODE) own.nodeValue = node.nodeValue;
     else {
-      const value = node.matches("input, select") ? node.value : null;
+      const value = node.matches("input, select") ? (inUse(own) ? own : node).value : null;
       const wasSelected = own === document.activeElement && own.selectionStart === 0 && own.selectionEnd === own.value.length && !inUse(own);
       for (const name of own.getAttributeNames()) if (!node.hasAttribute(name)) own.removeAttribute(name);
       for (const { name, value } of node.attributes) if (own.getAttribute(name) !== value) own.setAttribute(name, value);
       morph(own, node, inUse);
-      if (value !== null && own.value !== value && !inUse(own)) own.value = value;
+      if (value !== null && own.value !== value) own.value = value;
       if (wasSelected) own.select();
     }
   });
@@ -85,8 +87,10 @@ function tooltip(root) {
       tip.hidden = false;
       const frame = root.getBoundingClientRect();
       const below = y - frame.top + 10;
+      const hintLine = root.querySelector(".av-hint");
+      const ceiling = hintLine ? hintLine.offsetTop + hintLine.offsetHeight : 0; // the controls are above it
       tip.style.left = `${Math.max(0, Math.min(x - frame.left - 20, frame.width - tip.offsetWidth))}px`;
-      tip.style.top = `${below + tip.offsetHeight < frame.height ? below : Math.max(0, below - tip.offsetHeight - 60)}px`;
+      tip.style.top = `${below + tip.offsetHeight < frame.height ? below : Math.max(ceiling, below - tip.offsetHeight - 60)}px`;
     },
   };
 }
@@ -95,6 +99,11 @@ function table(text) {
   const [title, ...lines] = text.split("\n");
   const rows = lines.map((line) => element("tr", ...line.split("\t").map((cell) => element("td", cell))));
   return [element("b", title), element("table", ...rows)];
+}
+
+// On a keyboard for another script, the letter that a Latin keyboard has in the same place.
+function latinKey({ key, code }) {
+  return (/^[ -~]$/.test(key) ? key : code.replace(/^Key/, "")).toLowerCase();
 }
 
 function download({ file }, [content]) {
@@ -153,8 +162,10 @@ function render({ model, el }) {
     node.style.top = `${root.querySelector(".av-hint")?.offsetTop ?? 0}px`;
   };
   const python = messenger(model, root, (text) => page.inert || overHint(banner, text));
-  let beingTyped = null; // a text box whose text has not been reported yet
-  let lastWord = null; // where the focus goes back to from a menu
+  let beingTyped = null; // a text box or menu whose value has not been reported yet
+  let walkedTo = null; // the word that the arrows have led to, which Python does not know of yet
+  let answeredAt = 0;
+  let lastPressed = null; // the button, if nothing else has been done since
   const tip = tooltip(root);
   const words = wordMap(model, root, tip, python.send);
   const play = player(root, python);
@@ -174,7 +185,11 @@ function render({ model, el }) {
   const act = (target, event) => {
     const owner = target.closest("[data-do]:not([aria-disabled])");
     const { do: name, value, cell, play: slider, zoom } = owner?.dataset ?? {};
-    if (owner?.dataset.once && (event?.detail > 1 || event?.repeat || python.pending(name))) return;
+    const isByKey = !event?.detail;
+    const isAgain = event?.detail > 1 || event?.repeat || (isByKey && owner === lastPressed && performance.now() - answeredAt < GLANCE);
+    if (owner?.dataset.once && (isAgain || python.pending(name))) return;
+    lastPressed = owner;
+    walkedTo = null;
     if (slider) return play.toggle(slider);
     if (zoom !== undefined) return words.magnify(Number(zoom));
     if (cell) {
@@ -188,42 +203,65 @@ function render({ model, el }) {
     const all = [...(target.closest(kind)?.parentNode ?? root).querySelectorAll(`${kind}[tabindex]`)];
     const row = all.length > 1 && all[0].getBoundingClientRect().x > all.at(-1).getBoundingClientRect().x ? all.reverse() : all;
     (row.includes(target) ? row[row.indexOf(target) + step] : row[0])?.focus({ preventScroll: true });
+    walkedTo = document.activeElement.dataset.value;
   };
 
+  // A view with shortcuts has a chosen word, which they all work on. Unless the arrows lead away, the focus stays on it.
+  const chooser = () => root.querySelector("select[data-set=choose]");
+  const focusChosenWord = () => (root.querySelector(`.av-word[data-value="${chooser()?.value}"]`) ?? root).focus({ preventScroll: true });
   const useShortcut = (event) => {
-    const { target, key } = event;
-    const control = root.querySelector(`[data-key="${CSS.escape(key)}"]`);
+    const control = root.querySelector(`[data-key="${CSS.escape(latinKey(event))}"]`);
     if (!control) return false;
+    if (Number(walkedTo)) {
+      chooser().value = walkedTo;
+      python.send("choose", walkedTo);
+    }
+    walkedTo = null;
     if (control.matches("button")) act(control, event);
     else {
-      const word = Number(target.closest(".av-word")?.dataset.value);
-      if (word) python.send("choose", word);
-      lastWord = word || lastWord;
       control.focus({ preventScroll: true });
       control.select?.();
     }
     return true;
   };
-  const leaveControl = () => (root.querySelector(`.av-word[data-value="${lastWord}"]`) ?? root).focus({ preventScroll: true });
+  const reportTyped = () => {
+    const control = beingTyped;
+    beingTyped = null;
+    if (control) python.send(control.dataset.set, control.value);
+  };
+  const keyInControl = (control, key) => {
+    if (key === "Escape") {
+      beingTyped = null;
+      control.value = (control.querySelector("[selected]") ?? control).getAttribute("value");
+    }
+    if (key === "Enter" || key === "Escape") {
+      focusChosenWord();
+      return true;
+    }
+    // A closed menu changes with each arrow or letter. Space opens its list, which reports only the final choice.
+    if (control.matches("select") && key !== " " && key !== "Shift") beingTyped = control;
+    return false;
+  };
 
   root.addEventListener("pointerover", (event) => hover(event.target, event));
   root.addEventListener("pointerleave", () => hover(null));
   root.addEventListener("focusin", (event) => event.target.matches(":focus-visible") && hover(event.target));
   root.addEventListener("focusout", () => {
-    beingTyped = null;
+    reportTyped();
     hover(null);
   });
   root.addEventListener("input", ({ target }) => {
-    if (target.dataset.waits) return (beingTyped = target);
+    lastPressed = null;
+    if (target.dataset.waits || target === beingTyped) return (beingTyped = target);
     play.stop();
     python.send(target.dataset.set, target.value, true);
     if (target.dataset.set === "download") target.value = "";
   });
-  root.addEventListener("change", ({ target }) => {
-    beingTyped = null;
-    if (target.dataset.waits) python.send(target.dataset.set, target.value);
+  root.addEventListener("change", ({ target }) => target.dataset.waits && reportTyped());
+  root.addEventListener("mousedown", (event) => {
+    event.stopPropagation(); // or JupyterLab moves the focus to the cell
+    if (event.target.matches("select")) reportTyped();
   });
-  root.addEventListener("mousedown", (event) => event.stopPropagation()); // or JupyterLab moves the focus to the cell
   root.addEventListener("click", (event) => {
     const word = event.target.closest(".av-arc")?.dataset.value?.split(" ")[0];
     if (word) root.querySelector(`.av-word[data-value="${word}"]`)?.focus({ preventScroll: true });
@@ -234,8 +272,7 @@ function render({ model, el }) {
     if (event.ctrlKey || event.metaKey || event.altKey || (event.shiftKey && key === "Enter") || key === "Tab") return;
     event.stopPropagation();
     if (target.matches("input, select")) {
-      if (!target.dataset.key || (key !== "Enter" && key !== "Escape")) return;
-      leaveControl();
+      if (!target.dataset.key || event.isComposing || !keyInControl(target, key)) return;
     } else if (key === "Escape") hover(null);
     else if (target.matches(".av-map")) words.key(key);
     else if (key in ARROWS) moveAlongWords(target, ARROWS[key][0]);
@@ -250,6 +287,7 @@ function render({ model, el }) {
     const hadFocus = root.contains(document.activeElement);
     morph(page, fresh.content, (control) => control === beingTyped || python.pending(control.dataset.set));
     if (hadFocus && !root.contains(document.activeElement)) root.focus({ preventScroll: true });
+    if (chooser() && !walkedTo && root.contains(document.activeElement.closest(".av-word"))) focusChosenWord();
     words.redrawn();
     hover(root.querySelector("svg :focus-visible"));
   };
@@ -274,7 +312,10 @@ function render({ model, el }) {
   sizes.observe(root);
   const listeners = {
     "change:html": redraw,
-    "change:answered": python.answered,
+    "change:answered": () => {
+      answeredAt = performance.now();
+      python.answered();
+    },
     "change:points": words.reset,
     "msg:custom": download,
   };
