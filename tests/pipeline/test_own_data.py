@@ -62,7 +62,7 @@ def test_a_missing_file_is_named_before_any_is_read(file):
 
 
 def test_a_message_names_the_notebooks_own_setting(file):
-    with pytest.raises(ArcvaeError, match="new_format = conllu"):
+    with pytest.warns(arcvae.ArcvaeWarning, match="new_format = paragraphs"):
         check_files({"new text": File(file(TREES), "paragraphs", "new_format")})
 
 

@@ -281,7 +281,7 @@ class Annotation(View):
 
     def _doubt_rows(self) -> Iterator[Any]:
         for doubt in self._open_doubts():
-            text = f"{name_of(self.parse, doubt.word)} ({doubt.word}) is {doubt.annotated}."
+            text = f"{doubt.tree.words[doubt.word - 1]!r} ({doubt.word}) is {doubt.annotated}."
             yield controls.row(
                 controls.button("Accept", "accept", "Put the parser's suggestion in the tree.", doubt.word),
                 tag("span", f"{text} The parser prefers {doubt.suggested}."),
@@ -297,10 +297,9 @@ class Annotation(View):
             notes.append(OVERTAKEN)
         for fault in Tree(self.parse, self.parse.encoding.rules).faults()[:1]:
             notes.append(f"At {name_of(self.parse, fault.words[0])}, this breaks a rule of UD: {in_words(fault.rule)}.")
-        yield self._sentence_row(), self._word_rows(), self._hint(advice)
+        yield self._sentence_row(), self._word_rows(), self._doubt_rows(), self._hint(advice)
         yield controls.outcome(" ".join(notes).strip(), lines=1), text_line(self.parse, self._word)
         yield controls.panel(self._tree.draw(self.parse, self._word, self._width))
-        yield self._doubt_rows()
 
 
 def _decisions(parse: Sentence) -> list[tuple[Any, ...]]:

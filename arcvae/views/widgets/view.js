@@ -202,13 +202,15 @@ function render({ model, el }) {
     const kind = target.closest(".av-z") ? ".av-z" : ".av-word";
     const all = [...(target.closest(kind)?.parentNode ?? root).querySelectorAll(`${kind}[tabindex]`)];
     const row = all.length > 1 && all[0].getBoundingClientRect().x > all.at(-1).getBoundingClientRect().x ? all.reverse() : all;
-    (row.includes(target) ? row[row.indexOf(target) + step] : row[0])?.focus({ preventScroll: true });
-    walkedTo = document.activeElement.dataset.value;
+    const next = row.includes(target) ? row[row.indexOf(target) + step] : row[0];
+    walkedTo = next?.dataset.value ?? walkedTo;
+    next?.focus({ preventScroll: true });
   };
 
   // A view with shortcuts has a chosen word, which they all work on. Unless the arrows lead away, the focus stays on it.
   const chooser = () => root.querySelector("select[data-set=choose]");
   const focusChosenWord = () => (root.querySelector(`.av-word[data-value="${chooser()?.value}"]`) ?? root).focus({ preventScroll: true });
+  const isResting = (node) => chooser() && !walkedTo && root.contains(node.closest(".av-word")); // so no tooltip hides the tree
   const useShortcut = (event) => {
     const control = root.querySelector(`[data-key="${CSS.escape(latinKey(event))}"]`);
     if (!control) return false;
@@ -245,7 +247,7 @@ function render({ model, el }) {
 
   root.addEventListener("pointerover", (event) => hover(event.target, event));
   root.addEventListener("pointerleave", () => hover(null));
-  root.addEventListener("focusin", (event) => event.target.matches(":focus-visible") && hover(event.target));
+  root.addEventListener("focusin", (event) => event.target.matches(":focus-visible") && !isResting(event.target) && hover(event.target));
   root.addEventListener("focusout", () => {
     reportTyped();
     hover(null);
@@ -287,9 +289,9 @@ function render({ model, el }) {
     const hadFocus = root.contains(document.activeElement);
     morph(page, fresh.content, (control) => control === beingTyped || python.pending(control.dataset.set));
     if (hadFocus && !root.contains(document.activeElement)) root.focus({ preventScroll: true });
-    if (chooser() && !walkedTo && root.contains(document.activeElement.closest(".av-word"))) focusChosenWord();
     words.redrawn();
-    hover(root.querySelector("svg :focus-visible"));
+    if (isResting(document.activeElement)) focusChosenWord();
+    hover(isResting(document.activeElement) ? null : root.querySelector("svg :focus-visible"));
   };
   const kernel = model.widget_manager?.kernel; // JupyterLab's; other front ends may have none
   let hasStopped = false;
