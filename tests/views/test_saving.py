@@ -108,7 +108,7 @@ def test_saved_trees_and_tables_compile_with_their_text_intact(tmp_path):
     view.set(posterior="encoder", arc=(2, 1))
     view.save(tmp_path / "marked.tex")
     views.tree(chain(25)).save(tmp_path / "long.tex")
-    scores = pd.DataFrame({"ours": ["β_z & co", "base"], "10%": [81.5, 80.0], "x": [7.25, 70.0]})
+    scores = pd.DataFrame({"ours": ["β_z & co", "base"], "10%": [81.5, 80.0], "x": [7.25, 70.0], "wide " * 20: 1.0})
     views.save_table(with_gains(scores, "base"), tmp_path / "table", "At 10% labelled.")
     (tmp_path / "paper.tex").write_text(
         r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{tikz-dependency,booktabs}"

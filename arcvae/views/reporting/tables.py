@@ -8,7 +8,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from arcvae.runtime.files import PathLike, as_path, write_text
-from arcvae.views.escaping import in_csv, in_latex, in_markdown
+from arcvae.views.escaping import FIT_TO_LINE, in_csv, in_latex, in_markdown
 
 _VERDICT_COLOURS = {"holds": "#0072b22e", "contradicted": "#d55e002e"}  # translucent, for light and dark themes
 # Plain \textbf is wider than other digits, which would shift the decimal point out of line.
@@ -52,7 +52,9 @@ def to_latex(frame: pd.DataFrame, caption: str, label: str) -> str:
     titles, *rows = (" & ".join(row) + r" \\" for row in _cells(frame, in_latex, _LATEX_BOLD))
     columns = "".join(_alignments(frame, "r", "l"))
     lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", titles, r"\midrule", *rows]
-    lines += [r"\bottomrule", r"\end{tabular}"]
+    lines += [r"\bottomrule", r"\end{tabular}}}"]
+    # A wide table shrinks to the line. The first command lets it compile in a paper that has no graphicx.
+    lines.insert(0, r"{\providecommand{\resizebox}[3]{#3}\noindent" + FIT_TO_LINE + "{%")
     if caption:
         heading = [rf"\caption{{{caption}}}", rf"\label{{{label}}}"]
         lines = [r"\begin{table}", r"\centering", *heading, *lines, r"\end{table}"]
