@@ -62,8 +62,8 @@ def test_a_missing_file_is_named_before_any_is_read(file):
 
 
 def test_a_message_names_the_notebooks_own_setting(file):
-    with pytest.warns(arcvae.ArcvaeWarning, match="new_format = paragraphs"):
-        check_files({"new text": File(file(TREES), "paragraphs", "new_format")})
+    with pytest.raises(ArcvaeError, match="with new_format"):
+        check_files({"new text": File(file("<html>\n<p>Owls hunt.</p>\n</html>\n", "new.txt"), "auto", "new_format")})
 
 
 def test_writing_again_never_replaces_corrections_and_says_where_it_wrote(tmp_path):

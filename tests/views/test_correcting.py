@@ -163,10 +163,12 @@ def test_a_doubt_opens_at_its_word_and_is_mended_in_its_file(show, english, path
     assert arcvae.read(path)[0].heads[6] == 4 and not view.find("[data-do=accept]").count()
 
 
-@pytest.mark.parametrize("text", [TEXTS[2], TAMIL])
+@pytest.mark.parametrize("text", ["да не он", TAMIL])
 def test_words_are_whole_and_their_tooltips_cover_no_control(show, text):
     view = show([text.split()])
     assert view.words() == text.split()
+    view.fill("features", "|".join(f"Feature{number}=Value" for number in range(12)))  # for a tall tooltip
+    view.root.focus()
     controls = view.find(".av-hint").bounding_box()["y"]
     strike(view, "ArrowRight")  # to ROOT
     for _ in text.split():

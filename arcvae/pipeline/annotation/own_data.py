@@ -126,9 +126,9 @@ def check_files(files: dict[str, File], others: Iterable[PathLike] = ()) -> Any:
     for name, file in files.items():
         found[name] = check(file.path, file.format)
         for message in _one_for_each_cause(found[name].pop("warnings")):
-            warn(message.replace("--format ", f"{file.setting} = "))
+            warn(message.replace("--format", file.setting))
         for message in _one_for_each_cause(found[name].pop("problems")):
-            problems.append(message.replace("--format ", f"{file.setting} = "))
+            problems.append(message.replace("--format", file.setting))
     if problems:
         raise ArcvaeError("\n".join(problems))
     if "trees" in found and found["trees"]["fit_for"] != "training":
