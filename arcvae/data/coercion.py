@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from arcvae.data.kinds import SAMPLE_LINES, format_of
@@ -39,6 +39,11 @@ def contents_of(items: Iterable[Any], format: str) -> Iterator[Content]:
         return
     if isinstance(items, Sentence | Stream) or _is_tokenlist(items):
         items = [items]
+    if hasattr(items, "columns") or isinstance(items, Mapping):  # looping over it would give its names
+        raise ArcvaeError(
+            f"expected sentences, not a whole {type(items).__name__}; pass the part that holds them, such as "
+            'table["text"] or, if a row is a word, table.groupby("sentence")["form"].agg(list)'
+        )
     if not isinstance(items, Iterable):
         raise ArcvaeError(f"expected a text or a list of sentences, not {items!r}; use arcvae.read for files")
     for number, item in enumerate(items, 1):

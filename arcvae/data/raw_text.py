@@ -24,9 +24,10 @@ def read_raw_text(unlabelled: Iterable[Any] | None, format: str) -> tuple[list[P
 
 def sentence_lines(sample: Sequence[Passage]) -> list[str]:
     """Its first lines, if they are one sentence each."""
-    passages = [passage for passage in sample[:SAMPLE_LINES] if passage.format in ("auto", "text")]
-    lines = [" ".join(passage.text.split()) for passage in passages]
-    return lines if are_sentences(lines) else []
+    lines = [passage for passage in sample[:SAMPLE_LINES] if passage.format in ("auto", "text")]
+    if not are_sentences(line.text for line in lines):
+        return []
+    return [" ".join(line.text.split()) for line in lines if line.format == "text"]  # the others show an end inside
 
 
 def _as_before_the_rules(contents: Iterable[Content]) -> Iterator[Content]:

@@ -19,6 +19,7 @@ from arcvae.runtime.progress import with_progress
 
 CHUNK_WORDS = 50_000  # parsed at a time
 FORMATS = ("auto", "conllu", *TEXT_FORMATS)
+_COLOURED = BadLine("the line has a terminal's colour codes; save the text without them, as `grep --color=never` does")
 
 
 class Stream(Iterator[Sentence]):
@@ -113,6 +114,8 @@ def _text_lines(lines: Lines, file: str, on_fault: OnFault, on_doubt: Callable[[
     for number, line in lines:
         if "\ufffd" in line:
             line = LOST_CHARACTER
+        elif "\x1b[" in line:
+            line = _COLOURED
         if line is LONG_LINE:
             too_long.append(error_at(file, number, line))
         elif isinstance(line, BadLine):

@@ -13,7 +13,7 @@ MODELLED = ("ID", "FORM", "UPOS", "HEAD", "DEPREL")
 CONLL_2009_COLUMNS = 14
 BLANK_INSIDE = "is there a blank line inside the sentence?"
 IN_MEMORY = "input"  # stands for the file of a text that Python gave us
-_RANGE_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][0-9]+")
+_RANGE_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][1-9][0-9]*")
 _WRAPPED = re.compile(r'"([^"]|"")+"')
 _ENDS_WRAPPED = re.compile(r'"[^\t]+"(\t|$)')  # a quick look, which few sentences pass
 _WORTH_WRAPPING = re.compile(r'[",;]|^_$|^#.')  # the last two if a spreadsheet wraps every cell of text
@@ -221,8 +221,8 @@ def _tidy(line: str, columns: tuple[str, ...]) -> list[str]:
 
 
 def _wrong_id(found: str, expected: int) -> str:
-    if not found.isdigit():
-        hint = "a line starts with its word's number, or with # if it is a comment"
+    if not (found.isascii() and found.isdigit()):
+        hint = "a line starts with its word's number in plain digits, or with # if it is a comment"
     elif expected == 1 and found != "0":
         hint = BLANK_INSIDE
     elif found == "1":

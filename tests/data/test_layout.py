@@ -220,6 +220,19 @@ def test_a_lost_character_stops_a_text_and_fails_the_check_of_a_treebank(file):
     assert any("line 1" in problem and "U+FFFD" in problem for problem in arcvae.check(trees)["problems"])
 
 
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("Bats fly.\n\x1b[31mOwls\x1b[0m hoot.\n", "colour codes"),
+        ("# sent_id = 1\n1.0\tOwls\t_\t_\t_\t_\t0\troot\t_\t_\n", "ID is '1.0'"),
+        ("# sent_id = 1\n１\tOwls\t_\t_\t_\t_\t0\troot\t_\t_\n", "plain digits"),
+    ],
+)
+def test_what_another_program_did_to_a_file_is_named(file, content, cause):
+    with pytest.raises(ArcvaeError, match=f"line 2: .*{cause}"):
+        arcvae.read(file(content, "raw.txt"))
+
+
 def test_a_sentence_is_left_out_however_it_was_split(file):
     unwanted = [arcvae.Sentence(["When", "a", "barge", "came", "round", "the", "bend", "it", "rose", "."])]
     lines = [

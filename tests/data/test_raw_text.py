@@ -52,6 +52,12 @@ def test_fragments_teach_nothing_of_where_sentences_end():
     assert split(textwrap.wrap(" ".join(LINES * 20), 50))[1] == []
 
 
+@pytest.mark.filterwarnings("ignore::arcvae.ArcvaeWarning")
+@pytest.mark.parametrize("paragraph", [" ".join(LINES), " ".join(LINES).lower()])
+def test_paragraphs_teach_nothing_of_where_sentences_end(file, paragraph):
+    assert split(arcvae.stream(file(f"{paragraph}\n" * 30, "raw.txt")))[1] == []
+
+
 def test_conllu_keeps_its_words_and_tags(file):
     assert list(split_raw_text(read_raw_text(arcvae.stream(file(PLAIN)), "auto")[1], TOKENISER)) == arcvae.read(
         file(PLAIN)

@@ -3,6 +3,7 @@ import shutil
 
 import conllu
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from enumeration import all_trees, is_tree
@@ -58,6 +59,26 @@ def test_parses_make_a_table_with_a_row_for_each_word(parser):
     assert len(frame) == 10 and list(second["id"]) == [1, 2, 3, 4] and list(second["head"]) == parses[1].heads
     assert list(second["confidence"]) == parses[1].confidence
     assert second.filter(like="z_").to_numpy() == pytest.approx(parses[1].z)
+
+
+def test_any_sentences_make_a_table(parser, file):
+    rows = ["#sent_id=owls-1", "1\tOwls\towl\tNOUN\t_\t_\t2\tnsubj\t_\t_", "2\thoot\t_\t_\t_\t_\t_\t_\t_\t_"]
+    path = file("\n".join(rows))
+    frame = arcvae.to_frame(arcvae.stream(path))
+    assert frame.to_csv(index=False).split()[1:] == ["1,owls-1,1,Owls,owl,NOUN,,,2,nsubj", "1,owls-1,2,hoot,,,,,,"]
+    mixed = arcvae.to_frame([arcvae.Sentence(["Go"]), *parser.parse(arcvae.read(path))])
+    assert list(mixed["confidence"].isna()) == list(mixed["sent_id"] != "owls-1") == [True, False, False]
+    assert list(arcvae.to_frame([])) == list(frame)
+
+
+def test_a_table_is_refused_and_what_the_message_advises_works(parser):
+    table = pd.DataFrame({"text": ["The cook sees a box.", "A box falls."]}, index=[7, 3])
+    for whole in (table, table.to_dict("list")):
+        with pytest.raises(arcvae.ArcvaeError, match=r'\["text"\]'):
+            parser.parse(whole)
+    parses = parser.parse(table["text"])
+    assert list(map(len, parses)) == [6, 4]
+    assert parser.parse(arcvae.to_frame(parses).groupby("sentence")["form"].agg(list)) == parses
 
 
 @pytest.mark.parametrize("tree", ["eisner", "mst"])
