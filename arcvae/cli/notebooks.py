@@ -29,7 +29,7 @@ OWN_KERNEL = "python3"
 START_SECONDS = 60
 
 # Our own messages tell of these faults, without a traceback.
-_LOGGED_AS = (KERNEL_DIED, "Passed unknown parameter")
+_LOGGED_AS = (KERNEL_DIED, "Unable to parse line", "Passed unknown parameter")
 logging.getLogger("papermill").addFilter(lambda entry: not entry.getMessage().startswith(_LOGGED_AS))
 _KERNEL_LOG = logging.getLogger(__name__)
 _KERNEL_LOG.disabled = True
