@@ -19,6 +19,7 @@ class Method(nn.Module):
     class Settings(NetworkSettings, ScheduleSettings):
         label_weight: Weight = 1.0
 
+    encoder_class: ClassVar[type[nn.Module] | None] = None  # in place of the encoder that the settings choose
     uses_unlabelled: ClassVar[bool] = True
     needs_trees: ClassVar[bool] = False
     projective: ClassVar[bool] = False  # whether its scores mean something only among trees without crossing arcs
@@ -34,6 +35,8 @@ class Method(nn.Module):
 
     def __init__(self, network: Network, vocabulary: Vocabulary, settings: Any) -> None:
         super().__init__()
+        if self.encoder_class:
+            network.encoder = self.encoder_class(network.inputs.size, network.state_size, settings)
         self.network = network
         self.vocabulary = vocabulary
         self.settings = settings
