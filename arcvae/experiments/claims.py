@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -11,7 +11,7 @@ import pandas as pd
 from arcvae.evaluation.changes import TESTED_BUCKETS
 from arcvae.evaluation.paired import Interval, crossed_interval, mean_interval, sentence_values
 from arcvae.experiments.profiles import language_of
-from arcvae.experiments.records import Record, system_of
+from arcvae.experiments.records import Record, are_mismatched, arithmetic_of, system_of
 from arcvae.runtime.errors import unknown, warn
 
 Place = tuple[str, float | str]  # a treebank, and the share of it that is labelled or, say, "200 trees"
@@ -43,13 +43,27 @@ class Systems:
         return {seed: _sentence_scores(runs[seed], metric) for seed in sorted(runs)}
 
     def gain(self, place: Place, better: str, worse: str, metric: str) -> BySeed:
+        self._warn_of_mismatch(place, better, worse)
         return minus(self.scores(place, better, metric), self.scores(place, worse, metric))
 
-    def intervals(self, values: Mapping[Place, BySeed], one_seed: bool) -> dict[str, Interval]:
-        """For each place, and then for their mean. Shares of one treebank have the same sentences, and so no mean."""
-        found = {self.name(place): interval(own, one_seed) for place, own in values.items()}
-        if len({treebank for treebank, _ in values}) == len(values) > 1:
-            found[f"mean of {len(values)}"] = _pooled(list(values.values()))
+    def _warn_of_mismatch(self, place: Place, better: str, worse: str) -> None:
+        """Of pairs with a run of the user's. The reports say which of the shipped pairs are mixed."""
+        systems = self.places.get(place, {})
+        for seed, one in systems.get(better, {}).items():
+            other = systems.get(worse, {}).get(seed)
+            if other and are_mismatched(one, other) and not (one.get("is_shipped") and other.get("is_shipped")):
+                warn(
+                    f"{better} was trained in {arithmetic_of(one)} and {worse} in {arithmetic_of(other)}, which alone "
+                    "can move a score by 0.4 UAS; train both on one machine, with retrain=true"
+                )
+
+    def groups(self, places: Collection[Place], in_paper: Collection[Place] = ()) -> dict[str, list[Place]]:
+        """A table's rows: each place, then their means. Shares of one treebank have the same sentences, so no mean."""
+        found = {self.name(place): [place] for place in places}
+        if len({treebank for treebank, _ in places}) == len(places) > 1:
+            found[f"mean of {len(places)}"] = list(places)
+            if 1 < len(in_paper) < len(places):
+                found[f"mean of the paper's {len(in_paper)} languages"] = list(in_paper)
         return found
 
     def are_twins(self, place: Place, one: str, other: str) -> bool:
@@ -113,11 +127,13 @@ def published_gain(published: pd.DataFrame | None, better: str, worse: str, plac
     return round(column.iloc[0] - column.iloc[1], 2)
 
 
-def _pooled(values: Sequence[BySeed]) -> Interval:
-    """Where a treebank has one seed, the treebanks' own spread stands for all the luck.
+def mean_over(values: Sequence[BySeed], one_seed: bool) -> Interval:
+    """Over treebanks. Where one of several has one seed, the treebanks' own spread stands for all the luck.
 
     A few treebanks may agree by chance, so that interval is never narrower than the one over sentences alone.
     """
+    if len(values) == 1:
+        return interval(values[0], one_seed)
     tables = [np.array(list(own.values())) for own in values]
     if all(len(table) > 1 for table in tables):
         return crossed_interval(tables)

@@ -49,7 +49,7 @@ class Records:
     def find(self, name: str) -> Record | None:
         for folder in self._folders:
             if (folder / name).exists():
-                return read_record(folder / name)
+                return read_record(folder / name) | {"is_shipped": folder.resolve() == self._folders[-1].resolve()}
         return None
 
     def has(self, name: str) -> bool:
@@ -180,6 +180,18 @@ def counted(number: int, noun: str) -> str:
 def system_of(record: Record) -> str:
     """What a table calls the run's method."""
     return record.get("row") or given_name(record)
+
+
+def arithmetic_of(record: Record) -> str:
+    """Two runs with one seed are twins only if this is the same. Otherwise they drift apart as two seeds do."""
+    machine = record.get("machine", {})
+    return f"{machine.get('precision')} on {machine.get('device')}"
+
+
+def are_mismatched(one: Record, other: Record) -> bool:
+    """Whether two runs computed differently, although they asked for the same precision."""
+    asked = {record.get("settings", {}).get("precision") for record in (one, other)}
+    return len(asked) == 1 and arithmetic_of(one) != arithmetic_of(other)
 
 
 def given_name(record: Record) -> str:

@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from difflib import get_close_matches
-from itertools import zip_longest
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -75,6 +74,16 @@ class Results(Measurements):
         """Whether any run is of that row."""
         return self._row(method) in map(system_of, self.records)
 
+    def of_languages(self, *names: str) -> "Results":
+        """The runs on treebanks of those languages, or all the runs if there are none."""
+        own = [record for record in self.records if language_of(record["treebank"]["name"]) in names]
+        return Results(own) if own else self
+
+    def fallbacks(self) -> list[str]:
+        """The rows whose runs all kept their supervised warm-up. Their scores say nothing of their loss."""
+        helped = {system_of(record) for record in self.records if not _kept_warm_up(record)}
+        return [row for row in dict.fromkeys(map(system_of, self.records)) if row not in helped]
+
     def runs(self) -> pd.DataFrame:
         """One row per run. Scores are on test data unless their name says otherwise."""
         return self._tidy(self._runs())
@@ -124,6 +133,7 @@ class Results(Measurements):
     ) -> pd.DataFrame:
         """Does one method beat another? A row per treebank and one for their mean, beside any published gain.
 
+        If the paper has only some of the languages, the mean of those comes last.
         `metric` is "UAS", "LAS" or, after `by_length=True`, one such as "root precision" or "over 7 recall",
         with ", multi-root" after it for that decoding.
         A treebank with one seed has no interval, unless `one_seed` accepts one that covers only the sentences.
@@ -132,15 +142,18 @@ class Results(Measurements):
         better = self._row(better)
         worse = self._row(worse)
         systems = self._systems(better, worse)
+        for row in {better, worse} & set(self.fallbacks()):
+            warn(f"every run of {row} kept its supervised warm-up, so its score is not that of its loss; see curves()")
         claim = f"{better} beats {worse}" if metric == "UAS" else f"{better} beats {worse} in {metric}"
         gains = {place: systems.gain(place, better, worse, metric) for place in systems.places}
         gains = {place: gain for place, gain in gains.items() if gain}
+        theirs = {place: published_gain(published, *printed, place) for place in gains}
         rows = []
-        for (data, ours), place in zip_longest(systems.intervals(gains, one_seed).items(), gains):
-            places = [place] if place else list(gains)  # the last row is the mean of them all
-            theirs = fmean(published_gain(published, *printed, own) for own in places)
-            are_twins = all(systems.are_twins(own, better, worse) for own in places)
-            rows.append(claim_row(claim, data, published, theirs, ours, IDENTICAL if are_twins else ours.verdict()))
+        for data, places in systems.groups(gains, [place for place in gains if not math.isnan(theirs[place])]).items():
+            ours = claims.mean_over([gains[place] for place in places], one_seed)
+            are_twins = all(systems.are_twins(place, better, worse) for place in places)
+            verdict = IDENTICAL if are_twins else ours.verdict()
+            rows.append(claim_row(claim, data, published, fmean(theirs[place] for place in places), ours, verdict))
         return pd.DataFrame(rows, columns=CLAIM_COLUMNS)
 
     def claim_shrinks(
@@ -176,7 +189,10 @@ class Results(Measurements):
         scores = {
             place: systems.scores(place, method, metric) for place, own in systems.places.items() if method in own
         }
-        rows = [(data, *ours) for data, ours in systems.intervals(scores, one_seed=True).items()]
+        rows = [
+            (data, *claims.mean_over([scores[place] for place in places], one_seed=True))
+            for data, places in systems.groups(scores).items()
+        ]
         return pd.DataFrame(rows if mean else rows[: len(scores)], columns=["data", "ours", "low", "high"])
 
     def by_length(self, multi_root: bool = False) -> pd.DataFrame:
@@ -284,7 +300,7 @@ class Results(Measurements):
         if len(shared):
             theirs = shared
         return (
-            f"Our data has {_span(ours)} training sentences to a treebank and the paper's has {_span(theirs)}, "
+            f"This data has {_span(ours)} training sentences to a treebank and the paper's has {_span(theirs)}, "
             "so compare gains, not scores."
         )
 
@@ -299,7 +315,7 @@ class Results(Measurements):
                 notes.append(f"{bank['name']}: word vectors from {bank['vectors']}.")
             if not record["test"]["punctuation"]:
                 notes.append(f"{bank['name']}: punctuation not scored.")
-        counts = Counter(given_name(record) for record in self.records if _measures(record).get("best in warm-up"))
+        counts = Counter(given_name(record) for record in self.records if _kept_warm_up(record))
         unhelped = ", ".join(f"{method} ({count})" for method, count in sorted(counts.items()))
         if unhelped:
             notes.append(f"Runs that kept their supervised warm-up, since raw text did harm: {unhelped}.")
@@ -320,6 +336,8 @@ class Results(Measurements):
     def caveat(self) -> str:
         if any(record["treebank"]["name"] in GENERATED for record in self.records):
             return "These runs are on generated data, so they show that the notebook works and nothing about parsing."
+        if any(record.get("preset") == "tiny" for record in self.records):
+            return "These runs train a tiny network for seconds, so they say nothing about the papers' claims."
         return ""
 
     def _row(self, name: str) -> str:
@@ -393,8 +411,16 @@ def _identity(record: Record) -> dict[str, Any]:
     return {"treebank": treebank, "labelled": share, "method": system_of(record), "seed": record["seed"]}
 
 
+def _kept_warm_up(record: Record) -> bool | None:
+    """None for a run that read no raw text."""
+    if not any(point["phase"] == "joint" for point in record.get("curve", ())):
+        return None
+    return record["best"]["epoch"] <= record["settings"]["warmup_epochs"]
+
+
 def _measures(record: Record) -> dict[str, Any]:
     measures = {name: record.get(part, {}).get(key, math.nan) for name, (part, key) in _SCORES.items()}
-    if any(point["phase"] == "joint" for point in record["curve"]):
-        measures["best in warm-up"] = int(record["best"]["epoch"] <= record["settings"]["warmup_epochs"])
+    kept_warm_up = _kept_warm_up(record)
+    if kept_warm_up is not None:
+        measures["best in warm-up"] = int(kept_warm_up)
     return measures | {"seconds": record["seconds"]}

@@ -10,6 +10,7 @@ from .reporting.figures import means_figure as means_figure
 from .reporting.figures import timing_figure as timing_figure
 from .reporting.report import Report as Report
 from .reporting.sentences import finding as finding
+from .reporting.sentences import further_findings as further_findings
 from .reporting.sentences import reproduction as reproduction
 from .reporting.tables import save_table as save_table
 from .reporting.tables import table as table

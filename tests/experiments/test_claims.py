@@ -1,15 +1,17 @@
 """Verdicts on records whose gains are set by hand."""
 
 import math
+import warnings
 from functools import partial
 
 import pytest
 from scipy import stats
 
-from arcvae import ArcvaeError
+from arcvae import ArcvaeError, ArcvaeWarning
 from arcvae.experiments import Results, published
 from arcvae.parsing.migration import read_record
 from arcvae.runtime.files import write_json
+from arcvae.views.reporting.sentences import overall
 
 
 def records(treebank, share=0.1, seeds=(1, 2, 3), **right_of_100):
@@ -33,6 +35,34 @@ def test_each_treebank_meets_its_languages_published_gain_and_they_pool():
     assert list(table["ours"]) == pytest.approx([3, -1, 1])
     assert list(table["verdict"]) == ["holds", "contradicted", "holds"] and set(table["source"]) == {"W&T Table 2"}
     assert list(results.claim("vae", "supervised", metric="LAS")["ours"]) == [0, 0, 0]
+
+
+def test_a_paper_is_answered_on_its_own_languages():
+    gains = {"en_ewt": 81, "fr_sequoia": 83, "wo_wtb": 88}
+    results = Results([run for name, vae in gains.items() for run in records(name, supervised=80, vae=vae)])
+    table = results.claim("vae", "supervised", published.main_results())
+    assert list(table["ours"]) == pytest.approx([1, 3, 8, 4, 2])
+    assert overall(table)[["published", "ours"]].values.tolist() == [pytest.approx([0.77, 2])]
+
+
+def test_a_score_that_is_the_warm_ups_is_not_passed_off_as_the_methods():
+    runs = records("x", supervised=80, vae=70)
+    for run in runs[3:]:
+        run |= {"curve": [{"phase": "joint"}], "best": {"epoch": 3}, "settings": {"warmup_epochs": 3}}
+    with pytest.warns(ArcvaeWarning, match="vae kept its supervised warm-up"):
+        Results(runs).claim("vae", "supervised")
+    runs[3]["best"]["epoch"] = 4
+    assert Results(runs).fallbacks() == []
+
+
+@pytest.mark.parametrize("other", [{"device": "cuda"}, {"precision": "bfloat16"}])
+def test_runs_that_computed_differently_are_not_taken_for_twins(other):
+    runs = [run | {"machine": {"device": "cpu", "precision": "float32"}} for run in records("x", supervised=80, vae=81)]
+    with warnings.catch_warnings(action="error"):
+        Results(runs).claim("vae", "supervised")
+    runs[-1]["machine"] |= other
+    with pytest.warns(ArcvaeWarning, match="one machine"):
+        Results(runs).claim("vae", "supervised")
 
 
 def test_nothing_is_published_for_another_language_or_share():

@@ -7,7 +7,7 @@ import pytest
 
 import arcvae
 from arcvae import ArcvaeError, ArcvaeWarning
-from arcvae.experiments import Results, Variant, run_grid
+from arcvae.experiments import Results, Variant, read_runs, run_grid
 from arcvae.experiments.profiles import PROFILES, language_of
 from arcvae.experiments.records import Records, enter_in_manifest
 from arcvae.experiments.runs import TRAINING_VERSION, DataKey, Run
@@ -310,3 +310,15 @@ def test_the_folder_of_records_may_be_at_home_or_a_number(grid, tmp_path, monkey
     for given, folder in [("~/runs", "home/runs"), (2024, "2024")]:
         Records(given).save(record, {})
         assert (tmp_path / folder / record["file"]).exists() and Records(given).has(record["file"])
+
+
+def test_a_folders_runs_are_one_table_with_the_settings_that_differ(grid, tmp_path):
+    [_, vae, *_] = grid.records
+    for number, changes in enumerate([{"alpha": 0.2}, {"alpha": 0.7, "tags": False}]):
+        Records(tmp_path).save(vae | {"file": f"x-seed-{number}.json", "settings": vae["settings"] | changes}, {})
+    (tmp_path / "notes.json").write_text("[]")
+    runs = read_runs(tmp_path)
+    assert list(runs)[:6] == ["treebank", "method", "seed", "alpha", "setting tags", "tags"]
+    assert list(runs["alpha"]) == [0.2, 0.7] and list(runs["UAS"]) == [vae["test"]["uas"]] * 2
+    with pytest.raises(ArcvaeError, match="no records"):
+        read_runs(tmp_path / "absent")

@@ -1,6 +1,7 @@
 import csv
 import json
 import re
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -25,7 +26,8 @@ pytestmark = pytest.mark.slow
 
 
 def renamed(results, name):
-    return Results([record | {"treebank": record["treebank"] | {"name": name}} for record in results.records])
+    """As if they were full runs on that treebank."""
+    return Results([run | {"treebank": run["treebank"] | {"name": name}, "preset": "fast"} for run in results.records])
 
 
 def write_report(results, folder, name="page"):
@@ -40,6 +42,7 @@ def write_report(results, folder, name="page"):
     report.figure("lengths", lengths_figure(results.by_length(), "supervised"), "Lengths.")
     report.table("verdicts", claims, "Claims.")
     report.headline("vae beats supervised", claims, results.conditions())
+    report.beside_shipped()
     report.close()
 
 
@@ -68,7 +71,7 @@ def test_the_scoreboard_gathers_the_headlines_of_all_pages(grid, tmp_path):
     for page, treebank in [("one", "en_x"), ("two", "fr_x"), ("three", "wo_x"), ("one", "en_x")]:
         write_report(renamed(grid, treebank), tmp_path, page)
     scoreboard = (tmp_path / "README.md").read_text(encoding="utf-8")
-    assert scoreboard.count("vae beats supervised") == 3 and "| 0.55 |" in scoreboard and "| 0.99 |" in scoreboard
+    assert scoreboard.count("vae beats supervised") == 2 and "| 0.55 |" in scoreboard and "| 0.99 |" in scoreboard
     assert json.loads((tmp_path / "manifest.json").read_bytes())["pages"]["two"]["records"] == [
         r["file"] for r in grid.records
     ]
@@ -99,25 +102,40 @@ def test_a_treebanks_name_cannot_mark_a_page_as_unfinished(grid, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("ours", "verdict", "shown", "words"),
+    ("ours", "verdict", "size", "words"),
     [
-        ((0.7, 0.4, 1.0), "holds", "reproduced", r"a .*0\.70.* ahead of b.*0\.40 to 1\.00"),
-        ((0.2, 0.1, 0.3), "holds", "not reproduced", r"a .*0\.20.* ahead of b"),
-        ((0.1, -0.1, 0.3), "inconclusive", "not reproduced", r"a .*0\.10.* ahead of b.*chance"),
-        ((-2, -3, -1), "contradicted", "not reproduced", r"a .* 2\.00.* behind b.* 1\.00 to 3\.00"),
-        ((-0.2, -1.4, 1), "inconclusive", "cannot tell", r"a .* 0\.20.* behind b.*chance.*1\.40 behind to 1\.00 ahead"),
+        ((0.7, 0.4, 1.0), "holds", "may be equal", r"a .*0\.70.* ahead of b.*0\.40 to 1\.00"),
+        ((0.9, 0.8, 1.0), "holds", "larger", r"a .*0\.90.* ahead of b"),
+        ((0.2, 0.1, 0.3), "holds", "smaller", r"a .*0\.20.* ahead of b"),
+        ((0.1, -0.1, 0.3), "inconclusive", "smaller", r"a .*0\.10.* ahead of b.*chance"),
+        ((-2, -3, -1), "contradicted", "smaller", r"a .* 2\.00.* behind b.* 1\.00 to 3\.00"),
+        ((-0.2, -1.4, 1), "inconclusive", "may be equal", r"a .* 0\.20.* behind b.*chance.*−1\.40 to 1\.00"),
+        ((-0.001, -0.01, 0.01), "inconclusive", "smaller", r"a .*level with b"),
     ],
 )
-def test_a_headline_and_a_finding_speak_of_the_mean(tmp_path, ours, verdict, shown, words):
-    rows = [("c", "en_ewt", "T", 0.5, 9, 8, 10, "holds"), ("c", "mean of 2", "", None, *ours, verdict)]
+def test_a_claim_has_the_same_two_answers_everywhere(tmp_path, ours, verdict, size, words):
+    rows = [("c", "en_ewt", "T", 9, 9, 8, 10, "holds"), ("c", "mean of 2", "T", 0.5, *ours, verdict)]
     claims, report = pd.DataFrame(rows, columns=CLAIM_COLUMNS), Report("page", "A question", Results([]), tmp_path)
     report.headline("It | works", claims, "at night")
+    report.table("claims", claims, "Claims.")
     report.close()
     [row] = [line for line in (tmp_path / "README.md").read_text(encoding="utf-8").splitlines() if "at night" in line]
-    assert row.startswith(r"| [It \| works](<page/README.md>) (T) | 0.50 |") and f"| {shown} |" in row
+    assert row.startswith(r"| [It \| works](<page/README.md>) (T) | 0.50 |") and f"| {verdict} | {size} |" in row
+    assert pd.read_csv(tmp_path / "page/claims.csv").loc[1, ["verdict", "size"]].tolist() == [verdict, size]
     assert re.match(words, finding(claims, "a", "b"))
-    opening = reproduction(claims, "a", "b")
-    assert opening.lower().startswith(shown) and "0.50" in opening
+    assert all(word in reproduction(claims, "a", "b") for word in (verdict, size.split()[-1], "0.50"))
+
+
+def test_a_users_runs_stand_beside_the_shipped_ones_and_a_smoke_run_judges_no_paper(grid, tmp_path):
+    shipped = json.loads((Path(__file__).parents[2] / "reports/manifest.json").read_bytes())["pages"]["main_results"]
+    write_report(renamed(grid, "en_x"), tmp_path, "main_results")
+    assert set(pd.read_csv(tmp_path / "main_results/beside.csv")["runs"]) == {"yours", "arcvae's"}
+    assert f"{shipped['headlines'][0]['ours']:.2f}" in (tmp_path / "main_results/README.md").read_text(encoding="utf-8")
+    assert "yours" in pd.read_csv(tmp_path / "main_results/verdicts.csv")
+
+    write_report(Results([run | {"preset": "tiny"} for run in renamed(grid, "en_x").records]), tmp_path / "smoke")
+    assert not json.loads((tmp_path / "smoke/manifest.json").read_bytes())["pages"]["page"]["headlines"]
+    assert "holds" not in reproduction(grid.claim("vae", "supervised", published.main_results()), "a", "b")
 
 
 def test_a_table_for_a_paper_has_a_caption_and_each_columns_best_in_bold(tmp_path):

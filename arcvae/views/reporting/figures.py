@@ -14,11 +14,7 @@ from arcvae.experiments.layout import in_languages
 from arcvae.views.escaping import in_plot
 from arcvae.views.reporting.sentences import overall
 
-_VERDICTS = {
-    "holds": ("#0072b2", "o", "a gain"),
-    "contradicted": ("#d55e00", "s", "a loss"),
-    "inconclusive": ("0.55", "o", "may be chance"),
-}
+_VERDICTS = {"holds": ("#0072b2", "o"), "contradicted": ("#d55e00", "s"), "inconclusive": ("0.55", "o")}
 _PUBLISHED = {"color": "black", "marker": "D", "fillstyle": "none", "linestyle": "", "markersize": 5}
 _ZERO_LINE = {"color": "0.25", "linewidth": 0.9, "zorder": 1.5}
 _COLOUR_ORDER = (0, 1, 2, 4, 3, 9, 7, 5, 8, 6)  # keeps the two oranges apart
@@ -63,7 +59,7 @@ def claims_figure(claims: pd.DataFrame, label: str = "Gain in test score, with i
             names.append("")
         for row in rows.itertuples():
             y = len(names)
-            colour, marker, _ = _VERDICTS.get(row.verdict, _VERDICTS["inconclusive"])
+            colour, marker = _VERDICTS.get(row.verdict, _VERDICTS["inconclusive"])
             axes.plot([row.low, row.high], [y, y], color=colour, linewidth=1.6)
             axes.plot(row.ours, y, marker, color=colour, markersize=5)
             axes.plot(row.published, y, **_PUBLISHED)
@@ -72,9 +68,7 @@ def claims_figure(claims: pd.DataFrame, label: str = "Gain in test score, with i
     axes.set(yticks=range(len(names)), yticklabels=names, ylim=(len(names) - 0.3, -0.7), xlabel=label)
     axes.grid(axis="y", visible=False)
     figure.set_size_inches(7.5, 1.2 + _ROW_INCHES * len(names))
-    keys = [
-        Line2D([], [], color=colour, marker=marker, label=meaning) for colour, marker, meaning in _VERDICTS.values()
-    ]
+    keys = [Line2D([], [], color=colour, marker=marker, label=name) for name, (colour, marker) in _VERDICTS.items()]
     if claims["published"].notna().any():
         keys.append(Line2D([], [], label="published", **_PUBLISHED))
     figure.legend(handles=keys, loc="outside upper right", ncols=len(keys), frameon=False)

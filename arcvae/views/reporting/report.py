@@ -2,6 +2,7 @@
 
 import html
 import json
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,12 @@ from IPython.display import HTML, display
 from matplotlib.figure import Figure
 
 from arcvae.experiments.layout import in_languages
-from arcvae.experiments.records import Measurements, counted, enter_in_manifest, read_manifest
+from arcvae.experiments.records import Measurements, Record, counted, enter_in_manifest, read_manifest
 from arcvae.runtime.errors import ArcvaeError, warn
-from arcvae.runtime.files import PathLike, as_path, write_text
+from arcvae.runtime.files import PathLike, as_path, shipped, write_text
 from arcvae.views.escaping import in_markdown
 from arcvae.views.export import save_figure
-from arcvae.views.reporting.sentences import outcome, overall, with_span
+from arcvae.views.reporting.sentences import overall, size_of, with_span
 from arcvae.views.reporting.tables import save_table, table, to_markdown
 
 MARK = "<!-- Written by arcvae's notebooks, which will overwrite any change. -->"
@@ -35,11 +36,15 @@ PAGE_ORDER = [
     "raw_text",
     "transformer_encoders",
 ]
-SCOREBOARD_HEAD = "| The papers claim | Published | Ours | Verdict | Measured on |\n| - | -: | -: | - | - |\n"
+SCOREBOARD_HEAD = (
+    "| The papers claim | Published | Measured | Is there a gain? | Size beside the published | Measured on |\n"
+    "| - | -: | -: | - | - | - |\n"
+)
 HOW_TO_READ = (
     "Figures are gains in test UAS, the percentage of words with the right head, unless a row says otherwise. "
-    "Ours have 95% intervals. A claim is *not reproduced* if our whole interval is below the published figure. "
-    "Otherwise it is *reproduced* if the whole interval shows a gain. W&T is Wang & Tu (2020) and C&T is "
+    "Measured gains have 95% intervals. The claim of a gain *holds* if the whole interval is above zero, is "
+    "*contradicted* if it is below, and is otherwise *inconclusive*. The gain is *smaller* or *larger* if the whole "
+    "interval is below or above the published figure. W&T is Wang & Tu (2020) and C&T is "
     "Corro & Titov (2019). The intervals are not corrected for their number, and with one language and one seed "
     "they cover only the choice of test sentences."
 )
@@ -69,34 +74,60 @@ class Report:
         self._body: list[str] = []  # the page's paragraphs, in Markdown
         missing = sum(len(part.untrained) + len(part.failures) for part in parts)
         self._entry: dict[str, Any] = {"title": title, "missing": missing, "answer": "", "headlines": []}
+        self._shipped = _shipped_beside(name, self._records, self._folder)
         if self._folder:
             _remove_earlier_report(self._folder)
         if missing:
             _show(f"INCOMPLETE: this page lacks {counted(missing, 'run')}; see the notes at its end.")
 
     def answer(self, *sentences: str, apart: bool = False) -> None:
-        """What the page comes to. It stands under the title, and in the README. With `apart`, it is a list."""
+        """What the page comes to. It stands under the title. With `apart` it is a list, and the README has its start.
+
+        If the runs are the user's own, what the shipped runs gave follows.
+        """
         lines = list(filter(None, [self._caveat, *sentences]))
-        self._entry["answer"] = " ".join(lines)
+        self._entry["answer"] = " ".join(filter(None, [self._caveat, *sentences[:1]]) if apart else lines)
+        if self._shipped:
+            lines.append(f"Those are your runs. In the runs that ship with arcvae: {self._shipped['answer']}")
         if apart:
             self._answer = "\n".join(f"- {in_markdown(line)}" for line in lines)
             _show("\n".join(f"• {line}" for line in lines), "font-size: 1.1em")
         else:
-            self._answer = in_markdown(self._entry["answer"])
-            _show(self._entry["answer"], "font-size: 1.1em")
+            self._answer = in_markdown(" ".join(lines))
+            _show(" ".join(lines), "font-size: 1.1em")
 
-    def headline(self, statement: str, claims: pd.DataFrame, conditions: str) -> None:
-        """Put the last row of a table from `Results.claim`, which is the mean if there is one, on the scoreboard."""
-        if claims.empty:
+    def headline(self, statement: str, claims: pd.DataFrame, conditions: str, comparable: bool = True) -> None:
+        """Put a table from `Results.claim` on the scoreboard, unless the paper has no figure for these runs.
+
+        Its size is judged only if it is `comparable`, that is, measured as the paper measured it.
+        """
+        if self._caveat or claims["published"].isna().all():
             return
         row = json.loads(overall(claims).round(4).iloc[0].to_json())
-        self._entry["headlines"].append(row | {"claim": statement, "conditions": conditions})
+        self._entry["headlines"].append(row | {"claim": statement, "conditions": conditions, "comparable": comparable})
+
+    def beside_shipped(self) -> None:
+        """If the runs are the user's own: a table of the headlines so far, with the shipped runs' and the paper's."""
+        if not self._shipped:
+            return
+        rows = [
+            (row["claim"], whose, row["published"], with_span(*_interval(row)), row["verdict"], row["conditions"])
+            for whose, page in (("yours", self._entry), ("arcvae's", self._shipped))
+            for row in page["headlines"]
+        ]
+        frame = pd.DataFrame(rows, columns=["claim", "runs", "published", "measured", "verdict", "measured on"])
+        frame = frame.sort_values("claim", kind="stable")
+        self.table("beside", frame, "Your runs beside those that ship with arcvae, with 95% intervals.")
 
     def table(self, name: str, frame: pd.DataFrame, caption: str) -> None:
         """Saved as CSV, Markdown and LaTeX."""
         if frame.empty:
             return
         frame = in_languages(frame)
+        if {"published", "low", "high", "verdict"} <= set(frame) and frame["published"].notna().any():
+            frame = frame.assign(size=list(map(size_of, frame["low"], frame["high"], frame["published"])))
+        if self._shipped:
+            frame = frame.rename(columns={"ours": "yours"})
         _show(caption)
         display(table(frame))
         if self._folder:
@@ -132,6 +163,16 @@ class Report:
         opening = [f"# {in_markdown(self._entry['title'])}", self._answer]
         listed = "\n".join(f"- {in_markdown(note)}" for note in notes)
         _write_readme(folder, [*opening, *self._body, "## Notes", listed, "[All the reports](../README.md)"])
+
+
+def _shipped_beside(name: str, records: Sequence[Record], folder: Path | None) -> dict[str, Any] | None:
+    """The shipped page of that name, if this one rests on other runs and is not written in its place."""
+    reports = shipped("reports")
+    page = read_manifest(reports)["pages"].get(name)
+    if not page or (folder and folder.parent.resolve() == reports.resolve()):
+        return None
+    is_same = {record.get("file") for record in records if record.get("is_shipped")} == set(page["records"])
+    return None if is_same and all(record.get("is_shipped") for record in records) else page
 
 
 def _remove_earlier_report(folder: Path) -> None:
@@ -173,13 +214,20 @@ def _write_overview(folder: Path) -> None:
 
 
 def _headline(page: str, row: dict[str, Any]) -> str:
-    theirs, ours, low, high = pd.Series(row)[["published", "ours", "low", "high"]].astype(float)
+    ours, low, high = _interval(row)
     claim = _link(row["claim"], page)
     if row["source"]:
         claim += f" ({in_markdown(row['source'])})"
-    verdict = outcome(row["verdict"], high, theirs)
-    published = "–" if pd.isna(theirs) else f"{theirs:.2f}"
-    return f"| {claim} | {published} | {with_span(ours, low, high)} | {verdict} | {in_markdown(row['conditions'])} |"
+    theirs = math.nan if row["published"] is None else row["published"]
+    size = size_of(low, high, theirs) if row.get("comparable", True) else "not comparable"
+    published = "–" if math.isnan(theirs) else f"{theirs:.2f}"
+    cells = [claim, published, with_span(ours, low, high), row["verdict"], size, in_markdown(row["conditions"])]
+    return f"| {' | '.join(cells)} |"
+
+
+def _interval(row: dict[str, Any]) -> list[float]:
+    """JSON has null for a figure that is missing."""
+    return [math.nan if row[name] is None else row[name] for name in ("ours", "low", "high")]
 
 
 def _link(text: str, page: str) -> str:
