@@ -16,10 +16,10 @@ from .evaluation.paired import gain as gain
 from .evaluation.probes import probe as probe
 from .parsing.frame import to_frame as to_frame
 from .parsing.parser import load as load
+from .pipeline.annotation.doubts import doubts as doubts
 from .pipeline.annotation.learning_curve import learning_curve as learning_curve
 from .pipeline.train import train as train
 from .runtime.errors import ArcvaeError as ArcvaeError
 from .runtime.errors import ArcvaeWarning as ArcvaeWarning
-from .training.doubts import doubts as doubts
 
 __version__: str

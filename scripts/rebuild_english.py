@@ -17,15 +17,16 @@ from arcvae.data.surface import paragraphs_of, text_of, tokens_of
 from arcvae.data.treebanks import Treebank, treebank
 from arcvae.evaluation.attachment import evaluate
 from arcvae.evaluation.paired import mean_interval, sentence_values
-from arcvae.experiments.profiles import PAPERS_PARTS
 from arcvae.experiments.scoring import measure_calibration
 from arcvae.methods import Supervised
 from arcvae.parsing import storage
 from arcvae.parsing.confidence import calibrate
 from arcvae.parsing.parser import Parser
+from arcvae.pipeline.morphology.filling import Filling
 from arcvae.pipeline.morphology.model import train_morphology
 from arcvae.pipeline.tokeniser.tokeniser import Tokeniser
 from arcvae.pipeline.train import train
+from arcvae.pipeline.validity.mending import Mending
 from arcvae.pipeline.validity.rules import rules_followed
 from arcvae.runtime.devices import one_thread
 from arcvae.runtime.files import PathLike
@@ -33,7 +34,8 @@ from arcvae.training.record import describe_sentences
 from arcvae.views.widgets.round_trip import RoundTrip
 
 # Small enough for 5 MB. Every sentence of EWT has its tree, so in this first stage the ELBO only regularises.
-FIRST_STAGE: dict[str, Any] = PAPERS_PARTS | {
+FIRST_STAGE: dict[str, Any] = {
+    "clean_dev": False,
     "tags": False,
     "characters": True,
     "min_word_count": 2,
@@ -83,7 +85,7 @@ def rebuild(folder: PathLike) -> None:
     bank = treebank("en_ewt")
     with one_thread():
         raw = [sentence.unlabelled() for sentence in bank.train]
-        parser = train(bank.train, raw, dev=bank.dev, method="vae", settings=FIRST_STAGE)
+        parser = train(bank.train, raw, dev=bank.dev, method="vae", settings=FIRST_STAGE, words_only=True)
         parser = with_learnt_prior(parser, bank)
     pack(add_text(parser, bank), bank, folder)
 
@@ -93,7 +95,9 @@ def with_learnt_prior(first: Parser, bank: Treebank) -> Parser:
     network_alone = Parser(Supervised(first.method.network, vocabulary, first.settings))
     # The text is repeated until each of its words is common enough for the decoder.
     raw = read(EVERYDAY_TEXT, "text", tokeniser=Rules()) * SECOND_STAGE["min_target_count"]
-    second = train(bank.train, raw, dev=bank.dev, method="vae", settings=SECOND_STAGE, init=network_alone)
+    second = train(
+        bank.train, raw, dev=bank.dev, method="vae", settings=SECOND_STAGE, init=network_alone, words_only=True
+    )
 
     # The mean of the two networks parses better than either, and the generative model reads it just as well.
     for weight, earlier in zip(second.method.network.parameters(), first.method.network.parameters(), strict=True):
@@ -107,14 +111,18 @@ def add_text(parser: Parser, bank: Treebank) -> Parser:
     capitals = usual_capitals(sentence.words for sentence in bank.train)
     tokeniser = Tokeniser.learn(paragraphs, max_weights=MAX_WEIGHTS)
     morphology = train_morphology(bank.train, reader(capitals), 1, MORPHOLOGY_ROWS, MORPHOLOGY_SIZE)
-    return replace(parser, tokeniser=tokeniser, capitals=capitals, morphology=morphology)
+    assert morphology
+    steps: dict[str, Any] = {
+        "rules": Mending(frozenset(rules_followed(bank.train))),
+        "morphology": Filling(morphology, True),
+    }
+    return replace(parser, tokeniser=tokeniser, capitals=capitals, steps=steps)
 
 
 def pack(parser: Parser, bank: Treebank, folder: PathLike) -> None:
     """Round the weights to float16, and calibrate and score those on bare words."""
     for parameter in parser.method.parameters():
         parameter.data = parameter.data.half().float()
-    parser.rules = rules_followed(bank.train)
     # Only whole sentences are listed, to save room.
     parser.seen = Seen(frozenset().union(*map(whole_marks, bank.train)))
     calibrate(parser, bank.dev)

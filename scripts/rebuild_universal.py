@@ -23,12 +23,12 @@ from arcvae.methods import Supervised
 from arcvae.parsing import storage
 from arcvae.parsing.parser import Parser
 from arcvae.pipeline.train import train
+from arcvae.pipeline.validity.mending import Mending
 from arcvae.pipeline.validity.rules import RELATIONS, RULES
 from arcvae.runtime.devices import one_thread
-from arcvae.training.presets import WORDS_ONLY
 
 # The sizes are those of preset fast, so that its networks can start from this one.
-SETTINGS: dict[str, Any] = WORDS_ONLY | {
+SETTINGS: dict[str, Any] = {
     "words": False,
     "characters": True,
     "min_word_count": 10**9,  # the tagger knows no words either
@@ -69,13 +69,13 @@ def rebuild(pool: Path, folder: Path) -> None:
     files = [pool / row["file"].removesuffix(".xz") for row in treebanks]
     trees = [without_subtypes(tree) for tree in read(files)]
     with one_thread():
-        trained = train(trees, dev=[], method=HidingLetters, settings=SETTINGS, skip_bad=True)
+        trained = train(trees, dev=[], method=HidingLetters, settings=SETTINGS, skip_bad=True, words_only=True)
 
     method = Supervised(trained.method.network, trained.vocabulary, trained.settings)
     record = trained.record | {"method": "supervised", "class": None, "languages": len(treebanks)}
     # Only whole sentences are listed, to save room.
     seen = Seen(frozenset().union(*map(whole_marks, trees)))
-    storage.save(folder, Parser(method, record, rules=list(RULES), seen=seen), half=True)
+    storage.save(folder, Parser(method, record, steps={"rules": Mending(frozenset(RULES))}, seen=seen), half=True)
     with (folder / "treebanks.csv").open("w", encoding="utf-8", newline="") as credits:
         writer = csv.DictWriter(credits, CREDITS, extrasaction="ignore", lineterminator="\n")
         writer.writeheader()

@@ -6,10 +6,10 @@ from arcvae import Sentence
 from arcvae.core.batch import Corpus, Indexer, Vocabulary
 from arcvae.methods import VAE
 from arcvae.methods.identity import is_built_in
-from arcvae.pipeline.prepare import Data
 from arcvae.training.build import build
-from arcvae.training.presets import WORDS_ONLY, preset_settings, resolve
-from arcvae.training.running import start_optimiser
+from arcvae.training.plan import Data, Plan, settled
+from arcvae.training.presets import preset_settings
+from arcvae.training.train import start_optimiser
 
 CPU = torch.device("cpu")
 SENTENCES = [
@@ -21,8 +21,8 @@ SENTENCES = [
 def untrained(kind, trees, raw=(), preset="tiny", vectors=None, **changes):
     """A parser, and its data. Every built-in method gets the VAE's defaults, so that tests can compare them."""
     data = Data(list(trees), list(raw), [])
-    asked = preset_settings(preset, WORDS_ONLY | changes, "vae" if is_built_in(kind) else kind)
-    return build(kind, resolve(kind, preset, asked.model_dump(), data, None).settings, data, vectors=vectors), data
+    asked = preset_settings(preset, changes, "vae" if is_built_in(kind) else kind)
+    return build(data, settled(Plan(kind, preset, asked, vectors=vectors), data)), data
 
 
 def small_method(kind, sentences=SENTENCES, **changes):
@@ -34,6 +34,16 @@ def small_method(kind, sentences=SENTENCES, **changes):
         torch.nn.init.normal_(parameter, std=0.25)
     corpus = Corpus(sentences, parser.indexer, with_trees=True)
     return parser.method.double().eval(), lambda *indices: corpus.batch(list(indices), CPU)
+
+
+def stop_in(epoch):
+    """A callback that interrupts training, before that epoch's checkpoint."""
+
+    def callback(point, parser):
+        if point["epoch"] == epoch:
+            raise KeyboardInterrupt
+
+    return callback
 
 
 def same_weights(a, b):

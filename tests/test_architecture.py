@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import arcvae
+from arcvae.runtime.lookup import PIPELINE, from_pipeline
 
 PACKAGE = Path(arcvae.__file__).parent
 # A module may import from its own layer and those before it.
@@ -21,8 +22,14 @@ LAYERS = [
     {"methods"},
     {"parsing", "evaluation"},
     {"training"},
-    {"cli", "views", "course", "examples", "experiments", "pipeline", "__init__", "__main__"},
+    {"views", "course", "examples", "experiments"},
+    {"pipeline"},
+    {"cli", "__init__", "__main__"},
 ]
+UPWARD = {
+    ("arcvae.parsing.parse", "arcvae.views.draw.arcs"),  # so that a parse can draw itself
+    ("arcvae.views.of_pipeline", "arcvae.pipeline.annotation.view"),  # a list of public names
+}
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 MODULES = {
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
@@ -49,11 +56,26 @@ def part_of(module):
 def test_imports_point_one_way():
     for module in MODULES:
         for other in imports(module):
-            if part_of(other) == "pipeline":
-                continue
-            if (module, other) != ("arcvae.parsing.parse", "arcvae.views.draw.arcs"):  # so a parse can draw itself
+            if (module, other) not in UPWARD:
                 ours, theirs = part_of(module), part_of(other)
                 assert DEPTH[theirs] <= DEPTH[ours] and {ours, theirs} != {"trees", "data"}, f"{module}: {other}"
+
+
+def test_only_the_look_up_names_the_pipeline_in_a_string():
+    naming = [module for module, path in MODULES.items() if re.search(rb"[\"']arcvae\.pipeline", path.read_bytes())]
+    assert naming == ["arcvae.runtime.lookup"]
+    assert all(map(from_pipeline, PIPELINE))
+
+
+@pytest.mark.slow
+def test_a_grid_of_the_papers_methods_loads_none_of_the_pipeline(tmp_path):
+    program = (
+        "import sys; from arcvae.experiments import run_grid;"
+        "grid = run_grid('smoke', seeds=1, settings='epochs=2 epoch_steps=2', scheduler='inline');"
+        "print(grid.trained, [name for name in sys.modules if name.startswith('arcvae.pipeline')])"
+    )
+    run = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
+    assert run.stdout == "2 []\n", run.stderr
 
 
 def test_no_imports_form_a_circle():

@@ -49,7 +49,7 @@ def test_the_example_of_a_sweep_writes_its_table_and_figure(tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)
     brief = replace(PROFILES["smoke"], settings={"epochs": 2, "epoch_steps": 2})
     monkeypatch.setitem(PROFILES, "smoke", brief)
-    monkeypatch.setattr("arcvae.experiments.execution.dispatch.WORTH_WORKERS_SECONDS", math.inf)
+    monkeypatch.setattr("arcvae.experiments.execution.dispatch.WORTH_WORKERS_STEPS", math.inf)
     assert run_example("docs/researcher.md", 1)["found"].best.name.startswith("vae alpha=")
     assert "\\textbf" in Path("sweep.tex").read_text(encoding="utf-8") and Path("sweep.pdf").stat().st_size
 

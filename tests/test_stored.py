@@ -81,7 +81,8 @@ def test_a_checkpoint_of_format_1_with_text_parses_and_resumes(with_text):
     raw = [*map(text_of, trees(FRENCH[:4])), "Le voisin parle du maire."]
     parser = arcvae.train(trees(FRENCH), raw, out=folder, resume=True, device="cpu", progress=False)
     curve = parser.record["curve"]
-    assert curve[:2] == so_far.record["curve"] and curve[2]["tag_loss"] < curve[1]["tag_loss"] and parser.morphology
+    assert curve[:2] == so_far.record["curve"] and curve[2]["tag_loss"] < curve[1]["tag_loss"]
+    assert "morphology" in parser.steps
 
 
 def test_resuming_a_finished_run_of_format_1_gives_its_model_and_whole_record(with_text):
@@ -94,7 +95,7 @@ def test_resuming_a_finished_run_of_format_1_gives_its_model_and_whole_record(wi
 @pytest.mark.slow
 def test_a_model_of_format_1_is_never_scored_on_trees_that_it_may_have_trained_on(with_text):
     old = trees(FRENCH[:9])
-    new = trees([f"Le lapin {number} saute|." for number in range(31)])
+    new = trees([f"Le lapin{number} saute{number}|." for number in range(31)])
     options = {"settings": {"epochs": 1, "epoch_steps": 1}, "progress": False}
     assert len(arcvae.load(with_text / "readings").least_confident([*old, *new[:2]], 9)) == 2
     second = arcvae.train([*new[:1], *old, *new[1:]], init=with_text / "readings", out=with_text / "second", **options)
@@ -107,8 +108,7 @@ def test_a_model_of_format_1_is_never_scored_on_trees_that_it_may_have_trained_o
     # Without its rare words, nothing tells which trees it had.
     file = with_text / "readings/model.json"
     file.write_bytes(file.read_bytes().replace(b'"min_word_count":1', b'"min_word_count":2'))
-    with pytest.raises(ArcvaeError, match="does not say which trees"):
-        arcvae.train(new, init=with_text / "readings", **options)
+    assert "dev" not in arcvae.train(new, init=with_text / "readings", **options).record
 
 
 def test_a_run_record_of_format_1_makes_its_tables():
@@ -126,6 +126,6 @@ def test_a_model_that_is_cut_short_or_newer_gets_a_clear_message(tmp_path, name)
         with pytest.raises(ArcvaeError, match=f"{name}.*cut short"):
             arcvae.load(file.parent)
     if name.endswith(".json"):
-        file.write_text(json.dumps(json.loads(whole) | {"format": 3}))
-        with pytest.raises(ArcvaeError, match=f"{name}: format 3 is newer .* upgrade arcvae"):
+        file.write_text(json.dumps(json.loads(whole) | {"format": 99}))
+        with pytest.raises(ArcvaeError, match=f"{name}: format 99 is newer .* upgrade arcvae"):
             arcvae.load(file.parent)

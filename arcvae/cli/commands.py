@@ -10,7 +10,7 @@ import os
 import signal
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -33,10 +33,9 @@ from arcvae.data.splitter import Rules
 from arcvae.data.tokens import Token
 from arcvae.evaluation.score_lines import score_lines
 from arcvae.runtime import VERSION
-from arcvae.runtime.errors import ArcvaeError, ArcvaeWarning, error_at, unknown
+from arcvae.runtime.errors import ArcvaeError, ArcvaeWarning, error_at, reporting, unknown
 from arcvae.runtime.files import display_name, require_writable
 from arcvae.runtime.progress import with_progress
-from arcvae.training.progress import Progress
 
 INTERRUPTED = 130  # the shell's status after Ctrl-C
 EXTRA_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}
@@ -90,11 +89,6 @@ class _TakesManyFiles(TyperCommand):
                 repeated.append(option)
             repeated.append(argument)
         return super().parse_args(context, repeated)
-
-
-class _WithoutScores(Progress):
-    def scores(self, record: Mapping[str, Any]) -> None:
-        """They are the command's result, so they come last and on standard output."""
 
 
 @app.command(cls=_TakesManyFiles)
@@ -153,21 +147,21 @@ def train(
         "out": out,
         "resume": resume,
         "log": log,
-        "progress": _WithoutScores(True),
     }
     try:
-        if treebank:
-            from arcvae.experiments.scoring import train_and_test
+        with reporting(scores=False):  # they are the command's result, so they come last and on standard output
+            if treebank:
+                from arcvae.pipeline.on_treebank import train_and_test
 
-            share = 0.1 if labelled is None else labelled
-            parser = train_and_test(arcvae.treebank(treebank), share, raw_tags, **options)[0]
-        else:
-            given = _read_trees(trees, "train", skip_bad) if trees else []
-            held_out = _read_trees(dev, "dev", skip_bad) if dev else None
-            raw = arcvae.stream(unlabelled, format, skip_bad=skip_bad) if unlabelled else None
-            if raw and raw_tags == "none":
-                raw = raw.without_tags()
-            parser = arcvae.train(given, raw, dev=held_out, **options)
+                share = 0.1 if labelled is None else labelled
+                parser = train_and_test(arcvae.treebank(treebank), share, raw_tags, **options)[0]
+            else:
+                given = _read_trees(trees, "train", skip_bad) if trees else []
+                held_out = _read_trees(dev, "dev", skip_bad) if dev else None
+                raw = arcvae.stream(unlabelled, format, skip_bad=skip_bad) if unlabelled else None
+                if raw and raw_tags == "none":
+                    raw = raw.without_tags()
+                parser = arcvae.train(given, raw, dev=held_out, **options)
     except KeyboardInterrupt:
         print("\ninterrupted; the same command with --resume continues from the last epoch", file=sys.stderr)
         raise typer.Exit(INTERRUPTED) from None

@@ -20,9 +20,8 @@ from arcvae.data.splits import evenly_spaced
 from arcvae.evaluation.attachment import evaluate
 from arcvae.evaluation.paired import gain
 from arcvae.experiments.profiles import PROFILES
-from arcvae.experiments.scoring import train_and_test
-from arcvae.experiments.variants import Variant
 from arcvae.parsing.parser import Parser
+from arcvae.pipeline.on_treebank import train_and_test
 from arcvae.runtime.errors import ArcvaeError
 from arcvae.runtime.files import write_json, write_text
 from arcvae.views.draw.markup import tag
@@ -92,7 +91,7 @@ def _train(bank: treebanks.Treebank, method: str, seed: int, runs: Path) -> Pars
     """Unlike a grid, this keeps the parser, whose trees the report draws."""
     profile = PROFILES["demo"]
     started = time.process_time()
-    settings = Variant(method, method, profile.settings).resolve(profile.preset).model_dump()
+    settings = profile.settings
     share = math.nextafter(TREES / len(bank.train), 0)  # rounded up, it would label one more
     parser, _ = train_and_test(bank, share, "none", seed=seed, method=method, preset=profile.preset, settings=settings)
     record = parser.record | {"core_seconds": time.process_time() - started}

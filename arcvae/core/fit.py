@@ -3,7 +3,7 @@
 import copy
 import math
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -35,6 +35,8 @@ class Optimiser:
         refer_to(method, "running_average", self.averaged.network)
         self.weights: list[Tensor] = [weight for weight in method.parameters() if weight.requires_grad]
         self.averages: list[Tensor] = [weight for weight in self.averaged.parameters() if weight.requires_grad]
+        twins = zip(method.modules(), self.averaged.modules(), strict=True)
+        self.with_buffers = [(own, twin) for own, twin in twins if list(own.buffers(recurse=False))]
 
         betas = (method.settings.adam_beta1, method.settings.adam_beta2)
         self.adam = torch.optim.Adam(self.groups(), betas=betas, fused=self.device.type != "meta")
@@ -57,6 +59,10 @@ class Optimiser:
         with torch.no_grad():
             torch._foreach_lerp_(self.averages, self.weights, 1 - decay)
         self.method.after_step()
+        # Buffers are not averaged. Both copies share each one, even after the method has bound it to a new tensor.
+        for own, twin in self.with_buffers:
+            for name, buffer in own.named_buffers(recurse=False):
+                setattr(twin, name, buffer)
         return value
 
     def backward(self, loss: Loss, step: Step) -> Tensor:
@@ -86,25 +92,33 @@ class History:
     def seconds(self) -> float:
         return self.curve[-1]["seconds"] if self.curve else 0.0
 
-    def is_over(self, settings: Any) -> bool:
-        epochs_since_best = self.epochs - self.best.get("epoch", 0)
-        return self.epochs >= settings.epochs or epochs_since_best >= settings.patience
+    @property
+    def highest(self) -> Point:
+        """The latest of the points with the highest score. Within the tolerance, a later one may be kept."""
+        return max(reversed(self.curve), key=_rank, default={})
+
+    def is_over(self, settings: Any, keep_last: bool) -> bool:
+        idle_epochs = 0 if keep_last else self.epochs - self.highest.get("epoch", 0)
+        return self.epochs >= settings.epochs or idle_epochs >= settings.patience
 
     def keeps_up(self, point: Point, tolerance: float) -> bool:
         """Whether a point's score is within `tolerance` standard errors of the highest. Few trees choose badly."""
         uas = point["dev_uas"]
         margin = tolerance * math.sqrt(uas * (100 - uas) / point["dev_words"])
-        highest = max((other["dev_uas"], other.get("dev_las", 0)) for other in self.curve)
-        return (uas + margin, point.get("dev_las", 0)) >= highest
+        return (uas + margin, point.get("dev_las", 0)) >= _rank(self.highest)
 
 
-class Watcher:
+def _rank(point: Point) -> tuple[float, float]:
+    return point.get("dev_uas", 0), point.get("dev_las", 0)
+
+
+class Observer:
     """What a caller does around the loop: progress, logs and checkpoints. This one does nothing."""
 
     wants_to_stop = False  # read after each epoch
 
-    def steps(self, phase: Phase, epoch: int) -> Iterable[Step]:
-        return phase.steps
+    def before_phase(self, phase: Phase, epoch: int) -> None:
+        pass
 
     def after_step(self, loss: Tensor) -> None:
         pass
@@ -119,7 +133,7 @@ class Watcher:
 def fit(
     optimiser: Optimiser,
     score: Callable[[Phase], Point],
-    watcher: Watcher | None = None,
+    observers: Sequence[Observer] = (),
     history: History | None = None,
     keep_last: bool = False,
 ) -> History:
@@ -129,34 +143,38 @@ def fit(
     If it gives none, or with `keep_last`, the last weights are kept.
     """
     method = optimiser.method.train()
-    watcher = watcher or Watcher()
     history = history or History()
     started = time.perf_counter() - history.seconds
 
-    while not (history.is_over(method.settings) or watcher.wants_to_stop):
+    while not (history.is_over(method.settings, keep_last) or any(one.wants_to_stop for one in observers)):
         epoch = history.epochs + 1
         method.before_epoch(epoch, optimiser.data)
         for phase in method.phases(epoch, optimiser.data):
-            point = _train_through(phase, epoch, optimiser, watcher) | score(phase)
+            point = _train_through(phase, epoch, optimiser, observers) | score(phase)
             point["seconds"] = time.perf_counter() - started
             history.curve.append(point)
             if keep_last or "dev_uas" not in point or history.keeps_up(point, method.settings.tolerance):
                 history.best = point
                 history.best_weights = copy.deepcopy(optimiser.averaged.state_dict())
-            watcher.after_phase(point)
+            for observer in observers:
+                observer.after_phase(point)
         if history.epochs < epoch:
             raise ValueError(f"{type(method).__name__}.phases gave no phase for epoch {epoch}")
-        watcher.after_epoch(history)
+        for observer in observers:
+            observer.after_epoch(history)
 
     optimiser.averaged.load_state_dict(history.best_weights)
     return history
 
 
-def _train_through(phase: Phase, epoch: int, optimiser: Optimiser, watcher: Watcher) -> Point:
+def _train_through(phase: Phase, epoch: int, optimiser: Optimiser, observers: Sequence[Observer]) -> Point:
+    for observer in observers:
+        observer.before_phase(phase, epoch)
     losses = []
-    for step in watcher.steps(phase, epoch):
+    for step in phase.steps:
         losses.append(optimiser.step(phase.loss, step))
-        watcher.after_step(losses[-1])
+        for observer in observers:
+            observer.after_step(losses[-1])
     point = {"epoch": epoch, "phase": phase.name, "step": optimiser.steps, **optimiser.method.take_log()}
     _require_finite(optimiser, losses, point)
     return point

@@ -27,6 +27,10 @@ class Phase:
     steps: list[Step]
     loss: Loss
 
+    @property
+    def reads_raw_text(self) -> bool:
+        return any(unlabelled for _, unlabelled in self.steps)
+
 
 class Stream:
     """A corpus in shuffled batches, pass after pass."""

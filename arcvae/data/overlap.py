@@ -1,8 +1,8 @@
 """Recognising one sentence in two files, or in two rounds of training, however each was split into words."""
 
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from arcvae.data.sentence import Sentence
@@ -51,9 +51,6 @@ class Seen:
 
     trained: frozenset[str] = frozenset()
     held_out: frozenset[str] = frozenset()
-    # Where a round's trees are not listed, any sentence that has only these words may have been among them.
-    familiar_words: frozenset[str] = field(default=frozenset(), repr=False)
-    is_complete: bool = True  # false if there are trees that not even their words give away
 
     def was_held_out(self, sentence: Sentence) -> bool:
         return not self.held_out.isdisjoint(whole_marks(sentence))
@@ -62,10 +59,11 @@ class Seen:
         """In doubt it says yes, since that only costs a tree its place in a score."""
         if not self.trained.isdisjoint(whole_marks(sentence)):
             return True
-        if self.was_held_out(sentence):
-            return False
-        is_familiar = all(plain(word).lower() in self.familiar_words for word in sentence.words)
-        return is_familiar or not self.trained.isdisjoint(_part_marks(sentence))
+        return not self.was_held_out(sentence) and not self.trained.isdisjoint(_part_marks(sentence))
+
+    def unseen(self, trees: Sequence[Sentence]) -> list[Sentence]:
+        """Those that may score the model."""
+        return [tree for tree in trees if not self.was_trained_on(tree)]
 
     def after_round(self, trained: Sequence[Sentence], held_out: Sequence[Sentence]) -> "Seen":
         return replace(
@@ -75,18 +73,7 @@ class Seen:
         )
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "trained": " ".join(sorted(self.trained)),
-            "held_out": " ".join(sorted(self.held_out)),
-            "familiar_words": sorted(self.familiar_words),
-            "is_complete": self.is_complete,
-        }
-
-    @staticmethod
-    def from_json(stored: Mapping[str, Any]) -> "Seen":
-        trained = frozenset(stored["trained"].split())
-        held_out = frozenset(stored["held_out"].split())
-        return Seen(trained, held_out, frozenset(stored["familiar_words"]), bool(stored["is_complete"]))
+        return {"trained": " ".join(sorted(self.trained)), "held_out": " ".join(sorted(self.held_out))}
 
 
 def whole_marks(sentence: Sentence) -> set[str]:

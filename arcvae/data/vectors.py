@@ -16,12 +16,32 @@ _HEADER = re.compile(r"([0-9]{1,12})[ \t]+([0-9]{1,6})")
 OFFSETS = (-2, -1, 1, 2)  # a narrow window, with its sides kept apart, gives syntactic neighbours
 CONTEXT_SMOOTHING = 0.75
 AUTOMATIC_SIZE = 50
+LEAST_COVERED = 0.3  # of the running words. Short words and names of another language match by chance
 
 
 @dataclass(frozen=True)
 class Vectors:
     words: list[str]
     table: np.ndarray  # [words, size]
+
+
+def vectors_for(text: Sequence[Sentence], path: PathLike, first: int) -> Vectors:
+    """A file's `first` entries, and those of the text's words. A file writes "_" for a space inside a word."""
+    counts = Counter(word for sentence in text for word in sentence.words)
+    forms = {*counts, *map(str.lower, counts)}
+    joined = {"_".join(form.split()): form for form in sorted(forms) if len(form.split()) > 1}
+    found = read_vectors(path, first, forms | joined.keys())
+
+    rows = {word: row for row, word in enumerate(found.words)}
+    for entry, form in joined.items():
+        if entry in rows:
+            rows.setdefault(form, rows[entry])
+    # Any file has marks and numbers, so only real words tell whether it is for this language.
+    words = [word for word in counts if any(map(str.isalpha, word))]
+    known = [word for word in words if word in rows or word.lower() in rows]
+    if sum(counts[word] for word in known) < LEAST_COVERED * sum(counts[word] for word in words):
+        warn(f"{path}: only {len(known):,} of the {len(words):,} words have a vector here; is it for another language?")
+    return Vectors(list(rows), found.table[list(rows.values())])
 
 
 def read_vectors(path: PathLike, first: int | None = None, also: Container[str] = ()) -> Vectors:

@@ -42,6 +42,21 @@ def sentence_values(right: np.ndarray, total: np.ndarray) -> np.ndarray:
     return 100 * (score + (right - score * total) / total.mean())
 
 
+def share_interval(right: np.ndarray, total: np.ndarray) -> Interval:
+    """Wilson's interval for Σ right / Σ total, in percent. Unlike Student's, it has a width even at 0 or 100.
+
+    The words of a sentence are right or wrong together, so they count as only so many words as would spread as much.
+    """
+    share = right.sum() / total.sum()
+    count = len(total)
+    variance = np.var(sentence_values(right, total) / 100, ddof=1) / count if count > 1 else 0
+    size = min(share * (1 - share) / variance, total.sum()) if variance > 1e-12 else count
+    t = _t(max(count - 1, 1))
+    middle = (share * size + t**2 / 2) / (size + t**2)
+    margin = t * math.sqrt(share * (1 - share) * size + t**2 / 4) / (size + t**2)
+    return Interval(100 * share, 100 * (middle - margin), 100 * (middle + margin))
+
+
 def gain(gold: Iterable[Any], before: Iterable[Any], after: Iterable[Any], metric: str = "UAS") -> Interval:
     """How much better the parses `after` score than those `before`. The interval covers the sentences, but no seeds."""
     if metric not in ("UAS", "LAS"):

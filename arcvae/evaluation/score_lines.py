@@ -15,25 +15,35 @@ TITLES = {
 
 
 def score_lines(record: Mapping[str, Any]) -> Iterator[str]:
-    for part, title in TITLES.items():
-        if part in record:
-            scores = Scores(**{"counts": []} | record[part])
-            yield f"{title:<15} {scores}"
-    if "expected" in record and "test" not in record:
-        if record["settings"].get("cross_validation"):
-            yield "Those scores are of brief trials on fewer trees. The parser itself should do a little better."
-        yield _expectation(record)
+    """Whoever gave no trees to score on gets one score, and what it stands for."""
+    expected = record.get("expected", {})
+    source = None if "test" in record else expected.get("by")
+    if source in (None, "dev") and ("test" in record or not record.get("settings", {}).get("cross_validation")):
+        for part, title in TITLES.items():
+            if part in record:
+                scores = Scores(**{"counts": []} | record[part])
+                yield f"{title:<15} {scores}"
+    if source:
+        metric = expected["metric"]
+        given = "from plain text" if expected["from_text"] else "on the trees' own words and tags"
+        interval = f"95% interval {expected['low']:.0f} to {expected['high']:.0f}"
+        yield f"{metric} {given} is {expected[metric.lower()]:.0f} ({interval})."
+        yield from _meaning(expected, source)
+    if source and "round_gain" in record:
+        gain = record["round_gain"]
+        change = f"{gain['mean']:+.0f} (95% interval {gain['low']:+.0f} to {gain['high']:+.0f})"
+        yield f"This round's {gain['trees']:,} trees changed {gain['metric']} on sentences like them by {change}."
 
 
-def _expectation(record: Mapping[str, Any]) -> str:
-    expected = record["expected"]
-    given = "plain text" if expected["from_text"] else "words like those of the trees"
-    interval = f"a 95% interval of {expected['low']:.0f} to {expected['high']:.0f}"
-    trees = f"{expected['trees']:,}"
-    if not record["settings"].get("cross_validation"):
-        method = f"on {trees} held-out trees"
-    elif record["continued"]:
-        method = f"by cross-validation on the {trees} new trees alone"
+def _meaning(expected: Mapping[str, Any], source: str) -> Iterator[str]:
+    trees = f"{expected['trees']:,} trees"
+    if source == "cross-validation":
+        yield f"It was measured on {trees}, each parsed by a brief trial that had not learnt from it."
     else:
-        method = f"by cross-validation on {trees} trees"
-    return f"LAS on {given} is about {expected['las']:.0f}, with {interval}, judged {method}."
+        yield f"It was measured on {trees} that the parser has not learnt from."
+    if expected["picks_left_out"]:
+        yield f"The {expected['picks_left_out']:,} picked trees are harder than most, so this score leaves them out."
+    if expected["picks"] > expected["trees"] / 2:
+        yield "Those trees were picked for being hard, so expect more on ordinary text."
+    else:
+        yield "It stands for text like those trees. Expect less on text of another kind."

@@ -10,16 +10,7 @@ from typing import Any
 from arcvae.data.splits import labelled_split
 from arcvae.experiments.execution.dispatch import dispatch
 from arcvae.experiments.execution.jobs import Job, without_sources
-from arcvae.experiments.profiles import (
-    PAPERS_PARTS,
-    Profile,
-    as_flag,
-    as_list,
-    as_number,
-    as_numbers,
-    choose_profile,
-    language_of,
-)
+from arcvae.experiments.profiles import Profile, as_flag, as_list, as_number, as_numbers, choose_profile, language_of
 from arcvae.experiments.records import Records, counted
 from arcvae.experiments.results import Kept, Results
 from arcvae.experiments.runs import DataKey, Run
@@ -67,7 +58,8 @@ def run_grid(
     """
     size = choose_profile(profile)
     if preset:
-        size = Profile(preset, size.treebanks, size.seeds, PAPERS_PARTS if words_only else {})
+        size = Profile(preset, size.treebanks, size.seeds)
+    as_train = bool(preset) and not words_only
     if english_vectors is None or not size.english_vectors:
         english_vectors = size.english_vectors
     store = Records(runs_dir, retrain, train)
@@ -92,7 +84,7 @@ def run_grid(
             run = Run(data, share, raw_tags, variant.method, size.preset, chosen, hash_of(file), seed, by_length, trees)
             asked = frozenset([*without_declared(changes, variant.kind), *variant.settings])
             title = f"{place} {variant.name} seed {seed}"
-            runs.append(replace(run, asked=asked, variant=variant.name, title=title, vectors=file))
+            runs.append(replace(run, asked=asked, as_train=as_train, variant=variant.name, title=title, vectors=file))
         return runs
 
     def is_done(run: Run) -> bool:
@@ -112,7 +104,9 @@ def run_grid(
         runs += planned
         missing = [run for run in planned if not is_done(run)]
         if missing and store.train:
-            bank = without_sources(store.treebank(name))
+            bank = store.treebank(name)
+            if not any(run.needs_pipeline for run in missing):
+                bank = without_sources(bank)
             jobs |= {run.file_name: Job(run, bank, _vectors_file(run), device, keep) for run in missing}
 
     if store.train:

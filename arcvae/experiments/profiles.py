@@ -5,11 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from arcvae.runtime.errors import ArcvaeError, unknown, warn
-from arcvae.training.presets import WORDS_ONLY
 
 LARGE_LABELLED_WORDS = 10_000
-# The papers' systems have none of the parts for text, and take a treebank's parts as published, repeats and all.
-PAPERS_PARTS = WORDS_ONLY | {"clean_dev": False}
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,7 @@ class Profile:
 
 
 PROFILES = {
-    "smoke": Profile("tiny", ("synthetic",), (1, 2), PAPERS_PARTS | {"epochs": 3, "epoch_steps": 15}),
+    "smoke": Profile("tiny", ("synthetic",), (1, 2), {"epochs": 3, "epoch_steps": 15}),
     "demo": Profile(
         "tiny",
         ("fr_sequoia",),
@@ -49,7 +46,7 @@ PROFILES = {
         "fast",
         ("en_ewt", "fr_sequoia", "de_lit", "it_partut", "es_gsd", "hi_pud", "sv_talbanken"),
         (1, 2, 3),
-        PAPERS_PARTS | {"tagger": False, "tree": "eisner", "warmup_epochs": 3, "patience": 10},
+        {"tagger": False, "tree": "eisner", "warmup_epochs": 3, "patience": 10},
         few_trees={"epoch_steps": 100, "batch_size": 400},
         few_trees_vae={"alpha": 0.8},
     ),
@@ -57,7 +54,6 @@ PROFILES = {
         "paper",
         ("en_ewt", "fr_sequoia", "de_gsd_2.0", "it_isdt_2.0", "es_gsd_2.0", "hi_hdtb_2.0", "sv_talbanken_2.0"),
         (1, 2, 3),
-        PAPERS_PARTS,
         alphas={"English": 0.2, "French": 0.2, "Spanish": 0.9},
     ),
 }

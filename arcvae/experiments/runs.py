@@ -9,11 +9,13 @@ from arcvae.data.splits import fingerprint
 from arcvae.data.treebanks import Treebank
 from arcvae.methods import method_class, method_name
 from arcvae.methods.identity import class_key, digest
-from arcvae.methods.settings import Settings
+from arcvae.methods.settings import Settings, TextSettings
 from arcvae.runtime.files import PathLike
+from arcvae.runtime.lookup import from_pipeline
 
 # Raise it when a change to the code, or to a default of Settings, alters what a run learns beyond rounding.
 TRAINING_VERSION = 2
+PIPELINE_SETTINGS = (*TextSettings.model_fields, "base", "encoder_on_trial")
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Run:
     by_length: bool = False  # whether the record also counts arcs by length
     trees: int = 0  # in all, in place of the labelled share and the development part
     asked: frozenset[str] = frozenset()  # the settings that the profile or the user gave
+    as_train: bool = False  # whether it has all that `arcvae.train` adds to a preset
 
     # These are no part of its key.
     variant: str = ""  # its row in a table
@@ -58,9 +61,9 @@ class Run:
         return class_key(method_class(self.method))
 
     @property
-    def given_settings(self) -> dict[str, Any]:
-        """For `train`. A start from the base has a schedule that depends on the data, so the rest is left open."""
-        return self.settings.model_dump(include=set(self.asked) if self.settings.base else None)
+    def needs_pipeline(self) -> bool:
+        """Whether `arcvae.train` must train it, because it has a part that the papers' systems lack."""
+        return self.as_train or any(getattr(self.settings, name) for name in PIPELINE_SETTINGS)
 
     @cached_property
     def file_name(self) -> str:
@@ -75,8 +78,8 @@ class Run:
         }
         if self.trees:
             identity["trees"] = self.trees
-        if self.settings.base:
-            identity["asked"] = sorted(self.asked)
+        if self.needs_pipeline:  # which chooses what was not asked for by the data
+            identity["pipeline"] = [from_pipeline("on_treebank").identity(), self.as_train, sorted(self.asked)]
         return record_name(f"{self.data.name} {method_name(method_class(self.method))} seed {self.seed}", identity)
 
 

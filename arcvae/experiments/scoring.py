@@ -1,14 +1,13 @@
-"""One run: train on part of a treebank, then score its test part once."""
+"""Around one run: the part of a treebank that it trains on, and its one scoring on the test part."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from arcvae.core.batch import Corpus
 from arcvae.data.sentence import Sentence
-from arcvae.data.splits import evenly_spaced, labelled_split
+from arcvae.data.splits import evenly_spaced, hold_out, labelled_split
 from arcvae.data.treebanks import Treebank
 from arcvae.evaluation.attachment import Scores, evaluate
 from arcvae.evaluation.branching import branching_trees
@@ -18,13 +17,9 @@ from arcvae.parsing.confidence import as_input, reliability
 from arcvae.parsing.generative import best_predictors, has_gaussian_z
 from arcvae.parsing.parse import Parse
 from arcvae.parsing.parser import Parser
-from arcvae.parsing.storage import RECORD
-from arcvae.pipeline.held_out import score_from_text
-from arcvae.pipeline.train import train
 from arcvae.runtime.errors import ArcvaeError, warn
-from arcvae.runtime.files import write_json
 from arcvae.training.advice import leaks
-from arcvae.training.base import base_has_learnt
+from arcvae.training.plan import Data, gather
 from arcvae.training.record import describe_sentences
 
 GENERATIVE_SENTENCES = 150
@@ -32,38 +27,43 @@ GENERATIVE_SAMPLES = 20
 RULE_ROWS = {"rules alone": False, "rules and word order": True}
 
 
-def train_and_test(
-    treebank: Treebank,
-    labelled: float,
-    raw_tags: str,
-    *,
-    seed: int,
-    by_length: bool = False,
-    trees: int = 0,
-    **options: Any,
-) -> tuple[Parser, list[Parse]]:
-    """A parser whose record has the test scores, and its parses of that part. `options` are those of `train`.
+class Split(NamedTuple):
+    labelled: list[Sentence]
+    raw: list[Sentence]
+    share: float
+    raw_tags: str
+    trees: int  # if it is given in place of the share, that many are all there are, development data included
 
-    With `trees`, in place of the share `labelled`, that many are all there are: some become the development data.
-    """
+
+def split_of(treebank: Treebank, labelled: float, raw_tags: str, seed: int, trees: int) -> Split:
     if trees > len(treebank.train):
         raise ArcvaeError(f"{treebank.name} has {len(treebank.train):,} training trees, not {trees:,}")
     share = Fraction(trees, len(treebank.train)) if trees else labelled
     given, raw = labelled_split(treebank.train, share, seed - 1, raw_tags)
     for concern in leaks("test", treebank.test, given, raw):
         warn(concern)
-    if base_has_learnt(treebank.test):
-        options["settings"] = {"base": False} | dict(options.get("settings") or {})
-    parser = train(given, raw, dev=None if trees else treebank.dev, seed=seed, **options)
+    return Split(given, raw, float(share), raw_tags, trees)
 
+
+def data_of(treebank: Treebank, split: Split) -> Data:
+    """A treebank's own parts stay as they were published, repeats and all."""
+    if not split.trees:
+        return replace(gather(split.labelled, split.raw), dev=treebank.dev)
+    trees, dev = hold_out(split.labelled)
+    return replace(gather(trees, split.raw, kept_out=dev), dev=dev)
+
+
+def add_test_scores(parser: Parser, treebank: Treebank, split: Split, by_length: bool) -> list[Parse]:
+    """Put them in the parser's record, and return its parses of the test part."""
+    given, _, share, raw_tags, trees = split
     # Whoever has few trees, and no tags for their raw text, has none for the next text either.
     parses = parser.parse(as_input(parser, treebank.test), retag=bool(trees) and raw_tags == "none")
     record = parser.record
     record["data"]["test"] = describe_sentences(treebank.test)
-    record["treebank"] = {"name": treebank.name, "note": treebank.note, "labelled": float(share), "raw_tags": raw_tags}
+    record["treebank"] = {"name": treebank.name, "note": treebank.note, "labelled": share, "raw_tags": raw_tags}
     if trees:
         record["treebank"]["trees"] = trees
-    _add_test_scores(parser, parses, treebank)
+    _add_scores(parser, parses, treebank)
     if not given:
         _add_baselines(parser, treebank)
     if has_gaussian_z(parser.method) and treebank.dev:
@@ -76,12 +76,10 @@ def train_and_test(
             "single_root": _by_length(treebank.test, parses, single_root=True),
             "multi_root": _by_length(treebank.test, parses, single_root=False),
         }
-    if options.get("out"):
-        write_json(Path(options["out"], RECORD), record)
-    return parser, parses
+    return parses
 
 
-def _add_test_scores(parser: Parser, parses: Sequence[Parse], bank: Treebank) -> None:
+def _add_scores(parser: Parser, parses: Sequence[Parse], bank: Treebank) -> None:
     record = parser.record
     scores = _score(bank, parses)
     record["test"] = scores.summary() | {"counts": scores.counts}
@@ -89,9 +87,6 @@ def _add_test_scores(parser: Parser, parses: Sequence[Parse], bank: Treebank) ->
     record["test_calibration"] = measure_calibration(bank.test, parses)
     if scores.tags == "gold" and parser.settings.tagger:
         record["test_untagged"] = _score(bank, parser.parse(as_input(parser, bank.test), retag=True)).summary()
-    from_text = score_from_text(parser, bank.test, bank.scores_punctuation)
-    if from_text:
-        record["test_from_text"] = from_text.summary()
     if type(parser.method).decoding_scores is not Method.decoding_scores:
         alone = [_decoded_again(parse, decoding_scores=parse.encoding.scores) for parse in parses]
         record["test_encoder_alone"] = _score(bank, alone).summary()

@@ -10,12 +10,11 @@ from arcvae.core.schedule import Step
 from arcvae.data.splits import Split
 from arcvae.methods import Method
 from arcvae.methods.settings import Settings
-from arcvae.pipeline.prepare import Data
 from arcvae.runtime.devices import CPU
 from arcvae.runtime.files import PathLike
 from arcvae.training.build import build
-from arcvae.training.presets import resolve
-from arcvae.training.running import start_optimiser
+from arcvae.training.plan import Data, Plan, settled
+from arcvae.training.train import start_optimiser
 
 
 def in_turns(contenders: Mapping[Any, Callable[[], float]], rounds: int) -> dict[Any, list[float]]:
@@ -45,9 +44,8 @@ class Trainee:
         device: torch.device,
         vectors: PathLike | None = None,
     ) -> None:
-        data = Data(*split, dev=[])
-        settings = resolve(kind, "fast", settings.model_dump(), data, None).settings
-        self.parser = build(kind, settings, data, vectors=vectors, device=device)
+        data = Data(*split)
+        self.parser = build(data, settled(Plan(kind, "fast", settings, device=device, vectors=vectors), data))
         self.method = self.parser.method
         self.optimiser = start_optimiser(self.parser, data, seed=1)
         self.data = self.optimiser.data

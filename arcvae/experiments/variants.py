@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from arcvae.experiments.profiles import as_list
-from arcvae.methods import METHODS, Method, method_class, method_name
+from arcvae.methods import METHODS, WITH_LEARNT_PRIOR, Method, method_class, method_name
 from arcvae.methods.settings import Settings, settings_class
 from arcvae.runtime.errors import ArcvaeError, unknown, warn
 from arcvae.training.presets import ignored, preset_settings, without_declared
@@ -72,6 +72,8 @@ def as_variant(given: Any) -> Variant:
         return as_variant(given.method).changed(given.name, given.settings)
     if not isinstance(given, str):
         name = method_name(method_class(given))
+        if given in WITH_LEARNT_PRIOR.values():
+            return VARIANTS[f"learnt-{name}"]
         return Variant(name, name) if name in METHODS else Variant(given.__name__, given)
     name, _, changes = given.strip().partition(" ")
     if name not in VARIANTS:
@@ -108,8 +110,9 @@ def with_shared_settings(variants: list[Variant], shared: Mapping[str, Any], pre
     for variant in variants:
         of_others = declared - variant.declared()
         settings = {name: value for name, value in shared.items() if name not in of_others} | dict(variant.settings)
-        merged.append(replace(variant, settings=settings))
-        read = merged[-1].read(preset)
+        read = replace(variant, settings=settings).read(preset)
+        # What a method never reads is no part of its run, and so none of its key.
+        merged.append(replace(variant, settings={name: value for name, value in settings.items() if name in read}))
         given |= {f"{name}={value}" for name, value in settings.items()}
         used |= {f"{name}={value}" for name, value in settings.items() if name in read}
     if given != used:

@@ -20,7 +20,7 @@ class DecodingSettings(Checked):
 
 
 class TextSettings(Checked):
-    """What training does with the data, besides teaching the network."""
+    """What `arcvae.train` does with the data, besides teaching the network."""
 
     tokeniser: bool = False
     plain_spellings: bool = False
@@ -28,6 +28,7 @@ class TextSettings(Checked):
     valid_trees: bool = False
     clean_dev: bool = False
     cross_validation: bool = False
+    trust_drafts: bool = False
 
 
 class CommonSettings(Method.Settings, PartSettings, DecodingSettings, TextSettings):

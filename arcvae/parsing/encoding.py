@@ -32,7 +32,6 @@ class Encoding:
     decoding_scores: np.ndarray  # the method's, from which trees are decoded
     tag_scores: np.ndarray | None  # [position, tag], if the tagger ran
     kept_states: np.ndarray | None
-    rules: frozenset[str]
     chosen: Sentence | None = None  # the parse's own tree, where a pin or a rule made it differ
     known_label_scores: dict[int, np.ndarray] = field(default_factory=dict)
 
@@ -122,12 +121,7 @@ class Encoding:
 
 @torch.inference_mode()
 def encode(
-    method: Method,
-    indexer: Indexer,
-    decoding: Decoding,
-    rules: frozenset[str],
-    batch: Batch,
-    sentences: Sequence[Sentence],
+    method: Method, indexer: Indexer, decoding: Decoding, batch: Batch, sentences: Sequence[Sentence]
 ) -> list[Encoding]:
     """The one place where a parser encodes. Trees are searched on the host, to which they must come anyway."""
     network = method.network
@@ -162,7 +156,6 @@ def encode(
             decoding_scores=own_decoding_scores[row],
             tag_scores=own_tag_scores[row] if own_tag_scores else None,
             kept_states=own_states[row],
-            rules=rules,
         )
         encodings.append(encoding)
     return encodings

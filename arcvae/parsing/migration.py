@@ -5,13 +5,18 @@ step of the format's version.
 """
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from random import Random
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from arcvae.data.overlap import Seen
+from arcvae.data.sentence import Sentence
 from arcvae.data.spelling import plain
+from arcvae.data.splits import fingerprint
 from arcvae.methods import METHODS, Method
 from arcvae.methods.settings import Settings
 from arcvae.runtime.errors import warn
@@ -50,6 +55,46 @@ def make_room(method: Method, weights: Tensors) -> None:
     if "posterior.spread.power" in weights:
         posterior: Any = method.posterior
         posterior.spread = _PositiveSpread(*posterior.spread)
+
+
+def comparable(record: dict[str, Any]) -> dict[str, Any]:
+    """A stored run's record, without the hashes that would come out differently for the same run today."""
+    outdated = record.get("outdated", ())
+    data = {name: part for name, part in record.get("data", {}).items() if f"{name} data" not in outdated}
+    return record | {"data": data, "init": None if "starting model" in outdated else record.get("init")}
+
+
+def read_seen(parts: Parts) -> Seen:
+    stored = parts["seen"]
+    trained = frozenset(stored["trained"].split())
+    held_out = frozenset(stored["held_out"].split())
+    words = frozenset(stored.get("familiar_words", ()))
+    is_complete = bool(stored.get("is_complete", True))
+    if is_complete and not words:
+        return Seen(trained, held_out)
+    dev_hash = (parts.get("record") or {}).get("data", {}).get("dev", {}).get("hash")
+    return _SeenByWords(trained, held_out, words, is_complete, dev_hash)
+
+
+@dataclass(frozen=True)
+class _SeenByWords(Seen):
+    """Format 1 did not list its trees, so any sentence that has only their words may have been among them."""
+
+    words: frozenset[str] = field(default=frozenset(), repr=False)
+    is_complete: bool = True  # false if rare words were left out, so that any sentence at all may have been
+    dev_hash: str | None = None
+
+    def was_trained_on(self, sentence: Sentence) -> bool:
+        is_familiar = all(plain(word).lower() in self.words for word in sentence.words)
+        return super().was_trained_on(sentence) or (is_familiar and not self.was_held_out(sentence))
+
+    def unseen(self, trees: Sequence[Sentence]) -> list[Sentence]:
+        if fingerprint(trees) == self.dev_hash:
+            return list(trees)
+        return [tree for tree in super().unseen(trees) if self.is_complete or self.was_held_out(tree)]
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"familiar_words": sorted(self.words), "is_complete": self.is_complete}
 
 
 def _record_from_1(record: dict[str, Any]) -> dict[str, Any]:

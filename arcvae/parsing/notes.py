@@ -1,10 +1,7 @@
 """A parse's confidence, written into its CoNLL-U lines for whoever corrects it."""
 
-from dataclasses import replace
-
-from arcvae.data.checks import tree_mark
 from arcvae.data.sentence import Sentence, source_of
-from arcvae.parsing.completion import without_notes
+from arcvae.parsing.completion import with_comments, without_notes
 from arcvae.parsing.parse import Parse
 
 DOUBTFUL = 0.8  # words whose arc has less confidence are marked for ConlluEditor
@@ -26,14 +23,9 @@ def with_notes(parse: Parse) -> Sentence:
     chances = [f"{chance:.3f}" for chance in parse.confidence]
     words = zip(chances, source.column("MISC"), strict=True)
     cells = [f"{arc_key}={chance}|{others}" if others else f"{arc_key}={chance}" for chance, others in words]
-    lines = source.completed({"MISC": cells}, overwrite=True).text.split("\n")
+    source = source.completed({"MISC": cells}, overwrite=True)
 
-    comments = [f"# {tree_key} = {parse.probability:.3g}"]
-    if len(parse.pinned) < len(parse):  # a tree whose every head the user gave needs no correction
-        comments.append(f"# parser_tree = {tree_mark(parse.heads, parse.labels)}")
-    if doubtful := " ".join(str(word) for word, chance in enumerate(chances, 1) if float(chance) < DOUBTFUL):
-        comments += [f"# highlight tokens = {doubtful}", f"# highlight deprels = {doubtful}"]
-    first = next(row for row, line in enumerate(lines) if line[0] != "#")
-    lines[first:first] = comments
-    source = replace(source, text="\n".join(lines))
+    doubtful = " ".join(str(word) for word, chance in enumerate(chances, 1) if float(chance) < DOUBTFUL)
+    comments = {tree_key: f"{parse.probability:.3g}", "highlight tokens": doubtful, "highlight deprels": doubtful}
+    source = with_comments(source, comments)
     return Sentence(parse.words, parse.tags, parse.heads, parse.labels, source=source)

@@ -1,6 +1,6 @@
 """A parsed sentence, and the distribution over trees behind it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
@@ -10,14 +10,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from arcvae.core.trees import FORBIDDEN
 from arcvae.data.sentence import Sentence
-from arcvae.parsing.completion import Columns, completed
-from arcvae.parsing.encoding import Encoding, score_labels
-from arcvae.pipeline.validity.repair import Repair
-from arcvae.pipeline.validity.rules import Tree
+from arcvae.parsing.completion import with_own_tree
+from arcvae.parsing.encoding import Encoding
 from arcvae.runtime.errors import ArcvaeError
 from arcvae.trees.distribution import TreeDistribution
+
+Columns = Mapping[str, Sequence[str]]  # by a column's name, each word's cell
+Finish = Callable[[Sequence["Parse"]], None]
 
 
 @dataclass
@@ -32,6 +32,9 @@ class Parse(Sentence):
     given: Sentence = field(kw_only=True, repr=False, compare=False)
     columns: Columns = field(default_factory=dict, kw_only=True, repr=False, compare=False)
     kept_labels: Mapping[int, str] = field(default_factory=dict, kw_only=True, repr=False, compare=False)
+    # What the parser does to each new tree of this sentence, and whether that may change this tree's heads.
+    finish: Finish = field(kw_only=True, repr=False, compare=False)
+    may_move: bool = field(default=True, kw_only=True, repr=False, compare=False)
 
     @cached_property
     def marginals(self) -> np.ndarray:
@@ -87,7 +90,7 @@ class Parse(Sentence):
             kept_labels={word: label for word, label in self.kept_labels.items() if word not in moved},
         )
         parse = best_parse(pinned)
-        fill_lines(parse)
+        self.finish([parse])
         return parse
 
     def k_best(self, k: int) -> list["Parse"]:
@@ -124,15 +127,14 @@ class Parse(Sentence):
 
     def _with_trees(self, trees: Tensor) -> list["Parse"]:
         """The same sentence and pins under other trees, given as [tree, position]."""
-        parses = [_with_heads(self, heads) for heads in trees[:, 1:].tolist()]
+        parses = [_with_heads(self, heads, may_move=False) for heads in trees[:, 1:].tolist()]
         for parse in parses:
-            obey_rules([parse], may_move=False)
-            fill_lines(parse)
+            self.finish([parse])
             parse._trees = self._trees
         return parses
 
 
-def as_decoded(encoding: Encoding, given: Sentence) -> Parse:
+def as_decoded(encoding: Encoding, given: Sentence, finish: Finish) -> Parse:
     decoded = encoding.sentence
     if not (encoding.method.settings.tags and any(decoded.tags)):
         tag_source = "unused"
@@ -149,18 +151,17 @@ def as_decoded(encoding: Encoding, given: Sentence) -> Parse:
         tag_source=tag_source,
         encoding=encoding,
         given=given,
+        finish=finish,
     )
 
 
 def best_parse(parse: Parse) -> Parse:
-    """The best tree under the parse's pins and the model's rules."""
+    """The best tree under the parse's pins, before any step has changed it."""
     trees = trees_of(parse, parse.encoding.decoding_scores)  # calibration moves no tree
-    best = _with_heads(parse, parse.encoding.decoding.choose(trees)[0, 1:].tolist())
-    obey_rules([best])
-    return best
+    return _with_heads(parse, parse.encoding.decoding.choose(trees)[0, 1:].tolist(), may_move=True)
 
 
-def _with_heads(parse: Parse, heads: list[Any]) -> Parse:
+def _with_heads(parse: Parse, heads: list[Any], may_move: bool) -> Parse:
     encoding = parse.encoding
     labels: list[str | None] = []
     for word, head in enumerate(heads, 1):
@@ -172,45 +173,20 @@ def _with_heads(parse: Parse, heads: list[Any]) -> Parse:
         heads=heads,
         labels=labels,
         source=parse.given.source,
+        may_move=may_move,
         encoding=encoding.changed(chosen=Sentence(parse.words, [], list(heads), list(labels))),
     )
 
 
-def obey_rules(parses: Iterable[Parse], may_move: bool = True) -> None:
-    """Mend those newly decoded parses that break a rule of their model."""
-    broken = []
-    suspects = {}
+def finish(parses: Sequence[Parse], steps: Iterable[Finish]) -> None:
+    """What follows the choice of each tree."""
+    for step in steps:
+        step(parses)
     for parse in parses:
-        if not parse.encoding.rules:
-            continue
-        tree = Tree(parse, parse.encoding.rules)
-        if faults := tree.faults():
-            broken.append((parse, tree, faults))
-            suspects[parse.encoding] = [word for fault in faults for word in fault.words]
-    score_labels(suspects)
-
-    for parse, tree, faults in broken:
-        encoding = parse.encoding
-        scores = encoding.decoding_scores.astype(float)
-        projective = encoding.decoding.projective
-        if not may_move:
-            scores[~np.eye(len(scores), dtype=bool)[tree.heads]] = FORBIDDEN
-        elif parse.pinned or parse.forbidden:
-            trees = trees_of(parse, scores)
-            scores = trees.scores[0].numpy()
-            projective = trees.projective
-        Repair(tree, encoding, scores, projective, parse.kept_labels).run(faults)
-        parse.tags = tree.tags[1:]
-        parse.heads = list(tree.heads[1:])
-        parse.labels = tree.labels[1:]
-        encoding.chosen = Sentence(parse.words, [], list(parse.heads), list(parse.labels))
-
-
-def fill_lines(parse: Parse) -> None:
-    """The last step for each tree. Tags that the model could not use come back only now, so no rule judges them."""
-    parse.source = completed(parse, parse.given, parse.columns, bool(parse.encoding.rules))
-    if parse.tags != parse.given.tags:
-        parse.tags = [own or guess for own, guess in zip(parse.given.tags, parse.tags, strict=True)]
+        parse.source = with_own_tree(parse, parse.given, is_draft=len(parse.pinned) < len(parse))
+        # Tags that the model could not use come back only now, so no step judges them.
+        if parse.tags != parse.given.tags:
+            parse.tags = [own or guess for own, guess in zip(parse.given.tags, parse.tags, strict=True)]
 
 
 def trees_of(parse: Parse, scores: Tensor | np.ndarray) -> TreeDistribution:

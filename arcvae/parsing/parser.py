@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import torch
@@ -11,25 +11,25 @@ import torch
 from arcvae.core.batch import Corpus, Indexer, Vocabulary
 from arcvae.data.coercion import each_sentence
 from arcvae.data.overlap import Seen
-from arcvae.data.reading import CHUNK_WORDS, in_chunks
+from arcvae.data.reading import CHUNK_WORDS
 from arcvae.data.sentence import Sentence
 from arcvae.data.tags import unusable_tags, without_tags
+from arcvae.data.tokens import Splitter
 from arcvae.methods import Method, method_class
 from arcvae.parsing import generative, storage
-from arcvae.parsing.completion import as_given, predicted_columns
+from arcvae.parsing.completion import as_given
 from arcvae.parsing.decoding import Decoding
 from arcvae.parsing.encoding import Encoding, encode
 from arcvae.parsing.keeping import keeping, kept_arcs
 from arcvae.parsing.notes import with_notes
-from arcvae.parsing.parse import Parse, as_decoded, fill_lines, obey_rules
+from arcvae.parsing.parse import Parse, as_decoded, finish
+from arcvae.parsing.steps import Step
 from arcvae.parsing.storage import Stored
 from arcvae.parts.spellings import PlainIndexer
-from arcvae.pipeline.annotation.picking import least_confident
-from arcvae.pipeline.morphology.model import Morphology
-from arcvae.pipeline.tokeniser.tokeniser import Tokeniser
 from arcvae.runtime.devices import choose_device, map_on_cores
 from arcvae.runtime.errors import ArcvaeError, error_at, warn
 from arcvae.runtime.files import PathLike
+from arcvae.runtime.lookup import from_pipeline
 
 CPU_BATCH_SIZE = 1000
 GPU_BATCH_SIZE = 20_000
@@ -46,10 +46,9 @@ class Parser:
     temperatures: dict[str, float] = field(default_factory=dict)
     tail: float | None = None
     # What it has for text. Without these, rules split the text, and words are looked up as written.
-    tokeniser: Tokeniser | None = None
+    tokeniser: Splitter | None = None
     capitals: list[str] | None = None
-    morphology: Morphology | None = None
-    rules: list[str] = field(default_factory=list)  # those of Universal Dependencies that its parses obey
+    steps: dict[str, Step] = field(default_factory=dict)  # what it does to each parse, by name and in order
     seen: Seen = field(default_factory=Seen)
 
     def __repr__(self) -> str:
@@ -109,20 +108,19 @@ class Parser:
         corpus = Corpus(inputs, self.indexer)
         device = self.device
         keeps_states = corpus.lengths.sum() <= MAX_KEPT_WORDS
+        for_other_trees = partial(finish, steps=[step.for_other_trees() for step in self.steps.values()])
 
         def parse_batch(indices: list[int]) -> dict[int, Parse]:
             """Work here is cheap, because one thread can run Python while another runs the network."""
             encodings = self._encode_or_halve(corpus, inputs, indices)
             found = {}
             for index, encoding in zip(indices, encodings, strict=True):
-                found[index] = as_decoded(encoding, given[index])
+                found[index] = as_decoded(encoding, given[index], for_other_trees)
                 if arcs := kept[index]:
                     found[index] = keeping(found[index], arcs)
-            obey_rules(parse for index, parse in found.items() if not kept[index])
-            for parse in found.values():
-                if not self.morphology:
-                    fill_lines(parse)
-                if not keeps_states:
+            finish(list(found.values()), self.steps.values())
+            if not keeps_states:
+                for parse in found.values():
                     parse.encoding.forget_states()
             return found
 
@@ -130,12 +128,7 @@ class Parser:
         by_index = {}
         for found in map_on_cores(parse_batch, corpus.group(batch_size or default_size), device):
             by_index.update(found)
-        parses = [by_index[index] for index in range(len(given))]
-        if self.morphology:
-            for parse, columns in zip(parses, predicted_columns(parses, self.morphology, self.indexer), strict=True):
-                parse.columns = columns
-                fill_lines(parse)
-        return parses
+        return [by_index[index] for index in range(len(given))]
 
     def with_confidence(self, parses: Sequence[Parse]) -> list[Sentence]:
         """Copies to `write`, with each arc's probability in MISC and the tree's in a comment.
@@ -151,14 +144,7 @@ class Parser:
 
         Sentences that the model has had as trees are skipped, unless their trees are to be completed.
         """
-
-        def is_open(sentence: Sentence) -> bool:
-            is_partial = sentence.has_heads and None in sentence.heads
-            return is_partial or not (self.seen.was_trained_on(sentence) or self.seen.was_held_out(sentence))
-
-        candidates = filter(is_open, each_sentence(sentences, options.pop("format", "auto"), self.tokeniser))
-        parses = (self.parse(chunk, **options) for chunk in in_chunks(candidates, CHUNK_WORDS))
-        return least_confident(parses, count, self.vocabulary.words)
+        return from_pipeline("picking")(self, sentences, count, **options)
 
     def likelihood(self, sentences: str | Iterable[Any], samples: int = 50, seed: int = 1) -> generative.Likelihood:
         """A VAE's ELBO of these sentences, its terms, and an importance-weighted bound, from `samples` draws of z."""
@@ -195,7 +181,7 @@ class Parser:
         with suppress(torch.OutOfMemoryError):
             batch = corpus.batch(indices, self.device)
             own = [sentences[index] for index in indices]
-            return encode(self.method, self.indexer, self.decoding, frozenset(self.rules), batch, own)
+            return encode(self.method, self.indexer, self.decoding, batch, own)
         if len(indices) == 1:
             sentence = sentences[indices[0]]
             raise sentence.error(

@@ -16,24 +16,23 @@ import torch
 from torch import Tensor
 
 from arcvae.core.batch import Vocabulary
-from arcvae.data.overlap import Seen
+from arcvae.data.tokens import Splitter
 from arcvae.methods import METHODS, Method, Supervised, assemble, method_name
 from arcvae.methods.identity import class_key, is_built_in
 from arcvae.methods.settings import CommonSettings, settings_class
 from arcvae.parsing import migration
 from arcvae.parsing.migration import Parts, Tensors
-from arcvae.pipeline.morphology.model import Morphology
-from arcvae.pipeline.tokeniser.tokeniser import Tokeniser
 from arcvae.runtime.errors import ArcvaeError, error_at, warn
 from arcvae.runtime.files import MODEL_FORMAT, SCRATCH_PREFIX, PathLike, atomically, parse_json, read_json, write_json
+from arcvae.runtime.lookup import from_pipeline
 
 BUNDLED = {name: Path(__file__).parents[1] / "bundled" / name for name in ("english", "universal")}
 MODEL = "model.json"
 RECORD = "record.json"
 WEIGHTS = "weights.safetensors"
-MORPHOLOGY = "morphology.safetensors"
 CHECKPOINT = "checkpoint.safetensors"
 PARTS = ("vocabulary", "text", "seen", "record", "model")  # in the order in which they are written
+STEPS = {"rules": "model", "morphology": "text"}  # in the order in which they run, each with the part that describes it
 
 
 def require_free_folder(folder: PathLike) -> None:
@@ -76,21 +75,23 @@ def describe(parser: Any) -> Parts:
         "settings": parser.settings.model_dump(mode="json"),
         "temperatures": parser.temperatures,
         "tail": parser.tail,
-        "rules": parser.rules,
+        "rules": [],
     }
     text = {
         "tokeniser": parser.tokeniser and parser.tokeniser.to_json(),
         "capitals": parser.capitals,
-        "morphology": parser.morphology and parser.morphology.describe(),
+        "morphology": None,
     }
-    seen = parser.seen.to_json()
-    return {
+    parts = {
         "model": model,
         "vocabulary": asdict(parser.vocabulary),
         "text": text,
-        "seen": seen,
+        "seen": parser.seen.to_json(),
         "record": parser.record,
     }
+    for step in parser.steps.values():
+        step.describe(parts)
+    return parts
 
 
 def save(folder: PathLike, parser: Any, half: bool = False) -> None:
@@ -103,15 +104,15 @@ def save(folder: PathLike, parser: Any, half: bool = False) -> None:
 
 def write(folder: Path, parser: Any, half: bool = False) -> None:
     weights = parser.method.state_dict()
-    write_tensors(folder / WEIGHTS, _halved(weights) if half else weights)
-    if parser.morphology:
-        write_tensors(folder / MORPHOLOGY, _halved(parser.morphology.state_dict()))
+    write_tensors(folder / WEIGHTS, halved(weights) if half else weights)
+    for step in parser.steps.values():
+        step.write_weights(folder)
     parts = describe(parser)
     for name in PARTS:
         write_json(folder / f"{name}.json", {"format": MODEL_FORMAT} | parts[name])
 
 
-def _halved(tensors: Mapping[str, Tensor]) -> Tensors:
+def halved(tensors: Mapping[str, Tensor]) -> Tensors:
     return {name: tensor.half() for name, tensor in tensors.items()}
 
 
@@ -192,10 +193,10 @@ class Stored:
             model = self.parts["model"]
             return model["method"] == method_name(kind) and model["class"] in (None, class_key(kind))
 
-    def tokeniser(self) -> Tokeniser | None:
+    def tokeniser(self) -> Splitter | None:
         with unpacking(self.folder):
             described = self.parts["text"].get("tokeniser")
-            return described and Tokeniser.from_json(described)
+            return described and from_pipeline("tokeniser").from_json(described)
 
     def fields(self, kind: type[Method] | None) -> dict[str, Any]:
         """Those of its `Parser`. `kind` is a user's class, without which only the network is read."""
@@ -203,20 +204,16 @@ class Stored:
         with unpacking(self.folder), torch.random.fork_rng(devices=[]):
             model = self.parts["model"]
             text = self.parts["text"]
-            morphology = None
-            if text.get("morphology"):
-                morphology = Morphology(**text["morphology"]).requires_grad_(False)
-                morphology.load_state_dict(read_tensors(self.folder / MORPHOLOGY)[0])
+            steps = [name for name, part in STEPS.items() if self.parts[part].get(name)]
             return {
                 "method": self._method(kind).eval(),
                 "record": self.record,
                 "temperatures": {tags: float(value) for tags, value in model["temperatures"].items()},
                 "tail": model["tail"] and float(model["tail"]),
-                "rules": list(map(str, model["rules"])),
                 "tokeniser": self.tokeniser(),
                 "capitals": text.get("capitals") and list(map(str, text["capitals"])),
-                "morphology": morphology,
-                "seen": Seen.from_json(self.parts["seen"]),
+                "steps": {name: from_pipeline(name).read(self.parts, self.folder) for name in steps},
+                "seen": migration.read_seen(self.parts),
             }
 
     def _method(self, kind: type[Method] | None) -> Method:

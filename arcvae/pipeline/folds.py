@@ -1,73 +1,74 @@
-"""Scoring a parser that has learnt from all its trees, through briefer trials that each lack a fifth of them."""
+"""Dealing trees into folds, such that a parser's score on one fold owes nothing to having learnt the others."""
 
-import math
+from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import pairwise
 
-from arcvae.core.batch import RESERVED
-from arcvae.data.overlap import without
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+
+from arcvae.data.overlap import letters, spellings
 from arcvae.data.sentence import Sentence
-from arcvae.data.splits import evenly_spaced
-from arcvae.methods import Method
-from arcvae.methods.settings import Settings
-from arcvae.parsing.parser import Parser
-from arcvae.pipeline.finish import complete
-from arcvae.pipeline.held_out import HeldOut
-from arcvae.pipeline.prepare import FOLDS, Data, learn_tokeniser, without_twins
-from arcvae.runtime.devices import seeded
-from arcvae.training.build import WordVectors, build
-from arcvae.training.checkpoints import RunFolder
-from arcvae.training.progress import Progress
-from arcvae.training.related import learn_from_related
-from arcvae.training.running import Outputs, run
+from arcvae.pipeline.annotation.picking import round_of
 
-MAX_RAW_SENTENCES = 10_000  # a trial has no time to read more
+FOLDS = 5
+ALIKE = 0.5  # two sentences are nearly the same if they share this much of their words and pairs of words
+ROWS_AT_ONCE = 500  # of the table of all pairs of trees
 
 
-class Brevity(NamedTuple):
-    steps: float  # a trial's share of the run's steps
-    shortfall: float  # how far the log-odds of its LAS then fall behind the run's, as found on development trees
+def deal(groups: Sequence[Sequence[Sentence]]) -> list[list[Sentence]]:
+    """Five folds from `alike_groups`, or none if those are too few.
+
+    A group stays in one fold. Each fold is one stretch of the file, so that neighbours from a document share it too.
+    Each round of picks is dealt apart, so that earlier trees stay in the folds that they had.
+    """
+    if len(groups) < FOLDS:
+        return []
+    sizes = Counter(round_of(group[0]) for group in groups)
+    dealt = Counter[int]()
+    folds: list[list[Sentence]] = [[] for _ in range(FOLDS)]
+    for group in groups:
+        own = round_of(group[0])
+        # The rounds start at different folds, or else those of one tree each would all fill the first.
+        folds[(FOLDS * dealt[own] // sizes[own] + own) % FOLDS] += group
+        dealt[own] += 1
+    return [fold for fold in folds if fold]
 
 
-WITH_TEXT = Brevity(steps=0.2, shortfall=0.2)
-WITHOUT_TEXT = Brevity(steps=0.4, shortfall=0.1)
+def all_but(fold: Sequence[Sentence], trees: Sequence[Sentence]) -> list[Sentence]:
+    left_out = set(map(id, fold))
+    return [tree for tree in trees if id(tree) not in left_out]
 
 
-class _Silent(Progress):
-    """The run itself has given every warning that a trial would give."""
+def alike_groups(trees: Sequence[Sentence]) -> list[list[Sentence]]:
+    """Each tree with all those that are nearly the same, such as minimal pairs, in the order of the file."""
+    if not trees:
+        return []
+    pieces = _table([_pieces(tree) for tree in trees])
+    sizes = pieces.sum(1)
+    texts = _table([spellings(tree) for tree in trees])  # one text may have been split into words in two ways
+    links = texts @ texts.T
+    for start in range(0, len(trees), ROWS_AT_ONCE):
+        shared = (pieces[start : start + ROWS_AT_ONCE] @ pieces.T).toarray()
+        rows, columns = np.nonzero(2 * shared >= ALIKE * (sizes[start : start + ROWS_AT_ONCE, None] + sizes))
+        links += csr_array((np.ones(len(rows)), (rows + start, columns)), links.shape)
 
-    def warn(self, message: str) -> None:
-        pass
-
-
-def cross_validate(parser: Parser, kind: type[Method], data: Data, init: Parser | None, report: Progress) -> HeldOut:
-    """`parser` has finished its run. The trials take its settings and word vectors, and none of what it has learnt."""
-    report.say(f"scoring by cross-validation: {FOLDS} brief trials, each without a fifth of {len(data.judged):,} trees")
-    brevity = WITH_TEXT if kind.uses_unlabelled else WITHOUT_TEXT
-    settings = parser.settings.changed({"epoch_steps": math.ceil(brevity.steps * parser.settings.epoch_steps)})
-    parts = []
-    for fold in report.bar(range(FOLDS), "cross-validation"):
-        trees = data.judged[fold::FOLDS]
-        parts.append((_trial(parser, kind, settings, _without(data, trees, init), init), trees))
-    return HeldOut(parts, brevity.shortfall)
-
-
-def _without(data: Data, fold: Sequence[Sentence], init: Parser | None) -> Data:
-    trees = without_twins(data.trees, fold)
-    raw = list(without(evenly_spaced(data.raw, MAX_RAW_SENTENCES), fold))
-    # The trees are scored one to a line, so this tokeniser need not learn from the raw text where sentences end.
-    tokeniser = data.tokeniser and learn_tokeniser(trees, [], [], init.tokeniser if init else None)
-    return Data(trees, raw, [], tokeniser, list(without(data.related, fold)))
+    groups: dict[int, list[Sentence]] = {}
+    for tree, number in zip(trees, connected_components(links, directed=False)[1], strict=True):
+        groups.setdefault(number, []).append(tree)
+    return list(groups.values())
 
 
-def _trial(parser: Parser, kind: type[Method], settings: Settings, data: Data, init: Parser | None) -> Parser:
-    vectors = WordVectors(parser.vocabulary.pretrained, parser.method.network.inputs.vectors[RESERVED:].cpu())
-    seed = parser.record["seed"]
-    silent = _Silent(False)
-    with seeded(seed, parser.device):
-        trial = build(kind, settings, data, init, None if init else vectors, parser.device)
-        learn_from_related(trial, data.related, seed, silent)
-    trial.record = dict(parser.record)
-    trial, _ = run(trial, data, seed, Outputs(silent, RunFolder(None, False)))
-    complete(trial, data, init, silent)
-    return trial
+def _pieces(tree: Sentence) -> set[str]:
+    """Its words without punctuation, and each pair of neighbours among them and the sentence's two ends."""
+    words = [letters([word]) for word in tree.words if any(map(str.isalnum, word))]
+    return {*words, *map(" ".join, pairwise(["", *words, ""]))}
+
+
+def _table(sets: Sequence[set[str]]) -> csr_array:
+    """[set, member]: 1 where the set has that member."""
+    numbers: dict[str, int] = {}
+    rows = [row for row, members in enumerate(sets) for _ in members]
+    columns = [numbers.setdefault(member, len(numbers)) for members in sets for member in members]
+    return csr_array((np.ones(len(rows)), (rows, columns)), (len(sets), len(numbers)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import regex
 
@@ -9,7 +10,6 @@ from arcvae.data.checks import with_real_text
 from arcvae.data.sentence import Sentence
 from arcvae.data.spelling import is_invisible
 from arcvae.data.surface import shows_spacing, text_of, tokens_of
-from arcvae.evaluation.attachment import Scores, evaluate
 from arcvae.parsing.confidence import as_input
 from arcvae.parsing.parse import Parse
 from arcvae.parsing.parser import Parser
@@ -17,12 +17,20 @@ from arcvae.parsing.parser import Parser
 _OTHER_SPACE = regex.compile(r"[\p{Cc}\p{Zl}\p{Zp}]")
 
 
+class Parsed(NamedTuple):
+    trees: list[Sentence]
+    parses: list[Parse]  # one for each
+
+    def only(self, wanted: list[Sentence]) -> "Parsed":
+        by_tree = dict(zip(map(id, self.trees), self.parses, strict=True))
+        return Parsed(wanted, [by_tree[id(tree)] for tree in wanted])
+
+
 @dataclass(frozen=True)
 class HeldOut:
     """Development data is one part. In cross-validation, each fold is a part with a parser of its own."""
 
     parts: Sequence[tuple[Parser, Sequence[Sentence]]]
-    shortfall: float = 0.0  # of these parsers behind the one that they stand for, in the log-odds of a right arc
 
     @property
     def trees(self) -> list[Sentence]:
@@ -31,13 +39,13 @@ class HeldOut:
     def only(self, wanted: Sequence[Sentence]) -> "HeldOut":
         ids = set(map(id, wanted))
         parts = [(parser, [tree for tree in trees if id(tree) in ids]) for parser, trees in self.parts]
-        return HeldOut(parts, self.shortfall)
+        return HeldOut(parts)
 
     def parses(self, retag: bool = False) -> list[Parse]:
         """Of the trees' own words, in the order of `trees`."""
         return [parse for parser, trees in self.parts for parse in parser.parse(as_input(parser, trees), retag=retag)]
 
-    def score_from_text(self, punctuation: bool = True) -> Scores | None:
+    def from_text(self) -> Parsed | None:
         """With each sentence given as a line of text. None without a tokeniser, or trees that show their text."""
         if not all(parser.tokeniser for parser, _ in self.parts):
             return None
@@ -45,11 +53,7 @@ class HeldOut:
         if not any(tree.has_heads and shows_spacing(tree) for tree in spelt.trees):
             return None
         parses = [parse for parser, trees in spelt.parts for parse in parser.parse(list(map(text_of, trees)))]
-        return evaluate(spelt.trees, parses, punctuation=punctuation, full=True)
-
-
-def score_from_text(parser: Parser, gold: Sequence[Sentence], punctuation: bool = True) -> Scores | None:
-    return HeldOut([(parser, gold)]).score_from_text(punctuation)
+        return Parsed(spelt.trees, parses)
 
 
 def _has_plain_spaces(tree: Sentence) -> bool:

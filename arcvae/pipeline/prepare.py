@@ -1,9 +1,7 @@
-"""Training's first stage: check the trees, hold some out for scoring, and split the raw text into words."""
+"""Before training: check the trees, choose those that will score the parser, and split the raw text into words."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cache
-from itertools import chain
+from dataclasses import dataclass, replace
 from typing import Any
 
 from arcvae.data.checks import is_uncorrected, require_trees, with_real_text, without_broken_trees
@@ -12,20 +10,21 @@ from arcvae.data.layout import Passage
 from arcvae.data.overlap import Seen, spellings, without
 from arcvae.data.raw_text import read_raw_text, sentence_lines, split_raw_text
 from arcvae.data.sentence import Sentence
-from arcvae.data.splits import HELD_OUT_EVERY, fingerprint
+from arcvae.data.splits import HELD_OUT_EVERY
 from arcvae.data.splitter import Rules
 from arcvae.data.surface import paragraphs_of, shows_spacing, text_of, tokens_of
-from arcvae.data.tags import has_ud_relations, unusable_tags, without_tags
-from arcvae.data.tokens import words_from
-from arcvae.methods.settings import TextSettings
+from arcvae.data.tags import has_ud_relations
+from arcvae.data.tokens import Splitter, words_from
+from arcvae.methods.settings import Settings
 from arcvae.parsing.parser import Parser
+from arcvae.pipeline.base import MANY_WORDS
+from arcvae.pipeline.folds import alike_groups, all_but, deal
 from arcvae.pipeline.tokeniser.tokeniser import Tokeniser
-from arcvae.runtime.errors import ArcvaeError
+from arcvae.runtime.errors import ArcvaeError, say, warn
 from arcvae.runtime.progress import with_progress
-from arcvae.training.progress import Progress
+from arcvae.training.plan import Data, gather
 
-FOLDS = 5
-MANY_WORDS = 10_000  # with fewer, a tenth of the trees is too few to score on and too many to lose
+Folds = list[list[Sentence]]
 
 
 @dataclass(frozen=True)
@@ -40,78 +39,53 @@ class Given:
     related: Iterable[Any] = ()
 
 
-@dataclass(frozen=True)
-class Data:
-    trees: list[Sentence]
-    raw: list[Sentence]
-    dev: list[Sentence]
-    tokeniser: Tokeniser | None = None
-    related: Sequence[Sentence] = ()  # trees of another language, which only the network learns from
-    drafts: Sequence[Sentence] = ()  # the base's parses of raw sentences, which stand in for trees if there are none
-    judged: Sequence[Sentence] = ()  # those of the trees that cross-validation scores, in place of `dev`
-
-
-def prepare(
-    given: Given, settings: TextSettings, init: Parser | None, known: Tokeniser | None, report: Progress
-) -> Data:
-    """`init` is a model to continue from, and `known` the tokeniser of a run that is resumed."""
+def prepare(given: Given, settings: Settings, init: Parser | None, known: Splitter | None) -> tuple[Data, Folds]:
+    """The data, and any folds of its trees to score on. `known` is the tokeniser of a run that is resumed."""
     strings = [given.labelled, given.dev, given.related, given.unlabelled if given.format == "auto" else None]
     if any(isinstance(part, str) for part in strings):
         raise ArcvaeError("training takes lists of sentences, not a string; read a file with arcvae.read first")
     labelled = _checked(given.labelled, "training data", given.skip_bad)
+    if not settings.trust_drafts:
+        labelled = _without_drafts(labelled, "they count as raw text, unless you set trust_drafts=true")
     dev = None if given.dev is None else _checked(given.dev, "development data", given.skip_bad)
+    if dev and any(map(is_uncorrected, dev)):
+        dev = [tree for tree in _without_drafts(dev, "they are not scored") if tree.has_heads] or None
 
-    trees = [sentence for sentence in labelled if sentence.has_heads]
-    if len(trees) < len(labelled):
-        report.say(f"{len(labelled) - len(trees):,} training sentences have no heads and count as unlabelled")
-    trees, dev, judged = _divided(trees, dev, settings, init, report)
-    partial = [tree for tree in trees if None in tree.heads]
-    if partial:
-        report.say(f"{len(partial):,} trees lack some heads, so their sentences count as unlabelled too")
+    trees, dev, folds = _divided([tree for tree in labelled if tree.has_heads], dev, settings, init)
 
     sample, unsplit = read_raw_text(given.unlabelled, given.format)
     tokeniser = known
     if settings.tokeniser and not known:
         tokeniser = learn_tokeniser(trees, sample, dev, init.tokeniser if init else None)
-    text = with_progress(split_raw_text(unsplit, tokeniser or Rules()), "reading the raw text", say=report.say)
+    text = with_progress(split_raw_text(unsplit, tokeniser or Rules()), "reading the raw text")
     headless = [sentence for sentence in labelled if not sentence.has_heads]
-    keeps_dev_out = settings.clean_dev or given.dev is None
-    sentences = without(chain(text, headless, partial), dev if keeps_dev_out else [])
-    raw = list(map(_compact, sentences))
-    if not (trees or raw):
-        raise ArcvaeError("the training data has no sentences")
-    raw = _without_unusable_tags(raw, trees, report)
-    return Data(trees, raw, dev, tokeniser, _related(given, trees, dev), judged=judged)
+    data = gather([*trees, *headless], text, dev if settings.clean_dev or given.dev is None else [])
+    return replace(data, dev=dev, tokeniser=tokeniser, related=_related(given, trees, dev)), folds
 
 
 def _divided(
-    trees: list[Sentence], dev: list[Sentence] | None, settings: TextSettings, init: Parser | None, report: Progress
-) -> tuple[list[Sentence], list[Sentence], list[Sentence]]:
-    """The trees to train on, and then either development trees or those that cross-validation is to score."""
-    earlier = Seen()
-    if settings.clean_dev:
-        # A parser's own trees would flatter it just as those do that it has trained on.
-        uncorrected = _uncorrected([*trees, *(dev or [])], report)
-        earlier = _seen_by(init, dev).after_round(trained=uncorrected, held_out=[])
-    if dev is None and settings.cross_validation and earlier.is_complete and sum(map(len, trees)) < MANY_WORDS:
-        judged = _each_once(tree for tree in trees if not earlier.was_trained_on(tree))
-        if len(judged) >= FOLDS:
-            return trees, [], judged
-    if settings.clean_dev:
-        trees, dev = _kept_apart(trees, dev, earlier, report)
-    elif dev is None:
-        trees, dev = _held_out(trees, earlier, report)
-    return trees, dev, []
+    trees: list[Sentence], dev: list[Sentence] | None, settings: Settings, init: Parser | None
+) -> tuple[list[Sentence], list[Sentence], Folds]:
+    """The trees to train on, and then either development trees or the folds for cross-validation."""
+    earlier = init.seen if init and settings.clean_dev else Seen()
+    if dev and settings.clean_dev:
+        trees, dev = _kept_apart(trees, dev, earlier)
+    if dev is not None or not trees:
+        return trees, dev or [], []
 
-
-def _each_once(trees: Iterable[Sentence]) -> list[Sentence]:
-    texts: set[str] = set()
-    kept = []
-    for tree in trees:
-        if texts.isdisjoint(spellings(tree)):
-            kept.append(tree)
-            texts |= spellings(tree)
-    return kept
+    # A tree cannot score the parser if the parser made it, or has learnt it or one that is nearly the same.
+    fit_to_score = {id(tree) for tree in earlier.unseen(trees) if not is_uncorrected(tree)}
+    groups = [group for group in alike_groups(trees) if fit_to_score.issuperset(map(id, group))]
+    dev = []
+    folds = []
+    if settings.cross_validation and sum(map(len, trees)) < MANY_WORDS:
+        folds = deal(groups)
+    elif dev := _held_out(groups, len(trees), earlier):
+        say(f"holding out {len(dev):,} trees, to choose the best epoch and to score it")
+    if not (dev or folds):
+        say("there will be no score: too few of the trees differ from each other, and are new to the model")
+    rest = all_but(dev, trees)
+    return rest, all_but(rest, trees), folds
 
 
 def _related(given: Given, trees: Sequence[Sentence], dev: Sequence[Sentence]) -> list[Sentence]:
@@ -131,85 +105,55 @@ def _checked(items: Iterable[Any], role: str, skip_bad: bool) -> list[Sentence]:
     return sentences
 
 
-def _uncorrected(trees: Sequence[Sentence], report: Progress) -> list[Sentence]:
-    found = list(filter(is_uncorrected, trees))
-    if found:
+def _without_drafts(sentences: list[Sentence], outcome: str) -> list[Sentence]:
+    """A tree that is still just as a parser made it is no gold tree. Its tags may be guesses too, so they go."""
+    drafts = list(filter(is_uncorrected, sentences))
+    if drafts:
         advice = "correct them, or mark those that are right with `# parser_tree = checked`"
-        cause = f"{len(found):,} trees, from here on, are still a parser's own, so none of them is scored; {advice}"
-        report.warn(str(found[0].error(cause)))
-    return found
-
-
-def _seen_by(init: Parser | None, dev: Sequence[Sentence] | None) -> Seen:
-    """A model that does not list its trees still says, by their hash, which were its development data."""
-    if not init:
-        return Seen()
-    if dev and fingerprint(dev) == init.record.get("data", {}).get("dev", {}).get("hash"):
-        return init.seen.after_round(trained=[], held_out=dev)
-    return init.seen
+        warn(
+            str(
+                drafts[0].error(
+                    f"{len(drafts):,} trees, from here on, are still a parser's own, so {outcome}; {advice}"
+                )
+            )
+        )
+    return [Sentence(tree.words) if is_uncorrected(tree) else tree for tree in sentences]
 
 
 def _kept_apart(
-    trees: list[Sentence], dev: list[Sentence] | None, earlier: Seen, report: Progress
-) -> tuple[list[Sentence], list[Sentence]]:
-    """Trees to train on, and trees to score on that neither this round nor an earlier one trains on."""
-    if dev:
-        fresh = [tree for tree in dev if not earlier.was_trained_on(tree)]
-        if len(fresh) < len(dev):
-            report.say(f"the model may know {len(dev) - len(fresh):,} development trees, so they are not scored")
-        dev = fresh
-        if not dev or (trees and not without_twins(trees, dev)):
-            report.warn("the model may know or would train on all the development trees, so they cannot score it")
-            dev = None
-    if dev is None:
-        trees, dev = _held_out(trees, earlier, report)
-
-    others = without_twins(trees, dev)
-    if trees and not others:
-        return trees, []
+    trees: list[Sentence], dev: list[Sentence], earlier: Seen
+) -> tuple[list[Sentence], list[Sentence] | None]:
+    """Trees to train on, and those of `dev` that neither this round nor an earlier one trains on, if there are any."""
+    fresh = earlier.unseen(dev)
+    if len(fresh) < len(dev):
+        say(f"the model may know {len(dev) - len(fresh):,} development trees, so they are not scored")
+    texts = set().union(*map(spellings, fresh))
+    others = [tree for tree in trees if texts.isdisjoint(spellings(tree))]
+    if not fresh or (trees and not others):
+        warn("the model may know or would train on all the development trees, so they cannot score it")
+        return trees, None
     if len(others) < len(trees):
-        report.say(f"leaving out {len(trees) - len(others):,} training trees that repeat a development sentence")
-    return others, dev
+        say(f"leaving out {len(trees) - len(others):,} training trees that repeat a development sentence")
+    return others, fresh
 
 
-def without_twins(trees: Sequence[Sentence], others: Sequence[Sentence]) -> list[Sentence]:
-    texts = set().union(*map(spellings, others))
-    return [tree for tree in trees if texts.isdisjoint(spellings(tree))]
-
-
-def _held_out(trees: list[Sentence], earlier: Seen, report: Progress) -> tuple[list[Sentence], list[Sentence]]:
-    """The rest, and about one tree in ten: those that earlier rounds held out, and evenly spaced new ones."""
-    if not trees:
-        return [], []
-    if len(trees) == 1:
-        raise trees[0].error("one tree is too few to hold any out; add trees, or give development data")
-    if not earlier.is_complete:
-        raise ArcvaeError(
-            "the model to continue from does not say which trees it trained on, so none can be held out; "
-            "give development trees that it has never seen, or train afresh"
-        )
-    unseen = [number for number, tree in enumerate(trees) if not earlier.was_trained_on(tree)]
-    chosen = {number for number in unseen if earlier.was_held_out(trees[number])}
-    new = [number for number in unseen if number not in chosen]
-    share = max(len(trees) // HELD_OUT_EVERY, 1)
+def _held_out(groups: list[list[Sentence]], total: int, earlier: Seen) -> list[Sentence]:
+    """About one in ten of `total` trees: those that earlier rounds held out, and evenly spaced new ones."""
+    share = max(total // HELD_OUT_EVERY, 1)
+    chosen = [group for group in groups if earlier.was_held_out(group[0])]
+    new = [group for group in groups if not earlier.was_held_out(group[0]) and len(group) <= total / 2]
     if len(chosen) > 2 * share:  # an earlier round's own development file has joined the trees
-        chosen = set(sorted(chosen)[:: len(chosen) // share])
+        chosen = chosen[:: len(chosen) // share]
     if len(chosen) < share:
         # At least every other new tree is left to learn from.
         every = min(max(len(new) // (share - len(chosen)), 2), HELD_OUT_EVERY)
-        chosen.update(new[every - 1 :: every])
-
-    if chosen:
-        report.say(f"no development data: holding out {len(chosen):,} trees that the model has not been trained on")
-    else:
-        report.say("the model may know all these trees already, so none is left to score it on")
-    rest = [tree for number, tree in enumerate(trees) if number not in chosen]
-    return rest, [trees[number] for number in sorted(chosen)]
+        chosen += new[every - 1 :: every]
+    return [tree for group in chosen for tree in group]
 
 
 def learn_tokeniser(
-    trees: Sequence[Sentence], raw: Sequence[Passage], dev: Sequence[Sentence] = (), earlier: Tokeniser | None = None
-) -> Tokeniser:
+    trees: Sequence[Sentence], raw: Sequence[Passage], dev: Sequence[Sentence] = (), earlier: Splitter | None = None
+) -> Splitter:
     """`earlier` stays unless the new one does better on `dev`."""
     trees = with_real_text(trees, "learnt tokeniser")
     spaced = [tree for tree in trees if shows_spacing(tree) and all(token.form.strip() for token in tokens_of(tree))]
@@ -221,26 +165,7 @@ def learn_tokeniser(
     tokens = [list(map(tokens_of, paragraph)) for paragraph in paragraphs]
     learnt = Tokeniser.learn(tokens, sentence_lines(raw), [passage.text for passage in raw])
 
-    def right(tokeniser: Tokeniser) -> int:
+    def right(tokeniser: Splitter) -> int:
         return sum(tree.words in map(words_from, tokeniser.split(text_of(tree), True)) for tree in dev)
 
     return earlier if earlier and right(earlier) >= right(learnt) else learnt
-
-
-def _without_unusable_tags(raw: list[Sentence], trees: Sequence[Sentence], report: Progress) -> list[Sentence]:
-    unusable, cause = unusable_tags(raw, {tag for tree in trees for tag in tree.tags if tag})
-    if not unusable:
-        return raw
-    report.warn(f"the tags of the unlabelled text are unlike those of the trees: {cause}; they count as missing")
-    return [_compact(without_tags(sentence, unusable)) for sentence in raw]
-
-
-def _compact(sentence: Sentence) -> Sentence:
-    """Only words and tags, so that no tree is left, and a million sentences fit in memory."""
-    blank = _blank(len(sentence))
-    return Sentence(sentence.words, sentence.tags if any(sentence.tags) else blank, blank, blank)
-
-
-@cache
-def _blank(length: int) -> list[Any]:
-    return [None] * length

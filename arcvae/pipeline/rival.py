@@ -1,40 +1,33 @@
 """A pretrained encoder can harm a language that it has never seen, so a parser without it competes for the place."""
 
 import time
-from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
+from functools import partial
 
 from arcvae.evaluation.attachment import evaluate
 from arcvae.parsing.parser import Parser
-from arcvae.pipeline.finish import complete, judge, record_history
+from arcvae.pipeline.finish import record_scores
 from arcvae.pipeline.held_out import HeldOut
-from arcvae.pipeline.prepare import Data
-from arcvae.runtime.devices import seeded
-from arcvae.runtime.files import PathLike
-from arcvae.training.base import has_tags
-from arcvae.training.build import build
-from arcvae.training.checkpoints import RunFolder
-from arcvae.training.presets import Plan, resolve
-from arcvae.training.progress import Progress
-from arcvae.training.record import start_record
-from arcvae.training.related import learn_from_related
-from arcvae.training.running import Outputs, run
+from arcvae.pipeline.steps import learn_steps
+from arcvae.pipeline.suggest import Request, suggest
+from arcvae.runtime.errors import say
+from arcvae.training.plan import Data, Plan, has_tags
+from arcvae.training.train import train_parser
 
 ENCODER_SETTINGS = ("pretrained_encoder", "pretrained_tagger", "fine_tune", "tuning_steps", "encoder_on_trial")
 
 
-def with_or_without_encoder(
-    parser: Parser, plan: Plan, asked: Mapping[str, Any], data: Data, vectors: PathLike | None, report: Progress
-) -> Parser:
+def with_or_without_encoder(parser: Parser, request: Request, data: Data, plan: Plan) -> Parser:
     """`parser` has finished its run, with the encoder. It stays unless its rival scores higher."""
     name = parser.settings.pretrained_encoder
-    report.say(f"training a parser without {name}, to see whether that encoder helps")
+    say(f"training a parser without {name}, to see whether that encoder helps")
     started = time.perf_counter()
-    rival = _trained_rival(parser, plan, asked, data, vectors, report)
+    rival = _trained_rival(request, data, plan)
+    record_scores(rival, HeldOut([(rival, data.dev)]), parser.record.get("expected", {}).get("by", "dev"))
     trial = {"with": _las_in_use(parser, data), "without": _las_in_use(rival, data)}
     helps = trial["with"] >= trial["without"]
     outcome = "keeping the encoder" if helps else "keeping the parser without it"
-    report.say(f"development LAS is {trial['with']:.1f} with {name} and {trial['without']:.1f} without: {outcome}")
+    say(f"development LAS is {trial['with']:.1f} with {name} and {trial['without']:.1f} without: {outcome}")
 
     kept = parser if helps else rival
     if not helps:
@@ -44,23 +37,13 @@ def with_or_without_encoder(
     return kept
 
 
-def _trained_rival(
-    parser: Parser, plan: Plan, asked: Mapping[str, Any], data: Data, vectors: PathLike | None, report: Progress
-) -> Parser:
-    changes = {name: value for name, value in asked.items() if name not in ENCODER_SETTINGS}
+def _trained_rival(request: Request, data: Data, plan: Plan) -> Parser:
+    """It has no folder, so that an interruption leaves the first parser's checkpoint there."""
+    changes = {name: request.changes[name] for name in plan.asked if name not in ENCODER_SETTINGS}
     preset = "fast" if plan.preset == "pretrained" else plan.preset
-    plan = resolve(plan.kind, preset, changes, data, None)
-    seed = parser.record["seed"]
-    with seeded(seed, parser.device):
-        rival = build(plan.kind, plan.settings, data, None, vectors, parser.device)
-        learn_from_related(rival, data.related, seed, report)
-    rival.record = start_record(plan, changes, data, vectors, None, seed, parser.device) | {"seconds": 0.0}
-    # The run's folder keeps the first parser's checkpoint, so that an interruption here loses only the rival.
-    rival, history = run(rival, data, seed, Outputs(report, RunFolder(None, False)))
-    record_history(rival, history, report)
-    complete(rival, data, None, report)
-    judge(rival, HeldOut([(rival, data.dev)]), report)
-    return rival
+    own = suggest(Request(plan.kind, preset, changes | {"cross_validation": False}, None, request.words_only), data)
+    plan = replace(plan, preset=preset, settings=own.settings)
+    return train_parser(data, plan, learn_steps=partial(learn_steps, data=data, plan=plan))
 
 
 def _las_in_use(parser: Parser, data: Data) -> float:

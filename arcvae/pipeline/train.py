@@ -1,34 +1,33 @@
-"""`arcvae.train`, in five stages: prepare the data, resolve the settings, build, run the loop, and finish."""
+"""`arcvae.train`: prepare the data, suggest settings, call `train_parser`, and judge what it gives."""
 
-import time
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
+from numbers import Integral
 from typing import Any
 
-import torch
-
+from arcvae.core.fit import Point
+from arcvae.evaluation.score_lines import score_lines
 from arcvae.methods import Method, method_class, method_name
+from arcvae.methods.settings import Settings
 from arcvae.parsing.parser import Parser, open_stored, read_stored
-from arcvae.pipeline.finish import complete, judge, record_history
-from arcvae.pipeline.folds import cross_validate
+from arcvae.pipeline.annotation.picking import round_of
+from arcvae.pipeline.base import base_has_learnt, drafts_of
+from arcvae.pipeline.finish import cross_validate, record_scores
 from arcvae.pipeline.held_out import HeldOut
-from arcvae.pipeline.prepare import Data, Given, prepare
+from arcvae.pipeline.prepare import Given, prepare
 from arcvae.pipeline.rival import with_or_without_encoder
-from arcvae.runtime.devices import CPU, choose_device, seeded
-from arcvae.runtime.errors import ArcvaeError, error_at
-from arcvae.runtime.files import PathLike
-from arcvae.training.advice import concerns
-from arcvae.training.base import drafts_of
-from arcvae.training.build import build, tune_encoder
+from arcvae.pipeline.steps import learn_steps
+from arcvae.pipeline.suggest import Request, suggest
+from arcvae.runtime.devices import CPU, choose_device
+from arcvae.runtime.errors import ArcvaeError, error_at, listener, reporting, say, warn
+from arcvae.runtime.files import PathLike, as_path
 from arcvae.training.checkpoints import RunFolder
-from arcvae.training.events import require_tensorboard
-from arcvae.training.presets import WORDS_ONLY, Plan, resolve, text_settings
-from arcvae.training.progress import Progress
-from arcvae.training.record import start_record
-from arcvae.training.related import learn_from_related
-from arcvae.training.running import Callback, Outputs, run
+from arcvae.training.continuing import preset_of
+from arcvae.training.observers import Callback, Observer, TensorBoardLog
+from arcvae.training.plan import Data, Plan, has_tags
+from arcvae.training.presets import ignored
+from arcvae.training.train import train_parser
 
 
 def train(
@@ -44,13 +43,13 @@ def train(
     init: Parser | PathLike | None = None,
     seed: int = 1,
     device: str = "auto",
-    progress: bool | Progress = True,
+    progress: bool = True,
     out: PathLike | None = None,
     resume: bool = False,
     skip_bad: bool = False,
     format: str = "auto",
     words_only: bool = False,
-    callback: Callback | None = None,
+    callback: Callable[[Point, Parser], object] | None = None,
     log: PathLike | None = None,
 ) -> Parser:
     """Train a parser on trees and, if the method uses them, raw sentences, whose heads are never read.
@@ -69,71 +68,57 @@ def train(
     `callback(point, parser)` gets each point of the learning curve, and the parser as it then is. If it returns True,
     training ends with that epoch. `log` is a folder for TensorBoard's events, with each step's loss terms.
     """
-    started = time.perf_counter()
     _check_options(seed, out, resume, log)
     target = choose_device(device)
-    report = progress if isinstance(progress, Progress) else Progress(progress)
     folder = RunFolder(out, resume)
-    outputs = Outputs(report, folder, callback, log)
-    asked = (WORDS_ONLY if words_only else {}) | dict(settings or {})
+    observers: list[Observer] = [] if log is None else [TensorBoardLog(log)]
+    asked = dict(settings or {})
     # A resumed run keeps the choices that it began with, even if a default has changed since.
     method = method or folder.begun_method()
     changes = folder.begun_defaults() | asked
     if callback:
+        observers.append(Callback(callback))
         changes.setdefault("cross_validation", False)  # a callback expects a score after every epoch
     earlier = _starting_model(init, method)
+    request = Request(method, preset or preset_of(earlier), changes, earlier, words_only)
 
-    given = Given(labelled, unlabelled, dev, format, skip_bad, related)
-    data = prepare(given, text_settings(preset, changes, earlier), earlier, folder.begun_tokeniser(), report)
+    with reporting(progress=bool(progress)):
+        given = Given(labelled, unlabelled, dev, format, skip_bad, related)
+        data, folds = prepare(given, request.settings, earlier, folder.begun_tokeniser())
+        plan = replace(suggest(request, data), seed=int(seed), device=target, vectors=vectors, asked=frozenset(asked))
+        plan = replace(plan, settings=plan.settings.changed({"cross_validation": bool(folds)}))
+        if plan.settings.base and not earlier:
+            say("starting from the multilingual model; base=false would start from random weights")
+        if plan.settings.base and not data.trees:
+            data = replace(data, drafts=drafts_of(data.raw))
+        for concern in _concerns(plan, request, data):
+            warn(concern)
 
-    plan = resolve(method, preset, changes, data, earlier)
-    data = _with_raw_text_for(plan, data, vectors, report)
-    if plan.settings.base and not earlier:
-        report.say("starting from the multilingual model; base=false would start from random weights")
-    if plan.settings.base and not data.trees:
-        data = replace(data, drafts=drafts_of(data.raw))
-    for concern in concerns(plan, asked, data, earlier is not None):
-        report.warn(concern)
-    record = start_record(plan, asked, data, vectors, earlier, seed, target)
-    folder.require_same_run(record)
-    if folder.begun and folder.begun.is_finished:
-        report.say(f"this run has finished already, and {out} holds its model")
-        folder.remove_checkpoint()
-        return open_stored(folder.begun, target, plan.kind)
-
-    with _explaining_full_memory(target):
-        if folder.begun:
-            parser = open_stored(folder.begun, target, plan.kind)
+        steps = partial(learn_steps, data=data, plan=plan)
+        parser = train_parser(data, plan, observers=observers, folder=folder, learn_steps=steps)
+        if folder.was_finished:
+            say(f"this run has finished already, and {out} holds its model")
         else:
-            with seeded(seed, target):
-                parser = build(plan.kind, plan.settings, data, earlier, vectors, target)
-                tune_encoder(parser, [] if earlier else data.trees, seed, report)
-                learn_from_related(parser, data.related, seed, report)
-        parser.record = record | {"seconds": time.perf_counter() - started}
-
-        parser, history = run(parser, data, seed, outputs)
-
-        record_history(parser, history, report)
-        complete(parser, data, earlier, report)
-        held_out = HeldOut([(parser, data.dev)])
-        if data.judged:
-            held_out = cross_validate(parser, plan.kind, data, earlier, report)
-        judge(parser, held_out, report)
-        if plan.settings.encoder_on_trial:
-            parser = with_or_without_encoder(parser, plan, asked, data, vectors, report)
+            parser.record["round"] = max(map(round_of, [*data.trees, *data.dev]), default=0)
+            if folds:
+                cross_validate(parser, data, plan, folds)
+            elif data.dev:
+                record_scores(parser, HeldOut([(parser, data.dev)]), "held out" if dev is None else "dev")
+            if plan.settings.encoder_on_trial:
+                parser = with_or_without_encoder(parser, request, data, plan)
         folder.finish(parser)
-        return parser
+        for line in score_lines(parser.record) if listener().scores else ():
+            say(line)
+    return parser
 
 
 def _check_options(seed: int, out: PathLike | None, resume: bool, log: PathLike | None) -> None:
-    if not isinstance(seed, int) or not 0 <= seed < 2**63:
+    if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**63:
         raise ArcvaeError(f"the seed must be a whole number from 0 up, not {seed!r}")
     if resume and out is None:
         raise ArcvaeError("resume needs out, the folder of the run to continue")
-    if log is not None:
-        require_tensorboard()
-        if out is not None and Path(log).resolve().is_relative_to(Path(out).resolve()):
-            raise error_at(log, None, "a model's folder holds only the model; put the log beside it")
+    if log is not None and out is not None and as_path(log).resolve().is_relative_to(as_path(out).resolve()):
+        raise error_at(log, None, "a model's folder holds only the model; put the log beside it")
 
 
 def _starting_model(init: Parser | PathLike | None, method: str | type[Method] | None) -> Parser | None:
@@ -147,23 +132,17 @@ def _starting_model(init: Parser | PathLike | None, method: str | type[Method] |
     return init
 
 
-def _with_raw_text_for(plan: Plan, data: Data, vectors: PathLike | None, report: Progress) -> Data:
-    """The data with such raw text as the method can use."""
-    kind, _, settings = plan
-    if kind.uses_unlabelled and not data.raw:
-        report.warn(f"{method_name(kind)} was given no unlabelled text, so it uses the words of the labelled sentences")
-        return replace(data, raw=[tree.unlabelled() for tree in data.trees])
-    if data.raw and not (kind.uses_unlabelled or vectors or settings.text_vectors or settings.prior == "rules"):
-        report.say(f"{method_name(kind)} training leaves the {len(data.raw):,} unlabelled sentences unused")
-        return replace(data, raw=[])
-    return data
-
-
-@contextmanager
-def _explaining_full_memory(device: torch.device) -> Iterator[None]:
-    try:
-        yield
-    except torch.OutOfMemoryError:
-        raise ArcvaeError(
-            f"training ran out of memory on {device}; lower the settings batch_size and unlabelled_batch_size"
-        ) from None
+def _concerns(plan: Plan, request: Request, data: Data) -> Iterator[str]:
+    """About settings that do nothing, and about the start from the multilingual model."""
+    settings = plan.settings
+    # A copy of another run's settings names them all, and chooses none.
+    is_a_copy = plan.asked >= Settings.model_fields.keys()
+    idle = [] if is_a_copy else ignored(plan.kind, settings, sorted(plan.asked))
+    if idle:
+        yield f"{method_name(plan.kind)} ignores the {'setting' if len(idle) == 1 else 'settings'} {', '.join(idle)}"
+    if "base" in plan.asked and request.settings.base and not settings.base:
+        yield "base=true has no effect: it needs the sizes of preset fast, UD trees that are new to it, and no init"
+    if settings.base and not (data.trees or has_tags(data.raw)):
+        yield "there are neither trees nor tags, so the tags are guessed from other languages; expect a poor parser"
+    if settings.base and base_has_learnt(data.dev):
+        yield "the multilingual model has learnt from this treebank, so the scores are too high"

@@ -5,6 +5,8 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
@@ -74,9 +76,45 @@ def is_gpu_assertion(message: str) -> bool:
     return "device-side assert" in message
 
 
-def warn(message: str) -> None:
+def _python_warning(message: str) -> None:
     """Without a line of our source, which would tell a notebook's user nothing."""
     warnings.warn_explicit(message, ArcvaeWarning, "arcvae", 0, registry=_shown_warnings)
+
+
+@dataclass
+class Listener:
+    """What the user hears of the work on this thread."""
+
+    progress: bool
+    scores: bool  # whether training ends by saying them
+    on_warning: Callable[[str], object]
+    display: Any = None  # a notebook's one bar, for all the stages of that work
+
+
+_LISTENER: ContextVar[Listener] = ContextVar("listener")
+
+
+def listener() -> Listener:
+    return _LISTENER.get(Listener(True, True, _python_warning))
+
+
+@contextmanager
+def reporting(
+    progress: bool = True, scores: bool = True, on_warning: Callable[[str], object] | None = None
+) -> Iterator[None]:
+    """Without `progress`, nothing is said inside. `on_warning` hears the warnings in place of the user."""
+    outer = listener()
+    token = _LISTENER.set(
+        Listener(outer.progress and progress, outer.scores and scores, on_warning or outer.on_warning)
+    )
+    try:
+        yield
+    finally:
+        _LISTENER.reset(token)
+
+
+def warn(message: str) -> None:
+    listener().on_warning(message)
 
 
 def refuse(fault: ArcvaeError) -> None:
@@ -108,7 +146,8 @@ def skipping(allowed: bool) -> AbstractContextManager[OnFault]:
 
 def say(message: str) -> None:
     """Progress goes to standard error, except in a live notebook, which would paint that red."""
-    print(message, file=sys.stdout if in_live_notebook() else sys.stderr, flush=True)
+    if listener().progress:
+        print(message, file=sys.stdout if in_live_notebook() else sys.stderr, flush=True)
 
 
 def in_live_notebook() -> bool | None:

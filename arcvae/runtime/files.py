@@ -21,7 +21,7 @@ from arcvae.runtime.errors import ArcvaeError, error_at
 
 PathLike = str | os.PathLike[str]
 
-MODEL_FORMAT = 2  # of checkpoints too
+MODEL_FORMAT = 3  # of checkpoints too
 RECORD_FORMAT = 2
 SCRATCH_PREFIX = ".part-"
 MAX_LINE_CHARACTERS = 1_000_000

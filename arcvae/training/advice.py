@@ -1,41 +1,22 @@
-"""What a user should hear before a run starts: settings that do nothing, and data that would spoil a score."""
+"""What a user should hear before a run starts: data that would spoil a score or teach little."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from arcvae.data.overlap import MIN_TELLING_WORDS, letters, spellings
 from arcvae.data.sentence import Sentence
 from arcvae.data.tags import tag_counts
-from arcvae.methods import method_name
-from arcvae.methods.settings import Settings
-from arcvae.pipeline.prepare import Data
-from arcvae.training.base import base_has_learnt, has_tags
-from arcvae.training.presets import Plan, ignored
+from arcvae.training.plan import Data, Plan
 
 MAX_UNKNOWN_TAGS = 0.1
 MIN_TAG_OVERLAP = 0.5
 
 
-def concerns(plan: Plan, changes: Mapping[str, Any], data: Data, is_continued: bool) -> Iterator[str]:
-    kind, _, settings = plan
-    if not data.trees and settings.base and not has_tags(data.raw):
-        yield "there are neither trees nor tags, so the tags are guessed from other languages; expect a poor parser"
-    if not data.trees and not settings.base and settings.prior != "rules":
-        remedy = "" if is_continued else "; give text with universal tags, and keep the default preset and sizes"
+def concerns(plan: Plan, data: Data) -> Iterator[str]:
+    settings = plan.settings
+    if not (data.trees or data.drafts) and settings.prior != "rules":
+        remedy = "" if plan.init else "; give text with universal tags, and keep the default preset and sizes"
         yield f"there are no trees, so nothing tells the model what syntax is; expect a very poor parser{remedy}"
-
-    # A copy of another run's settings names them all, and chooses none.
-    is_a_copy = changes.keys() >= Settings.model_fields.keys()
-    idle = [] if is_a_copy else ignored(kind, settings, changes)
-    if idle:
-        yield f"{method_name(kind)} ignores the {'setting' if len(idle) == 1 else 'settings'} {', '.join(idle)}"
-
-    if "base" in changes and Settings.of({"base": changes["base"]}).base and not settings.base:
-        yield "base=true has no effect: it needs the sizes of preset fast, UD trees that are new to it, and no init"
-    if settings.base and base_has_learnt(data.dev):
-        yield "the multilingual model has learnt from this treebank, so the scores are too high"
-
     if not settings.clean_dev:
         yield from leaks("development", data.dev, data.trees, data.raw)
     if settings.tags:

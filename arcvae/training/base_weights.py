@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import torch
 from torch import Tensor, nn
@@ -9,10 +10,16 @@ from torch import Tensor, nn
 from arcvae.core.batch import RESERVED, UNKNOWN, Vocabulary, rows
 from arcvae.core.network import CharacterEncoder, Network
 from arcvae.data.sentence import universal
+from arcvae.parsing.parser import Parser, load
+from arcvae.parsing.storage import BUNDLED
 from arcvae.parts.taggers import Tagger
-from arcvae.training.base import base_model
 
 NEW_INPUT_SCALE = 0.3  # the weights for inputs that the base lacks start small, so they do not drown what it knows
+
+
+@cache
+def base_model() -> Parser:
+    return load(BUNDLED["universal"], "cpu")
 
 
 def with_base_names(vocabulary: Vocabulary) -> Vocabulary:

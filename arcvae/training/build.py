@@ -1,32 +1,30 @@
-"""Training's third stage: from sentences and settings to a parser that is ready to be trained."""
+"""From sentences and settings to a parser that is ready to be trained."""
 
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from itertools import chain
-from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor
 
-from arcvae.core.batch import RESERVED, Corpus, Vocabulary, build_vocabulary
+from arcvae.core.batch import Corpus, Vocabulary, build_vocabulary
 from arcvae.core.schedule import TrainingData
 from arcvae.data.overlap import Seen
 from arcvae.data.sentence import Sentence
 from arcvae.data.spelling import reader, usual_capitals
 from arcvae.data.splits import evenly_spaced
-from arcvae.data.vectors import learn_vectors, read_vectors
-from arcvae.methods import Method, Supervised, assemble, family
+from arcvae.data.vectors import learn_vectors, vectors_for
+from arcvae.methods import Method, Supervised, assemble
 from arcvae.methods.settings import Settings
 from arcvae.parsing.parser import Parser
 from arcvae.parts import hugging_face
 from arcvae.parts.pretrained import pretrained_encoder
 from arcvae.parts.rules import NetworkWithRules, has_universal_tags
-from arcvae.pipeline.prepare import Data
-from arcvae.runtime.devices import CPU
-from arcvae.runtime.errors import ArcvaeError, warn
+from arcvae.runtime.errors import ArcvaeError, say
 from arcvae.runtime.files import PathLike
+from arcvae.runtime.progress import bar
 from arcvae.training.base_weights import copy_base, with_base_names
-from arcvae.training.progress import Progress
+from arcvae.training.continuing import continued, extended
+from arcvae.training.plan import Data, Plan, WordVectors
 from arcvae.training.sharing import TwoRateOptimiser
 
 MAX_VECTOR_SENTENCES = 100_000  # the counts behind text vectors take memory in proportion to the text
@@ -35,19 +33,11 @@ TUNING_BATCH_SIZE = 250
 RISING_SHARE = 0.1  # of the tuning steps. The encoder's rate rises while the scorers are random, and then falls to 0
 
 
-class WordVectors(NamedTuple):
-    words: list[str]
-    table: Tensor  # [word, size]
-
-
-def build(
-    kind: type[Method],
-    settings: Settings,
-    data: Data,
-    init: Parser | None = None,
-    vectors: PathLike | WordVectors | None = None,
-    device: torch.device = CPU,
-) -> Parser:
+def build(data: Data, plan: Plan) -> Parser:
+    kind = plan.kind
+    settings = plan.settings
+    init = plan.init
+    vectors = plan.vectors
     capitals = _capitals(data, settings, init)
     as_read = reader(capitals)
     trees = [_respelt(sentence, as_read(sentence.words)) for sentence in data.trees]
@@ -62,10 +52,10 @@ def build(
     elif vectors:
         raise ArcvaeError("a model to continue from brings its own word vectors; give one or the other")
     else:
-        method = _continued(kind, settings, _extended(init.vocabulary, vocabulary) if trees else init.vocabulary, init)
+        method = continued(kind, settings, extended(init.vocabulary, vocabulary) if trees else init.vocabulary, init)
 
     seen = (init.seen if init else Seen()).after_round([*data.trees, *data.related], data.dev)
-    parser = Parser(method.to(device), tokeniser=data.tokeniser, capitals=capitals, seen=seen)
+    parser = Parser(method.to(plan.device), tokeniser=data.tokeniser, capitals=capitals, seen=seen)
     _read_word_order(parser, [*data.trees, *data.raw])
     return parser
 
@@ -106,47 +96,12 @@ def _word_vectors(text: Sequence[Sentence], file: PathLike | None, settings: Set
     if file:
         if settings.text_vectors not in (0, "auto"):
             raise ArcvaeError("give either a file of word vectors or the setting text_vectors, not both")
-        forms = {word for sentence in text for word in sentence.words}
-        forms |= {form.lower() for form in forms}
-        found = read_vectors(file, settings.max_vectors, forms)
-        if forms.isdisjoint(found.words):
-            warn(f"{file}: none of the training words has a vector here; is it for another language?")
+        found = vectors_for(text, file, settings.max_vectors)
     elif settings.text_vectors:
         found = learn_vectors(evenly_spaced(text, MAX_VECTOR_SENTENCES), settings.text_vectors)
     if not found:
         return WordVectors([], torch.zeros(0, 0))
     return WordVectors(found.words, torch.from_numpy(found.table / (found.table.std() or 1)))
-
-
-def _extended(earlier: Vocabulary, added: Vocabulary) -> Vocabulary:
-    """Both vocabularies together, with each entry of `earlier` still in its row."""
-    merged: dict[str, Any] = {}
-    for entry in fields(Vocabulary):
-        old = getattr(earlier, entry.name)
-        new = getattr(added, entry.name)
-        if isinstance(old, dict):
-            merged[entry.name] = {key: max(old.get(key, 0), new.get(key, 0)) for key in old | new}
-        elif isinstance(old, list):
-            merged[entry.name] = list(dict.fromkeys(old + new))
-        else:
-            merged[entry.name] = max(old, new)
-    return Vocabulary(**merged)
-
-
-def _continued(kind: type[Method], settings: Settings, vocabulary: Vocabulary, init: Parser) -> Method:
-    """A method with the weights of `init`. New words, tags and relations lie after the old ones in each table."""
-    vectors = init.method.network.inputs.vectors[RESERVED:]
-    # With the old vocabulary, each weight must have exactly its old shape.
-    shapes = {name: weight.shape for name, weight in assemble(kind, init.vocabulary, settings).state_dict().items()}
-    method = assemble(kind, vocabulary, settings, vectors)
-    weights = method.state_dict()
-    is_akin = family(type(init.method)) == family(kind)  # two methods' decoders share only their names
-    for name, old in init.method.state_dict().items():
-        if name in weights and (is_akin or name.startswith("network.")):
-            if shapes[name] != old.shape:
-                raise ArcvaeError(f"cannot continue from that model with other sizes or inputs: {name} differs")
-            weights[name][tuple(map(slice, old.shape))] = old
-    return method
 
 
 def _read_word_order(parser: Parser, text: Sequence[Sentence]) -> None:
@@ -164,7 +119,7 @@ def _read_word_order(parser: Parser, text: Sequence[Sentence]) -> None:
     network.rules.read(list(corpus.batches(parser.settings.batch_size, parser.device)))
 
 
-def tune_encoder(parser: Parser, trees: Sequence[Sentence], seed: int, report: Progress) -> None:
+def tune_encoder(parser: Parser, trees: Sequence[Sentence], seed: int) -> None:
     """Fine-tune a pretrained encoder on the trees alone, before it is frozen.
 
     A frozen encoder reads each raw sentence once. One that went on learning would read it in every step, twice.
@@ -173,17 +128,17 @@ def tune_encoder(parser: Parser, trees: Sequence[Sentence], seed: int, report: P
     steps = parser.settings.tuning_steps
     if not (encoder and steps and trees):
         return
-    report.say(f"fine-tuning {parser.settings.pretrained_encoder} on the trees, for {steps} steps")
+    say(f"fine-tuning {parser.settings.pretrained_encoder} on the trees, for {steps} steps")
     encoder.set_tuning(True)
     settings = parser.settings.changed({"batch_size": TUNING_BATCH_SIZE, "batch_sentences": None})
     method = Supervised(parser.method.network, parser.vocabulary, settings).train()
     data = TrainingData(Corpus(trees, parser.indexer, with_trees=True), Corpus([], parser.indexer), settings, seed)
     optimiser = TwoRateOptimiser(method, data)
-    for step, batch in enumerate(report.bar(data.labelled.take(steps), "fine-tuning"), 1):
+    for step, batch in enumerate(bar(data.labelled.take(steps), "fine-tuning"), 1):
         rising = step / (RISING_SHARE * steps)
         falling = (steps + 1 - step) / ((1 - RISING_SHARE) * steps)
         optimiser.adam.param_groups[1]["lr"] = min(rising, falling) * settings.fine_tuning_rate
         optimiser.step(method.supervised_loss, (batch, None))
         if step % 60 == 0:
-            report.say(f"fine-tuning step {step}  arc loss {method.take_log()['arc_loss']:.3f}")
+            say(f"fine-tuning step {step}  arc loss {method.take_log()['arc_loss']:.3f}")
     encoder.set_tuning(settings.fine_tune)

@@ -13,24 +13,26 @@ from torch import Tensor
 from arcvae.core.fit import History, Optimiser
 from arcvae.core.method import Method
 from arcvae.core.schedule import Stream, TrainingData
+from arcvae.data.tokens import Splitter
 from arcvae.methods import METHODS
 from arcvae.methods.settings import Settings
 from arcvae.parsing import storage
-from arcvae.parsing.migration import Tensors
+from arcvae.parsing.migration import Tensors, comparable
 from arcvae.parsing.parser import Parser
 from arcvae.parsing.storage import CHECKPOINT, Stored, under
-from arcvae.pipeline.tokeniser.tokeniser import Tokeniser
 from arcvae.runtime.errors import error_at, warn
-from arcvae.runtime.files import MODEL_FORMAT, PathLike
+from arcvae.runtime.files import MODEL_FORMAT, PathLike, as_path
+from arcvae.training.observers import Observer
 
 
-class RunFolder:
+class RunFolder(Observer):
     """Without a path, nothing is written."""
 
-    def __init__(self, path: PathLike | None, resume: bool) -> None:
-        self.path = None if path is None else Path(path)
+    def __init__(self, path: PathLike | None = None, resume: bool = False) -> None:
+        self.path = None if path is None else as_path(path, "out")
         self.begun = Stored.read(self.path) if self.path and resume else None  # what an earlier try at this run left
         self.has_checkpoint = self.begun is not None
+        self.was_finished = self.begun is not None and self.begun.is_finished
         if self.path and not self.begun:
             storage.require_free_folder(self.path)
 
@@ -49,7 +51,7 @@ class RunFolder:
         names = Settings.model_fields.keys() - record.get("changed", ())
         return {name: value for name, value in record.get("settings", {}).items() if name in names}
 
-    def begun_tokeniser(self) -> Tokeniser | None:
+    def begun_tokeniser(self) -> Splitter | None:
         """It is not learnt again, since an edited comment among the trees could change how the raw text is split."""
         return self.begun.tokeniser() if self.begun else None
 
@@ -57,7 +59,7 @@ class RunFolder:
         """`record` is the start of this run's record. What the stored one does not say is taken on trust."""
         if not self.begun:
             return
-        then = _identity(self._asked_run())
+        then = _identity(comparable(dict(self._asked_run())))
         for name, now in _identity(record).items():
             if name in then and then[name] != now:
                 is_hash = name.endswith(("data", "model", "code"))
@@ -71,11 +73,17 @@ class RunFolder:
                     "or choose a new folder, and give this one as --init to build on it",
                 )
 
-    def save(self, parser: Parser, optimiser: Optimiser, history: History) -> None:
+    def _require_still_ours(self, path: Path) -> None:
+        """Another run may have taken the folder since this one began, or have finished there."""
+        if not self.has_checkpoint or (path / storage.MODEL).exists():
+            storage.require_free_folder(path)
+
+    def after_epoch(self, history: History) -> None:
         if not self.path:
             return
-        if not self.has_checkpoint:  # another run may have taken the folder since this one began
-            storage.require_free_folder(self.path)
+        self._require_still_ours(self.path)
+        parser = self.parser
+        optimiser = self.optimiser
         groups = {
             "best": history.best_weights,
             "current": _unlike(history.best_weights, optimiser.method),
@@ -117,13 +125,13 @@ class RunFolder:
             return History(record["curve"], record["best"], best)
 
     def finish(self, parser: Parser) -> None:
-        if self.path:
+        """Put the model in place of the checkpoint."""
+        if not self.path:
+            return
+        if not self.was_finished:
+            self._require_still_ours(self.path)
             storage.remove_scraps(self.path)
             storage.write(self.path, parser)
-            self.remove_checkpoint()
-
-    def remove_checkpoint(self) -> None:
-        assert self.path
         (self.path / CHECKPOINT).unlink(missing_ok=True)
 
 
@@ -142,8 +150,7 @@ def _identity(record: Mapping[str, Any]) -> dict[str, Any]:
         "preset": record.get("preset"),
         **{f"{name} data": part for name, part in data.items()},
     }
-    outdated = record.get("outdated", ())
-    return {name: value for name, value in optional.items() if value is not None and name not in outdated} | found
+    return {name: value for name, value in optional.items() if value is not None} | found
 
 
 def _unlike(best: Mapping[str, Tensor], method: Method) -> Tensors:

@@ -2,7 +2,7 @@
 
 import hashlib
 import platform
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -15,42 +15,32 @@ from arcvae.data.splits import fingerprint
 from arcvae.data.surface import tokens_of
 from arcvae.methods import method_name
 from arcvae.methods.identity import class_key, digest
-from arcvae.parsing.parser import Parser
-from arcvae.pipeline.prepare import Data
 from arcvae.runtime import VERSION
-from arcvae.runtime.files import RECORD_FORMAT, PathLike, file_hash
-from arcvae.training.presets import Plan
+from arcvae.runtime.files import RECORD_FORMAT, file_hash
+from arcvae.training.plan import Data, Plan, WordVectors
 
 
-def start_record(
-    plan: Plan,
-    asked: Mapping[str, Any],
-    data: Data,
-    vectors: PathLike | None,
-    init: Parser | None,
-    seed: int,
-    device: torch.device,
-) -> dict[str, Any]:
+def start_record(plan: Plan, data: Data) -> dict[str, Any]:
     """All that decides what a run learns."""
     return {
         "format": RECORD_FORMAT,
         "method": method_name(plan.kind),
         "class": class_key(plan.kind),
         "preset": plan.preset,
-        "seed": seed,
+        "seed": plan.seed,
         "settings": plan.settings.model_dump(mode="json"),
-        "changed": sorted(asked),
+        "changed": sorted(plan.asked),
         "data": {
             "labelled": describe_sentences(data.trees),
             "unlabelled": describe_sentences(data.raw),
             "dev": describe_sentences(data.dev),
             "related": describe_sentences(data.related),
             "annotation": _columns_hash([*data.trees, *data.dev]),
-            "vectors": file_hash(vectors),
+            "vectors": None if isinstance(plan.vectors, WordVectors) else file_hash(plan.vectors),
         },
-        "continued": init is not None,
-        "init": init and weights_hash(init.method),
-        "machine": describe_machine(device, plan.settings.precision),
+        "continued": plan.init is not None,
+        "init": plan.init and weights_hash(plan.init.method),
+        "machine": describe_machine(plan.device, plan.settings.precision),
     }
 
 

@@ -7,22 +7,23 @@ from arcvae.core.schedule import TrainingData
 from arcvae.data.sentence import Sentence, universal
 from arcvae.methods import Supervised
 from arcvae.parsing.parser import Parser
-from arcvae.training.progress import Progress
+from arcvae.runtime.errors import say
+from arcvae.runtime.progress import bar
 from arcvae.training.sharing import optimiser_for
 
 EPOCHS = 4  # of the run's own length
 
 
-def learn_from_related(parser: Parser, related: Sequence[Sentence], seed: int, report: Progress) -> None:
+def learn_from_related(parser: Parser, related: Sequence[Sentence], seed: int) -> None:
     if not related:
         return
     steps = EPOCHS * parser.settings.epoch_steps
-    report.say(f"learning from {len(related):,} related trees first, for {steps} steps")
+    say(f"learning from {len(related):,} related trees first, for {steps} steps")
     trees = Corpus([_with_known_relations(tree, parser) for tree in related], parser.indexer, with_trees=True)
     data = TrainingData(trees, Corpus([], parser.indexer), parser.settings, seed)
     method = Supervised(parser.method.network, parser.vocabulary, parser.settings).train()
     optimiser = optimiser_for(method, data)
-    for batch in report.bar(data.labelled.take(steps), "related trees"):
+    for batch in bar(data.labelled.take(steps), "related trees"):
         optimiser.step(method.supervised_loss, (batch, None))
     parser.method.network.load_state_dict(optimiser.averaged.network.state_dict())
 

@@ -24,8 +24,8 @@ def test_from_files_to_a_score(cli, bank, file, tmp_path):
 
     trained = cli("train", "--train", trees, "--unlabelled", raw, *QUICK, "--out", model)
     assert trained.returncode == 0, trained.stderr
-    assert trained.stdout.startswith("dev") and "tags gold" in trained.stdout
-    assert trained.stderr.count("dev UAS") == 2 and "active units" in trained.stderr and "\r" not in trained.stderr
+    assert trained.stdout.count("LAS") == 1
+    assert trained.stderr.count("UAS") == 2 and "active units" in trained.stderr and "\r" not in trained.stderr
 
     assert cli("parse", model, gold, "-o", parsed).returncode == 0
     scores = json.loads(cli("evaluate", gold, parsed, "--json").stdout)

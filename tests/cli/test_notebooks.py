@@ -140,7 +140,7 @@ def test_equations_become_mathml_but_outputs_stay_text(tmp_path):
 
 
 def test_progress_reaches_the_terminal_and_is_not_red_in_the_executed_copy(tmp_path, capsys):
-    sources = ["from arcvae.training.progress import *\nProgress(True).say('epoch 1')", "warn('collapsed')"]
+    sources = ["from arcvae.runtime.errors import say, warn\nsay('epoch 1')", "warn('collapsed')"]
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python", "language": "python"}}
     cells = [nbformat.v4.new_code_cell(source) for source in sources]
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), tmp_path / "n.ipynb")

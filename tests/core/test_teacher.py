@@ -7,7 +7,7 @@ from arcvae import ArcvaeWarning, Sentence
 from arcvae.core.batch import RESERVED, Corpus, Indexer
 from arcvae.methods import TeacherVAE
 from arcvae.training.presets import preset_settings
-from arcvae.training.running import start_optimiser
+from arcvae.training.train import start_optimiser
 
 TEXT = [Sentence(["The", "cook", "sees", "boxes"], ["DET", "NOUN", "VERB", "NOUN"]), Sentence(["Go", "!"])]
 HEADS_ALONE = {"reconstruction": 0, "teach_relations": 0, "teach_tagger": 0, "guess_tags": 0}

@@ -96,7 +96,7 @@ class Stalling(Supervised):
         if len(list(pathlib.Path("runs").glob("*-seed-*.json"))) >= 2 and pathlib.Path("stall").exists():
             time.sleep(600)
 
-dispatch.WORTH_WORKERS_SECONDS = 0
+dispatch.WORTH_WORKERS_STEPS = 0
 local.local_places = lambda *_: [{}, {}]
 print(run_grid("smoke", methods=[Stalling], seeds="1,2,3,4", settings={"epochs": 1, "epoch_steps": 5}))
 """
@@ -125,7 +125,7 @@ def test_a_run_that_kills_its_workers_fails_alone(tmp_path, monkeypatch):
         def before_epoch(self, epoch, data):
             os._exit(1)
 
-    monkeypatch.setattr("arcvae.experiments.execution.dispatch.WORTH_WORKERS_SECONDS", 0)
+    monkeypatch.setattr("arcvae.experiments.execution.dispatch.WORTH_WORKERS_STEPS", 0)
     monkeypatch.setattr("arcvae.experiments.execution.local.local_places", lambda *_: [{}, {}])
     with pytest.warns(arcvae.ArcvaeWarning, match="each worker that tried it died"):
         results = run_grid(

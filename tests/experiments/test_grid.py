@@ -34,7 +34,7 @@ def test_gains_are_paired_by_seed(grid):
 def test_finished_runs_are_reused_unless_asked(tmp_path, capsys):
     options = {"seeds": 2, "methods": ["supervised"], "settings": QUICK, "runs_dir": tmp_path}
     first = run_grid("smoke", **options)
-    assert "0 on record, 1 to train\ntraining in this process: about" in capsys.readouterr().err
+    assert "0 on record, 1 to train\ntraining in this process" in capsys.readouterr().err
     second = run_grid("smoke", retrain="false", **options)
     assert second.records == json.loads(json.dumps(first.records)) and "0 to train" in capsys.readouterr().err
     assert "without training" in second.notes()[0] and arcvae.__version__ in second.notes()[0]
@@ -151,7 +151,7 @@ def test_a_runs_key_changes_with_what_it_learns_from(bank):
 
 def test_a_changed_default_comes_with_a_new_training_version():
     """Keys leave the defaults out. For a new setting, just update this hash."""
-    assert (TRAINING_VERSION, digest(Settings().model_dump())) == (2, "abd8f21c216c")
+    assert (TRAINING_VERSION, digest(Settings().model_dump())) == (2, "5abb0cab67e0")
 
 
 def test_a_misspelt_method_in_a_claim_is_refused_and_an_absent_one_named(grid):
@@ -192,7 +192,6 @@ def test_profile_converged_reads_a_file_of_vectors_for_english_alone(bank, file,
     assert english["data"]["vectors"] and not french["data"]["vectors"] and french["settings"]["text_vectors"] == "auto"
     said = capsys.readouterr().err
     assert "2/2 fr_mine" in said, "both languages are in one queue"
-    assert "or less if runs stop early" in said
     with pytest.raises(ArcvaeError, match=r"missing\.txt"):
         run_grid("converged", english_vectors=tmp_path / "missing.txt", retrain=True, **options)
 

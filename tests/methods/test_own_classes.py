@@ -12,7 +12,7 @@ from typing import Literal
 import pytest
 import torch
 from pydantic import Field
-from small_models import small_method
+from small_models import small_method, stop_in
 from torch.distributions import Categorical, kl_divergence
 
 import arcvae
@@ -21,7 +21,6 @@ from arcvae.experiments import Variant, run_grid
 from arcvae.methods import VAE, HeadPrior, Supervised, TeacherPrior, TeacherVAE
 from arcvae.methods.identity import class_key
 from arcvae.training.presets import preset_settings
-from arcvae.training.progress import Progress
 
 pytestmark = pytest.mark.filterwarnings("ignore:the best epoch came before")
 QUICK = {"epochs": 2, "epoch_steps": 3}
@@ -39,12 +38,6 @@ class Mine(VAE):
         dropout: float = 0.05
 
     prior_class = Leftward
-
-
-class StopInEpoch2(Progress):
-    def evaluation(self, point, parser):
-        if point["epoch"] == 2:
-            raise KeyboardInterrupt
 
 
 def test_the_kl_of_heads_is_from_the_classs_prior():
@@ -104,7 +97,7 @@ def test_own_settings_are_checked_recorded_resumed_and_loaded(bank, train, tmp_p
     with pytest.raises(ArcvaeError, match="setting side='up'"):
         train(settings={"side": "up"}, **options)
     with pytest.raises(KeyboardInterrupt):
-        train(settings={"slope": "2"}, progress=StopInEpoch2(False), **options)
+        train(settings={"slope": "2"}, callback=stop_in(2), **options)
     with pytest.raises(ArcvaeError, match=r"setting slope was 2\.0, not 0\.5"):
         train(**options)
     settings = train(settings={"slope": 2}, **options).record["settings"]
@@ -115,7 +108,7 @@ def test_own_settings_are_checked_recorded_resumed_and_loaded(bank, train, tmp_p
 
 @pytest.mark.slow
 def test_a_grid_sweeps_own_settings_in_other_processes(tmp_path, monkeypatch):
-    monkeypatch.setattr("arcvae.experiments.execution.dispatch.WORTH_WORKERS_SECONDS", 0)
+    monkeypatch.setattr("arcvae.experiments.execution.dispatch.WORTH_WORKERS_STEPS", 0)
     monkeypatch.setattr("arcvae.experiments.execution.local.local_places", lambda *_: [{}, {}])
     methods = ["vae", Mine, Variant("steep", Mine, {"slope": 3})]
     results = run_grid("smoke", methods=methods, seeds=1, settings=QUICK | {"slope": 1}, runs_dir=tmp_path)
@@ -316,7 +309,7 @@ def test_a_class_may_swap_parts_of_the_network_and_reuse_a_settings_name(train, 
 
 def test_a_changed_class_may_not_resume(train, tmp_path):
     with pytest.raises(KeyboardInterrupt):
-        train(method=weighted(), out=tmp_path, progress=StopInEpoch2(False))
+        train(method=weighted(), out=tmp_path, callback=stop_in(2))
     for _ in ("unfinished", "finished"):
         with pytest.raises(ArcvaeError, match="its class's code differs"):
             train(method=weighted(default=2), out=tmp_path, resume=True)

@@ -14,7 +14,7 @@ from arcvae.data.checks import tree_mark
 from arcvae.data.conllu import format_conllu
 from arcvae.parsing.confidence import calibrate
 from arcvae.parsing.decoding import Decoding
-from arcvae.pipeline.annotation.picking import least_confident
+from arcvae.pipeline.annotation.picking import best_picks
 
 
 @pytest.fixture(scope="module")
@@ -97,7 +97,7 @@ def test_picks_go_for_common_unknown_words_and_do_not_repeat_them():
         return SimpleNamespace(words=text.split(), confidence=[0.5] * len(text.split()), pinned={})
 
     texts = ["a rare", "a a a a a a a a a a a a", "a zib", "the zib", "zib a", "a wug", "the wug"]
-    picks = least_confident([list(map(parse, texts[:3])), list(map(parse, texts[3:]))], 3, {"a": 500, "the": 900})
+    picks = best_picks([list(map(parse, texts[:3])), list(map(parse, texts[3:]))], 3, {"a": 500, "the": 900})
     assert [" ".join(pick.words) for pick in picks] == ["a zib", "a wug", "zib a"]
 
 

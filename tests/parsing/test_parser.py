@@ -28,7 +28,7 @@ def test_given_tags_and_other_columns_stay(parser):
     gold = conllu.parse(PLAIN)[1]
     parsed = parser.parse([gold])[0].to_tokenlist()
     assert [(t["upos"], t["lemma"]) for t in parsed] == [(t["upos"], t["lemma"]) for t in gold]
-    assert parsed.metadata == gold.metadata
+    assert parsed.metadata.pop("parser_tree") and parsed.metadata == gold.metadata
 
 
 def test_a_parse_has_marginals_confidence_and_latent_means(parser, train):

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 import torch
+from small_models import stop_in
 
 import arcvae
 from arcvae import ArcvaeError, Sentence
@@ -12,7 +13,6 @@ from arcvae.core.batch import Corpus
 from arcvae.methods import METHODS
 from arcvae.parts.pretrained import PretrainedEncoder
 from arcvae.pipeline import rival
-from arcvae.training.progress import Progress
 
 transformers = pytest.importorskip("transformers")
 pytestmark = [
@@ -169,14 +169,9 @@ def test_a_saved_model_needs_neither_the_hub_nor_the_encoders_folder(bank, train
 
 
 def test_fine_tuning_resumes(train, encoder, tmp_path):
-    class Interrupting(Progress):
-        def evaluation(self, point, parser):
-            if point["epoch"] == 2:
-                raise KeyboardInterrupt
-
     options = {"settings": {"pretrained_encoder": encoder, "fine_tune": True}}
     with pytest.raises(KeyboardInterrupt):
-        train(out=tmp_path, progress=Interrupting(False), **options)
+        train(out=tmp_path, callback=stop_in(2), **options)
     resumed, unbroken = (p.method.state_dict() for p in (train(out=tmp_path, resume=True, **options), train(**options)))
     assert all(torch.equal(resumed[name], unbroken[name]) for name in unbroken)
 

@@ -111,15 +111,9 @@ def test_going_on_keeps_the_old_and_learns_the_new():
     )
     earlier = learn(old)
     before = copy.deepcopy(earlier)
-    titles = []
-
-    def bar(steps, title):
-        titles.append(title)
-        return steps
-
-    corrected = learn(trees([("bavok", "zum", "_"), ("ruzoti", "ruzo", "_")]), earlier=earlier, bar=bar)
+    corrected = learn(trees([("bavok", "zum", "_"), ("ruzoti", "ruzo", "_")]), earlier=earlier)
     assert [answer(corrected, word) for word in ("bavok", "ruzoti", "deluk")] == ["zum", "ruzo", "delu"]
-    assert accuracy(corrected, old, "FEATS") == 1 and len(titles) == 1
+    assert accuracy(corrected, old, "FEATS") == 1
     widened = learn([*old[:4], *trees([("ruzoti", "ruzo", "Number=Dual")])], earlier=earlier)
     assert answer(widened, "ruzoti", "FEATS") == "Number=Dual" and accuracy(widened, old, "FEATS") == 1
     assert earlier.describe() == before.describe()
@@ -129,7 +123,7 @@ def test_going_on_keeps_the_old_and_learns_the_new():
 
 def test_a_few_trees_do_not_spoil_the_bundled_model(english, shared):
     dev = arcvae.read(shared / "treebanks/UD_English-EWT/en_ewt-ud-dev.conllu")
-    earlier, read = english.morphology, english.indexer.as_read
+    earlier, read = english.steps["morphology"].model, english.indexer.as_read
     later = train_morphology(dev[:50], read, 1, earlier=earlier)
     for column in earlier.classes:
         assert accuracy(later, dev[50:], column, read) > accuracy(earlier, dev[50:], column, read) - 0.003

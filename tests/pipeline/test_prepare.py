@@ -4,11 +4,10 @@ import pytest
 
 import arcvae
 from arcvae import ArcvaeError, ArcvaeWarning, Sentence
-from arcvae.experiments.scoring import train_and_test
+from arcvae.pipeline.on_treebank import train_and_test
 from arcvae.pipeline.prepare import Given, prepare
 from arcvae.training.advice import leaks
-from arcvae.training.presets import WORDS_ONLY, text_settings
-from arcvae.training.progress import Progress
+from arcvae.training.presets import preset_settings
 
 ONE_STEP = {"epochs": 1, "epoch_steps": 1}
 
@@ -31,7 +30,7 @@ def test_a_leak_is_found_under_another_tokenisation(file):
 @pytest.mark.parametrize("clean_dev", [True, False])
 def test_held_out_trees_always_leave_the_raw_text(bank, clean_dev):
     given = Given(bank.train, [tree.unlabelled() for tree in bank.train])
-    data = prepare(given, text_settings(None, WORDS_ONLY | {"clean_dev": clean_dev}), None, None, Progress(False))
+    data, _ = prepare(given, preset_settings("fast", {"clean_dev": clean_dev}), None, None)
     assert data.dev and data.raw and not any(raw.words == tree.words for raw in data.raw for tree in data.dev)
 
 

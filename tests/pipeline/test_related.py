@@ -22,7 +22,7 @@ def test_related_trees_teach_the_parser_and_nothing_else(bank):
     assert helped.record["data"]["related"]["sentences"] <= 300, "development sentences are taken out"
     assert helped.record["data"]["dev"] == alone.record["data"]["dev"] and helped.vocabulary == alone.vocabulary
     assert helped.tokeniser.to_json() == alone.tokeniser.to_json()
-    assert all(with_lemmas[0].lemmas) and helped.morphology is None
+    assert all(with_lemmas[0].lemmas) and "morphology" not in helped.steps
 
 
 def test_related_trees_need_own_trees_of_the_same_scheme(bank):

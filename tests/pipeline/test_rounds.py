@@ -12,14 +12,14 @@ from arcvae.data.conllu import format_conllu
 from arcvae.data.overlap import Seen
 from arcvae.data.splits import fingerprint
 from arcvae.data.surface import text_of
-from arcvae.pipeline.prepare import Data
-from arcvae.training.presets import resolve
+from arcvae.pipeline.suggest import Request, suggest
+from arcvae.training.plan import Data
 
 pytestmark = [pytest.mark.filterwarnings("ignore:the best epoch came before", "ignore:the tags of")]
 ONE_STEP = {"epochs": 1, "epoch_steps": 1}
 ANIMALS = ["chat", "chien", "loup", "lapin", "renard", "hibou", "cheval", "merle", "canard", "mouton"]
-# A hundred sentences that differ at both ends.
-LINE = "Ce {0} suit le {1} depuis la vieille ferme jusque chez le {0} du=de+le {1}|."
+# A hundred sentences that share few words.
+LINE = "Ce {0}{1} {1}e{0} {0}ille{1} {1}a{0} {0}u{1} du=de+le {1}o{0}|."
 LINES = [LINE.format(first, second) for first in ANIMALS for second in ANIMALS]
 
 
@@ -56,12 +56,14 @@ def test_a_short_tree_is_known_again_too(retyped):
     assert seen.was_trained_on(*trees([retyped])) and not seen.was_trained_on(*trees(["Le chien dort mal|."]))
 
 
-def test_picks_that_nobody_corrected_are_never_scored(train, file):
+@pytest.mark.parametrize("trusted", [False, True])
+def test_drafts_that_nobody_corrected_are_never_scored_and_are_learnt_only_on_request(train, file, trusted):
     first = train(trees(LINES[:20]), dev=None, settings=ONE_STEP)
-    picks = first.with_confidence(first.parse([tree.words for tree in trees(LINES[20:])]))
+    picks = first.parse([tree.words for tree in trees(LINES[20:])])
     given = arcvae.read(file("".join(format_conllu([*trees(LINES[:20]), *picks]))))
-    with pytest.warns(ArcvaeWarning, match="80 trees, from here on, are still a parser's own"):
-        second = train(given, dev=None, init=first, settings=ONE_STEP)
+    with nullcontext() if trusted else pytest.warns(ArcvaeWarning, match="80 trees, from here on"):
+        second = train(given, dev=None, init=first, settings=ONE_STEP | {"trust_drafts": trusted})
+    assert second.record["data"]["labelled"]["sentences"] == (98 if trusted else 18)
     assert scored_on(second, given) == scored_on(first, given)
 
 
@@ -78,9 +80,10 @@ def test_given_development_trees_are_kept_out_of_all_training(train):
         assert len(scored_on(train(pool[:30], dev=pool[:30], settings=ONE_STEP), pool)) == 3
 
 
-def test_a_held_out_tree_is_not_trained_on_through_its_twin(train):
-    parser = train(trees([*LINES[:20], LINES[9]]), dev=None, settings=ONE_STEP)
-    assert len(scored_on(parser, trees(LINES))) == 2 and parser.record["data"]["labelled"]["sentences"] == 18
+def test_a_held_out_tree_is_not_trained_on_through_its_minimal_pair(train):
+    given = trees([*LINES[:10], LINES[9].replace("Ce ", "Un "), *LINES[10:20]])
+    parser = train(given, dev=None, settings=ONE_STEP)
+    assert scored_on(parser, given) == [given[9], given[10], given[20]]
 
 
 def test_with_nothing_new_to_hold_out_there_is_no_score(train):
@@ -148,7 +151,7 @@ def test_a_few_trees_make_the_english_model_no_worse(shared):
 
 def test_only_a_few_trees_of_a_language_that_the_model_knows_are_learnt_gently(bank, parser):
     def plan(given):
-        return resolve(None, None, {}, Data(given, [], []), parser).settings
+        return suggest(Request(None, "tiny", {}, parser), Data(given)).settings
 
     usual, backwards = plan(bank.train[:400]), [replace(tree, words=tree.words[::-1]) for tree in bank.train[:20]]
     renamed = [

@@ -120,7 +120,7 @@ def test_the_english_model_gives_valid_trees_and_every_view_agrees(english, erro
 def test_even_an_untrained_model_is_valid_and_keeps_given_tags(train, bank, kind, tmp_path):
     train(settings={"tree": kind, "epochs": 1, "epoch_steps": 1}).save(tmp_path)
     parser = arcvae.load(tmp_path, "cpu")
-    assert parser.rules == RULES
+    assert parser.steps["rules"].rules == set(RULES)
     tagged = parser.parse(bank.test[:40])
     assert [parse.tags for parse in tagged] == [sentence.tags for sentence in bank.test[:40]]
     for parse in tagged + parser.parse(bank.test[:40], retag=True):
@@ -195,13 +195,19 @@ WRONG = """\
 2	fly	fly	VERB	VBP	_	1	acl	1:acl:relcl	Uncalibrated=0.500
 
 """
+
+
+def unmarked(parses):
+    return re.sub("# parser_tree = .*\n", "", written(parses))
+
+
 EMPTY_NODE = "1.1\tdo\tdo\tAUX\t_\t_\t_\t_\t2:aux\t_\n2\tfly"
 
 
 def test_notes_on_another_tree_go_and_the_file_stays_valid(english, file, errors):
     parses = english.parse(arcvae.read(file(RIGHT + WRONG.replace("2\tfly", EMPTY_NODE))))
-    assert written(parses[:1]) == RIGHT and errors(parses) == []
-    assert written(parses[1:]).split("\n")[2:6] == [
+    assert unmarked(parses[:1]) == RIGHT and errors(parses) == []
+    assert unmarked(parses[1:]).split("\n")[2:6] == [
         "# note = mine",
         "1\tBats\tbat\tNOUN\tNNS\tNumber=Plur\t2\tnsubj\t2:nsubj\tGloss=bat",
         "1.1\tdo\tdo\tAUX\t_\t_\t_\t_\t2:dep\t_",
@@ -221,12 +227,12 @@ def test_deps_is_emptied_when_no_enhancement_is_left(english, file, errors):
 @pytest.mark.parametrize("texts", [(RIGHT, WRONG), (WRONG, RIGHT)])
 def test_deps_is_judged_for_a_whole_file_that_is_parsed_in_parts(english, file, errors, texts):
     parses = [english.parse(arcvae.read(file(text)))[0] for text in texts]
-    assert RIGHT in written(parses) and "\t2:nsubj\t" in written(parses) and errors(parses) == []
+    assert RIGHT in unmarked(parses) and "\t2:nsubj\t" in written(parses) and errors(parses) == []
 
 
 def test_deps_that_copy_unchanged_trees_stay(english, file):
     text = RIGHT.replace("nsubj:agent", "nsubj")
-    assert written(english.parse(arcvae.read(file(text)))) == text
+    assert unmarked(english.parse(arcvae.read(file(text)))) == text
 
 
 def test_notes_from_before_a_correction_go(english):

@@ -8,26 +8,16 @@ import time
 import pytest
 import torch
 from samples import PLAIN
+from small_models import stop_in
 
 import arcvae
 from arcvae import ArcvaeError, ArcvaeWarning
 from arcvae.methods import METHODS, VAE
 from arcvae.parsing import storage
 from arcvae.runtime.files import write_json
-from arcvae.training.progress import Progress
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:the best epoch came before")]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
-
-
-class StopIn(Progress):
-    def __init__(self, epoch):
-        super().__init__(enabled=False)
-        self.epoch = epoch
-
-    def evaluation(self, point, parser):
-        if point["epoch"] == self.epoch:
-            raise KeyboardInterrupt
 
 
 def contents(folder):
@@ -48,7 +38,7 @@ def test_a_resumed_run_ends_as_an_unbroken_one(bank, train, tmp_path, method, se
     train(out=tmp_path / "whole", **options)
     for epoch in (1, 2, 4):
         with pytest.raises(KeyboardInterrupt):
-            train(out=tmp_path / "broken", resume=True, progress=StopIn(epoch), **options)
+            train(out=tmp_path / "broken", resume=True, callback=stop_in(epoch), **options)
     train(out=tmp_path / "broken", resume=True, **options)
     assert contents(tmp_path / "broken") == contents(tmp_path / "whole")
 
@@ -56,7 +46,7 @@ def test_a_resumed_run_ends_as_an_unbroken_one(bank, train, tmp_path, method, se
 @pytest.fixture
 def unfinished(train, tmp_path):
     with pytest.raises(KeyboardInterrupt):
-        train(out=tmp_path / "run", progress=StopIn(2))
+        train(out=tmp_path / "run", callback=stop_in(2))
     return tmp_path / "run"
 
 
@@ -74,13 +64,15 @@ def test_only_the_same_run_may_use_the_folder(bank, train, unfinished):
         assert train(out=unfinished, resume=True).record["curve"][-1]["epoch"] == 2
 
 
-def test_of_two_runs_started_into_one_folder_the_slower_is_refused(train, tmp_path):
-    class Overtaken(Progress):
-        def evaluation(self, point, parser):
+@pytest.mark.parametrize("epoch", [1, 2])
+def test_of_two_runs_in_one_folder_the_slower_is_refused(train, tmp_path, epoch):
+    def overtake(point, parser):
+        if point["epoch"] == epoch:
+            (tmp_path / storage.CHECKPOINT).unlink(missing_ok=True)
             train(out=tmp_path, seed=2)
 
     with pytest.raises(ArcvaeError, match="already holds a model"):
-        train(out=tmp_path, progress=Overtaken(False))
+        train(out=tmp_path, callback=overtake)
     assert arcvae.load(tmp_path).record["seed"] == 2
 
 
@@ -103,7 +95,7 @@ def test_a_damaged_or_newer_checkpoint_gets_a_clear_message(train, unfinished):
     tensors, header = stored.tensors, stored.parts
     for damage, message in [
         (lambda: file.write_bytes(file.read_bytes()[:-9]), "cut short"),
-        (lambda: storage.write_tensors(file, tensors, header | {"format": 3}), "upgrade arcvae"),
+        (lambda: storage.write_tensors(file, tensors, header | {"format": 99}), "upgrade arcvae"),
         (lambda: storage.write_tensors(file, {"stray": torch.zeros(1)}, header), "do not fit together"),
     ]:
         damage()

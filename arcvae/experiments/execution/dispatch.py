@@ -7,16 +7,9 @@ from pickle import PicklingError
 from arcvae.experiments.execution import local
 from arcvae.experiments.execution.jobs import Job, Outcome, pack
 from arcvae.experiments.records import Records
-from arcvae.experiments.runs import Run
-from arcvae.methods import family, method_class
 from arcvae.runtime.errors import say, warn
 
-WORTH_WORKERS_SECONDS = 30  # less work than this is done before they have started
-
-# From the laptop profile's records: one AVX2 core, a 2×128 BiLSTM, and padding included.
-SECONDS_PER_LABELLED_WORD = 1.65e-4
-UNLABELLED_COST = {"vae": 1.0, "self-training": 1.2, "crf-ae": 1.3, "perturb-parse": 1.6, "teacher-vae": 1.7}
-TAGGER_COST = 0.3
+WORTH_WORKERS_STEPS = 500  # fewer, in all, are done before the workers have started
 
 
 def dispatch(jobs: Sequence[Job], scheduler: str, store: Records) -> dict[str, str]:
@@ -31,7 +24,8 @@ def dispatch(jobs: Sequence[Job], scheduler: str, store: Records) -> dict[str, s
                 say(f"{count}/{len(jobs)} {title}: FAILED: {outcome.failure}")
                 continue
             store.save(record, outcome.files)
-            say(f"{count}/{len(jobs)} {title}: dev UAS {record['dev']['uas']:.2f} in {record['seconds']:.0f} s")
+            score = f"dev UAS {record['dev']['uas']:.2f}" if "dev" in record else "trained"
+            say(f"{count}/{len(jobs)} {title}: {score} in {record['seconds']:.0f} s")
             for message in record["warnings"]:
                 say(f"    {message}")
     return failures
@@ -44,7 +38,7 @@ def _outcomes(jobs: Sequence[Job], scheduler: str) -> Generator[tuple[int, Outco
         share_gpus = not any(job.run.settings.pretrained_encoder for job in jobs)  # one of those may fill a GPU
         places = local.local_places(jobs[0].device, share_gpus)[: len(jobs)]
     is_remote = scheduler not in ("", "inline")
-    is_long = sum(_core_seconds(job.run) for job in jobs) > WORTH_WORKERS_SECONDS
+    is_long = sum(map(_steps, jobs)) > WORTH_WORKERS_STEPS
     packed = []
     if is_remote or (len(places) > 1 and is_long):
         try:
@@ -53,9 +47,9 @@ def _outcomes(jobs: Sequence[Job], scheduler: str) -> Generator[tuple[int, Outco
             warn(f"a method cannot be sent to other processes ({error}), so the grid trains in this one")
 
     if not packed:
-        _announce(jobs, 1, "in this process")
+        say("training in this process")
         for number, job in enumerate(jobs):
-            is_slow = _core_seconds(job.run) > WORTH_WORKERS_SECONDS
+            is_slow = _steps(job) > WORTH_WORKERS_STEPS
             if is_slow:
                 say(f"\n{job.run.title}")
             yield number, job.execute(progress=is_slow)
@@ -64,40 +58,12 @@ def _outcomes(jobs: Sequence[Job], scheduler: str) -> Generator[tuple[int, Outco
 
         with cluster.remote_workers(scheduler, {job.vectors for job in jobs if job.vectors}) as client:
             count = len(client.nthreads())
-            _announce(jobs, count or 1, f"on {count} workers" if count else "once a worker joins the cluster")
+            say(f"training on {count} workers" if count else "training once a worker joins the cluster")
             yield from cluster.outcomes(client, packed)
     else:
-        _announce(jobs, len(places), f"on {len(places)} workers")
+        say(f"training on {len(places)} workers")
         yield from local.outcomes(places, packed)
 
 
-def _announce(jobs: Sequence[Job], workers: int, place: str) -> None:
-    seconds = [_core_seconds(job.run) for job in jobs]
-    needed = max(sum(seconds) / workers, *seconds)
-    message = f"training {place}: about {_duration(needed)} at the speed of a recent CPU core"
-    if any(job.run.settings.patience < job.run.settings.epochs for job in jobs):
-        message += ", or less if runs stop early"
-    say(message)
-
-
-def _core_seconds(run: Run) -> float:
-    """Within a factor of about two on a recent CPU, if the run does not stop early."""
-    settings = run.settings
-    cost = UNLABELLED_COST.get(family(method_class(run.method)), 0)
-    joint_epochs = max(settings.epochs - settings.warmup_epochs, 0) if cost else 0
-    labelled: float = settings.epochs * settings.epoch_steps * settings.batch_size
-    unlabelled: float = joint_epochs * settings.epoch_steps * settings.unlabelled_batch_size
-    if settings.schedule != "mixed":
-        labelled = (settings.epochs + joint_epochs) * run.labelled * run.data.training_words
-        unlabelled = joint_epochs * (1 - run.labelled) * run.data.training_words
-    if settings.tagger:
-        labelled *= 1 + TAGGER_COST
-    size = 0.3 + 0.7 * settings.layers * settings.lstm_size**2 / (2 * 128**2)
-    return SECONDS_PER_LABELLED_WORD * size * (labelled + unlabelled * cost)
-
-
-def _duration(seconds: float) -> str:
-    for unit, size in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:.0f} {unit}"
-    return f"{max(seconds, 2):.0f} seconds"
+def _steps(job: Job) -> int:
+    return job.run.settings.epochs * job.run.settings.epoch_steps

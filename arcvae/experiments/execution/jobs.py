@@ -20,10 +20,16 @@ import cloudpickle
 from arcvae.data.reading import write
 from arcvae.data.treebanks import Treebank
 from arcvae.experiments.runs import TRAINING_VERSION, Run
-from arcvae.experiments.scoring import train_and_test
+from arcvae.experiments.scoring import add_test_scores, data_of, split_of
+from arcvae.methods import method_class
 from arcvae.methods.identity import is_built_in, users_members
-from arcvae.runtime.devices import one_thread
-from arcvae.runtime.errors import ArcvaeError, ArcvaeWarning
+from arcvae.parsing.parse import Parse
+from arcvae.parsing.parser import Parser
+from arcvae.runtime.devices import choose_device, one_thread
+from arcvae.runtime.errors import ArcvaeError, ArcvaeWarning, reporting
+from arcvae.runtime.lookup import from_pipeline
+from arcvae.training.plan import Plan
+from arcvae.training.train import train_parser
 
 PREDICTIONS = "test.conllu"  # among the files that a run keeps
 _ONE_AT_A_TIME = threading.Lock()  # runs in one process would share its random numbers and its GPU
@@ -56,31 +62,19 @@ class Job:
         with _ONE_AT_A_TIME, one_thread(), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", ArcvaeWarning)
             try:
-                outcome = self._train(progress)
+                with reporting(progress):
+                    outcome = self._train()
             except Exception as error:  # a user's method may raise anything
                 return Outcome(failure=_describe(error))
         outcome.record["warnings"] = [str(warning.message) for warning in caught if warning.category is ArcvaeWarning]
         return outcome
 
-    def _train(self, progress: bool) -> Outcome:
+    def _train(self) -> Outcome:
         if self.training_version != TRAINING_VERSION:
             raise ArcvaeError("the worker has another version of arcvae's training code; install the same on both")
         run = self.run
         started = time.process_time()
-        parser, parses = train_and_test(
-            self.treebank,
-            run.labelled,
-            run.raw_tags,
-            seed=run.seed,
-            by_length=run.by_length,
-            trees=run.trees,
-            method=run.method,
-            preset=run.preset,
-            settings=run.given_settings,
-            vectors=self.vectors,
-            device=self.device,
-            progress=progress,
-        )
+        parser, parses = self._through_pipeline() if run.needs_pipeline else self._on_words()
         parser.record["class"] = run.class_key
         record: dict[str, Any] = parser.record | {"file": run.file_name, "training_version": TRAINING_VERSION}
         record["core_seconds"] = time.process_time() - started  # unlike "seconds", whatever else the machine did
@@ -96,6 +90,31 @@ class Job:
                 files = {file.name: file.read_bytes() for file in Path(folder).iterdir()}
         # A method may have logged numpy's numbers, which a record cannot hold.
         return Outcome(json.loads(json.dumps(record, default=float)), files=files)
+
+    def _on_words(self) -> tuple[Parser, list[Parse]]:
+        run = self.run
+        split = split_of(self.treebank, run.labelled, run.raw_tags, run.seed, run.trees)
+        device = choose_device(self.device)
+        plan = Plan(method_class(run.method), run.preset, run.settings, run.seed, device, None, self.vectors, run.asked)
+        parser = train_parser(data_of(self.treebank, split), plan)
+        return parser, add_test_scores(parser, self.treebank, split, run.by_length)
+
+    def _through_pipeline(self) -> tuple[Parser, list[Parse]]:
+        run = self.run
+        return from_pipeline("on_treebank").train_and_test(
+            self.treebank,
+            run.labelled,
+            run.raw_tags,
+            seed=run.seed,
+            by_length=run.by_length,
+            trees=run.trees,
+            method=run.method,
+            preset=run.preset,
+            settings=run.settings.model_dump(include=set(run.asked)),
+            words_only=not run.as_train,
+            vectors=self.vectors,
+            device=self.device,
+        )
 
 
 def pack(jobs: Sequence[Job]) -> list[Packed]:
@@ -123,7 +142,7 @@ def execute_packed(packed_job: bytes, packed_treebank: bytes, copies: Mapping[An
 
 
 def without_sources(bank: Treebank) -> Treebank:
-    """The files' lines are most of a treebank's size, and training needs none of them."""
+    """The files' lines are most of a treebank's size, and only the pipeline reads them."""
     parts: Any = {part: [replace(s, source=None) for s in getattr(bank, part)] for part in ("train", "dev", "test")}
     return replace(bank, **parts)
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from arcvae.data.checks import is_uncorrected, tree_mark
 from arcvae.data.conllu import new_id
 from arcvae.data.sentence import Sentence, source_of
-from arcvae.parsing.completion import without_notes
+from arcvae.parsing.completion import with_comments, without_notes
 from arcvae.parsing.parser import Parser
 from arcvae.pipeline.annotation.correcting import Draft
 from arcvae.pipeline.annotation.identity import id_of, is_from
-from arcvae.pipeline.annotation.lines import from_source, lines_of, with_cells, with_comment, with_lines
+from arcvae.pipeline.annotation.lines import from_source, lines_of, with_cells, with_lines
 from arcvae.pipeline.annotation.tree_file import ChangedMeanwhile, Note, TreeFile
 from arcvae.runtime.files import PathLike
 
@@ -142,9 +142,9 @@ def _named(sentence: Sentence, number: int, path: PathLike) -> Sentence:
     if id_of(sentence) or is_from(sentence, path):
         return sentence
     name = new_id(number, " ".join(sentence.words))
-    return replace(sentence, source=with_comment(source_of(sentence), "sent_id", name))
+    return replace(sentence, source=with_comments(source_of(sentence), {"sent_id": name}))
 
 
 def _marked(tree: Sentence, mark: str) -> Sentence:
     source = without_notes(source_of(with_lines(tree, lines_of(tree))))
-    return from_source(with_comment(source, "parser_tree", mark))
+    return from_source(with_comments(source, {"parser_tree": mark}))

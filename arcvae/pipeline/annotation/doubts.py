@@ -1,6 +1,6 @@
 """Likely errors in a treebank: places where a parser that has not seen the sentence is sure of another analysis."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
@@ -11,6 +11,10 @@ import torch
 from arcvae.data.sentence import Sentence
 from arcvae.methods.identity import digest
 from arcvae.parsing.parse import Parse
+from arcvae.pipeline.folds import FOLDS
+from arcvae.pipeline.held_out import HeldOut
+from arcvae.pipeline.trials import each_fold, trial_on
+from arcvae.runtime.errors import say
 
 TEMPERATURE = 2  # a parser that has learnt from few trees is too sure of itself
 
@@ -46,6 +50,28 @@ class Doubt:
 
     def _name(self, word: int) -> str:
         return f"{self.tree.words[word - 1]!r} ({word})"
+
+
+def doubts(
+    trees: Iterable[Any],
+    *,
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 1,
+    device: str = "auto",
+    progress: bool = True,
+) -> list[Doubt]:
+    """Every head or relation that a parser disagrees with, the likeliest error first.
+
+    The trees are dealt into five parts, and each part is judged by a parser that has learnt from the other four.
+    """
+    chosen = {"tagger": False} | dict(settings or {})  # the trees bring their own tags
+    parts = []
+    for number, (others, fold) in enumerate(each_fold(trees, "looking for errors"), 1):
+        if progress:
+            say(f"training parser {number} of {FOLDS}")
+        parts.append((trial_on(others, chosen, seed, device), fold))
+    held_out = HeldOut(parts)
+    return ranked_doubts(held_out.trees, held_out.parses())
 
 
 def ranked_doubts(trees: Sequence[Sentence], parses: Sequence[Parse]) -> list[Doubt]:

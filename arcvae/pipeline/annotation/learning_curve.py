@@ -10,8 +10,8 @@ from typing import Any
 from arcvae.data.sentence import Sentence
 from arcvae.evaluation.attachment import evaluate
 from arcvae.parsing.parse import Parse
-from arcvae.training.brief import brief_parser, folds, steps_for
-from arcvae.training.progress import Progress
+from arcvae.pipeline.trials import each_fold, trial_on
+from arcvae.runtime.errors import say
 
 STRIDES = (4, 2, 1)  # a parser learns from every fourth tree, every second tree, or all
 FEWEST_TREES = 10
@@ -47,11 +47,12 @@ def learning_curve(
     scored: list[Sentence] = []
     sizes: dict[int, int] = {}
     parses: dict[int, list[Parse]] = defaultdict(list)
-    for others, held_out in folds(trees, "a learning curve", FEWEST_TREES):
+    for others, held_out in each_fold(trees, "a learning curve", FEWEST_TREES):
         for stride in STRIDES:
             learnt = others[::stride]
-            Progress(progress).say(f"training a parser on {len(learnt):,} trees")
-            parser = brief_parser(learnt, steps_for(learnt), settings or {}, seed, device)
+            if progress:
+                say(f"training a parser on {len(learnt):,} trees")
+            parser = trial_on(learnt, settings or {}, seed, device)
             parses[stride] += parser.parse([tree.words for tree in held_out])
             sizes[stride] = len(learnt)
         scored += held_out

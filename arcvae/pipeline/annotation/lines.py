@@ -28,10 +28,3 @@ def with_lines(sentence: Sentence, lines: str) -> Sentence:
 def with_cells(sentence: Sentence, values: Mapping[Cell, str]) -> Sentence:
     source = replace(source_of(sentence), text=lines_of(sentence))
     return with_lines(sentence, source.with_cells(values).text)
-
-
-def with_comment(source: Source, name: str, value: str) -> Source:
-    lines = source.text.split("\n")
-    first_word = next(row for row, line in enumerate(lines) if not line.startswith("#"))
-    lines.insert(first_word, f"# {name} = {value}")
-    return replace(source, text="\n".join(lines))

@@ -12,6 +12,7 @@ from arcvae.pipeline.annotation.desk import Desk
 from arcvae.pipeline.annotation.doubts import Doubt
 from arcvae.pipeline.annotation.picture import TreePicture, name_of, text_line
 from arcvae.pipeline.annotation.words import joining, respelling, spelling_of, token_at
+from arcvae.pipeline.validity.mending import rules_of
 from arcvae.pipeline.validity.rules import Tree, in_words
 from arcvae.runtime.errors import ArcvaeError
 from arcvae.runtime.files import PathLike
@@ -295,7 +296,7 @@ class Annotation(View):
         notes = [self._news]
         if self._desk.is_overtaken(self._index) and not self._desk.state.is_changed:
             notes.append(OVERTAKEN)
-        for fault in Tree(self.parse, self.parse.encoding.rules).faults()[:1]:
+        for fault in Tree(self.parse, rules_of(self._desk.parser)).faults()[:1]:
             notes.append(f"At {name_of(self.parse, fault.words[0])}, this breaks a rule of UD: {in_words(fault.rule)}.")
         yield self._sentence_row(), self._word_rows(), self._doubt_rows(), self._hint(advice)
         yield controls.outcome(" ".join(notes).strip(), lines=1), text_line(self.parse, self._word)

@@ -8,9 +8,9 @@ from typing import Any
 from arcvae.data.sentence import Sentence
 from arcvae.data.treebanks import Treebank
 from arcvae.experiments.records import Record
+from arcvae.pipeline.annotation.doubts import doubts
 from arcvae.pipeline.benchmark.case import few_trees
 from arcvae.runtime.devices import choose_device
-from arcvae.training.doubts import doubts
 from arcvae.training.record import describe_machine
 
 SPOILT_SHARE = 0.4  # of the trees; each gets one error

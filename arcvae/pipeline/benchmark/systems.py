@@ -20,10 +20,9 @@ from arcvae.parsing.parser import Parser, load
 from arcvae.pipeline.benchmark.case import few_trees, judge, written
 from arcvae.pipeline.train import train
 from arcvae.runtime.devices import choose_device
-from arcvae.training.base import base_model
+from arcvae.training.base_weights import base_model
 from arcvae.training.record import describe_machine
 
-NO_TEXT = {"tokeniser": False, "morphology": False}  # on gold words these would only take time
 PICKED_WORDS = 2000
 FEWER_WORDS = 1600
 # One short supervised epoch, so that no choice of epoch adds noise.
@@ -67,7 +66,7 @@ def run_tagged(bank: Treebank, count: int, seed: int, settings: dict[str, Any], 
     trees, others = few_trees(bank, count, seed)
     raw = [tree.unlabelled() for tree in others]
     # This is the default's parser, without the cross-validation that would follow it.
-    parser = train(trees, raw, dev=[], seed=seed, settings=NO_TEXT | settings, device=device)
+    parser = train(trees, raw, dev=[], seed=seed, settings=settings, device=device)
 
     def scores(model: Parser) -> dict[str, Any]:
         parses = model.parse([tree.unlabelled() for tree in bank.test])

@@ -6,7 +6,7 @@ It learns after the parser and shares no weights with it, so it changes no parse
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 from zlib import crc32
@@ -18,6 +18,7 @@ from torch import Tensor, nn
 from arcvae.data.sentence import Sentence
 from arcvae.pipeline.morphology.lemmas import ADDRESS, SAME, USUAL_LETTERS, edit_between, edited, own_letters, unshouted
 from arcvae.pipeline.tokeniser.boundaries import shape
+from arcvae.runtime.progress import bar
 
 COLUMNS = ("LEMMA", "XPOS", "FEATS")
 MAX_CLASSES = 600  # that a training run gives a column. Rarer edits of lemmas are kept word by word
@@ -39,7 +40,6 @@ WORD = 0
 ENDING = 2
 
 Answers = Mapping[str, Sequence[str | None]]  # by column, each word's class, or None where it is not known
-Bar = Callable[[Sequence[int], str], Iterable[int]]  # wraps the steps of a task, given with its title, to show progress
 
 
 @lru_cache(maxsize=2**15)
@@ -152,7 +152,6 @@ def train_morphology(
     size: int = SIZE,
     *,
     earlier: Morphology | None = None,
-    bar: Bar = lambda steps, title: steps,
 ) -> Morphology | None:
     """Learn whichever columns the trees have. With an `earlier` model, go on from a copy of it."""
     answers = {name: [value for tree in trees for value in _given(tree, name)] for name in COLUMNS}
@@ -180,7 +179,7 @@ def train_morphology(
     model = _starting_model(answers, earlier, rows, size, generator)
     model.letters = letters
     model.words = protected.words if protected else len(words)
-    _fit(model, found, answers, protected, generator, bar)
+    _fit(model, found, answers, protected, generator)
     model.half().float()  # as it is stored
     if any(lemmas):
         _learn_exceptions(model, read, words, lemmas)
@@ -241,12 +240,7 @@ def _starting_model(
 
 
 def _fit(
-    model: Morphology,
-    found: Tensor,
-    answers: Answers,
-    protected: Morphology | None,
-    generator: torch.Generator,
-    bar: Bar,
+    model: Morphology, found: Tensor, answers: Answers, protected: Morphology | None, generator: torch.Generator
 ) -> None:
     """`protected` is an earlier model that knows more than these words can teach, and must not be unlearnt."""
     gold = {}

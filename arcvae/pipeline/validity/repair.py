@@ -85,7 +85,7 @@ class Repair:
 
         # A fixed expression must suit its label as a whole, whatever the tag of its first word.
         is_expression = word in tree.external_tags or "fixed" in tree.relations_below(word)
-        pairs = tag_scores + _suitability(labels, tags, frozenset() if is_expression else self.encoding.rules)
+        pairs = tag_scores + _suitability(labels, tags, frozenset() if is_expression else frozenset(tree.rules))
         best_tags = pairs.argmax(1)
         scores = self.arc_scores[word, :, None] + label_scores + pairs.max(1)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +10,10 @@ from arcvae.data.sentence import universal
 from arcvae.data.treebanks import Treebank, at_hand
 from arcvae.methods import METHODS, Method, method_class, method_name
 from arcvae.parsing.parser import Parser
-from arcvae.pipeline.train import train
 from arcvae.runtime.errors import ArcvaeError, in_live_notebook
-from arcvae.training.presets import handed_on, ignored, preset_of, preset_settings
+from arcvae.training.continuing import handed_on, preset_of
+from arcvae.training.plan import Data, Plan
+from arcvae.training.presets import ignored, preset_settings
 from arcvae.views.draw.arcs import Posterior, draw_arcs, strip_for
 from arcvae.views.draw.charts import Series, line_chart
 from arcvae.views.draw.markup import PAGE, Drawing, above, beside, legend, paragraph, swatch
@@ -76,7 +76,7 @@ class TrainingMonitor(View):
     @property
     def parser(self) -> Parser | None:
         """The best weights so far."""
-        return self._runs[-1].parser if self._runs else None
+        return self._runs[-1].best if self._runs else None
 
     def start(self) -> "TrainingMonitor":
         self.set(start=None)
@@ -141,17 +141,8 @@ class TrainingMonitor(View):
             raise ArcvaeError("it is training already; stop it first")
         bank = self._treebanks[self._treebank] or examples.treebank(self._treebank)
         self._treebanks[self._treebank] = bank
-        training = partial(
-            train,
-            *bank.split(self._share),
-            dev=bank.dev,
-            method=self._methods[self._method],
-            preset=self._preset,
-            settings=self._settings.model_dump(),
-            init=self._init,
-            device="cpu",
-            words_only=not self._init,  # a tokeniser and lemmas would take longer than the run
-        )
+        data = Data(*bank.split(self._share), bank.dev, self._init.tokeniser if self._init else None)
+        plan = Plan(self._methods[self._method], self._preset, self._settings, init=self._init)
         name = f"{self._method} on {Path(bank.name).name}, {100 * self._share:g}% labelled"
         for weight, (symbol, *_) in WEIGHTS.items():
             if weight not in self._unused:
@@ -163,7 +154,7 @@ class TrainingMonitor(View):
         run.warnings.append(bank.note)
         self._runs.append(run)
         self._snapshot = None
-        run.start(training)
+        run.start(data, plan)
 
     def _run_changed(self) -> None:
         self._redraw()

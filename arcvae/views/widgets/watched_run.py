@@ -2,15 +2,20 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
-from arcvae.core.fit import copy_parameters
+from torch import Tensor
+
+from arcvae.core.fit import Point, copy_parameters
+from arcvae.core.schedule import Phase
 from arcvae.data.sentence import Sentence
 from arcvae.parsing.parser import Parser
-from arcvae.runtime.errors import ArcvaeError
-from arcvae.training.progress import Progress
+from arcvae.runtime.errors import ArcvaeError, reporting
+from arcvae.training.observers import Observer
+from arcvae.training.plan import Data, Plan
+from arcvae.training.train import train_parser
 from arcvae.views.draw.arcs import Posterior
 
 LEAST_KL, LEAST_GAIN = 0.01, 0.02  # nats per word
@@ -26,17 +31,15 @@ class _Stopped(Exception):
     pass
 
 
-class WatchedRun(Progress):
-    """`parser` is the finished run's or, until then and after a stop, the best so far. `ending` says how it ended."""
+class WatchedRun(Observer):
+    """`best` is the finished parser or, until then and after a stop, the best so far. `ending` says how it ended."""
 
-    in_background = True
-    parser: Parser | None = None
+    best: Parser | None = None
     error: Exception | None = None
     ending = ""
     latest: ClassVar["WatchedRun | None"] = None  # of all monitors
 
     def __init__(self, name: str, tone: str, settings: Any, sentence: Sentence, changed: Callable[[], None]) -> None:
-        super().__init__(enabled=False)
         self.name = name
         self.tone = tone
         self._settings = settings
@@ -47,7 +50,7 @@ class WatchedRun(Progress):
         self._stop = threading.Event()
         self._under_way = threading.Event()
 
-    def start(self, train: Callable[..., Parser]) -> None:
+    def start(self, data: Data, plan: Plan) -> None:
         """Returns once the model is built, which takes torch's global generator.
 
         Any other run stops. Its cell may have been run again, which leaves it no button to stop it with.
@@ -55,7 +58,7 @@ class WatchedRun(Progress):
         if WatchedRun.latest:
             WatchedRun.latest.stop()
         WatchedRun.latest = self
-        self.thread = threading.Thread(target=self._run, args=[train], daemon=True)
+        self.thread = threading.Thread(target=self._run, args=[data, plan], daemon=True)
         self.thread.start()
         self._under_way.wait()
 
@@ -65,10 +68,13 @@ class WatchedRun(Progress):
     def verdicts(self, snapshot: Snapshot) -> list["Verdict"]:
         return list(account(snapshot.point, self._settings.context != "none", self._settings.prior == "uniform"))
 
-    def _run(self, train: Callable[..., Parser]) -> None:
+    def _run(self, data: Data, plan: Plan) -> None:
         try:
-            self.parser = train(progress=self)
-            self.ending = f"Finished. It keeps the weights of step {self.parser.record['best']['step']}."
+            with reporting(progress=False, on_warning=self._note):
+                self.best = train_parser(data, plan, observers=[self], in_background=True)
+            if plan.init:
+                self.best.steps = plan.init.steps
+            self.ending = f"Finished. It keeps the weights of step {self.best.record['best']['step']}."
         except _Stopped:
             self.ending = "Stopped."
         except Exception as error:  # on this thread, nobody else would hear of it
@@ -77,21 +83,22 @@ class WatchedRun(Progress):
         self._under_way.set()
         self._changed()
 
-    def warn(self, message: str) -> None:
+    def _note(self, message: str) -> None:
         if "collapsed" not in message:  # the monitor judges that afresh at each snapshot
             self.warnings.append(f"Note: {message}.")
 
-    def bar(self, items: Sequence[Any], title: str) -> Iterator[Any]:
+    def before_phase(self, phase: Phase, epoch: int) -> None:
         self._under_way.set()
-        for item in items:
-            if self._stop.is_set():
-                raise _Stopped
-            yield item
 
-    def evaluation(self, point: Mapping[str, Any], parser: Parser) -> None:
+    def after_step(self, loss: Tensor) -> None:
+        if self._stop.is_set():
+            raise _Stopped
+
+    def after_phase(self, point: Point) -> None:
+        parser = self.parser
         if all(point["dev_uas"] >= earlier.point["dev_uas"] for earlier in self.snapshots):
             record = parser.record | {"best": point}
-            self.parser = replace(parser, method=copy_parameters(parser.method), record=record)
+            self.best = replace(parser, method=copy_parameters(parser.method), record=record)
         [parse] = parser.parse([self._sentence])
         values = {"loss": point.get("arc_loss", point.get("labelled_loss"))}
         if "reconstruction" in point and "unigram" in point:

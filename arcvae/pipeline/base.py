@@ -1,8 +1,6 @@
 """When training starts from the multilingual model in the package, and on what schedule."""
 
-import warnings
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 from arcvae.data.overlap import MIN_TELLING_WORDS
@@ -11,11 +9,10 @@ from arcvae.data.splits import evenly_spaced
 from arcvae.data.tags import UNIVERSAL, has_ud_relations, tag_counts
 from arcvae.methods import Method
 from arcvae.methods.settings import Settings
-from arcvae.parsing.parser import Parser, load
-from arcvae.parsing.storage import BUNDLED
 from arcvae.parts.rules import LEAST_UNIVERSAL
-from arcvae.pipeline.prepare import MANY_WORDS, Data
-from arcvae.runtime.errors import ArcvaeWarning
+from arcvae.runtime.errors import reporting
+from arcvae.training.base_weights import base_model
+from arcvae.training.plan import Data, has_tags
 
 # A network can take the base's weights only if it agrees with the base in these settings.
 SHAPE = (
@@ -32,24 +29,25 @@ SHAPE = (
     "tagger_size",
 )
 
-# The changes to the preset. Smaller steps keep what the base knows, and a few trees need fewer of them.
-WITH_MANY_TREES: dict[str, Any] = {"learning_rate": 0.004}
-WITH_FEW_TREES = WITH_MANY_TREES | {"epochs": 8, "epoch_steps": 100, "warmup_epochs": 2, "averaging": 0.99}
-WITH_FEW_TREES |= {"soft_tags": True}  # the tagger errs often, so the parser should know where it hesitates
-WITHOUT_TEXT = WITH_FEW_TREES | {"learning_rate": 0.002, "epoch_steps": 50}
-# On tagged text the base knows more than a handful of trees can teach, and dwelling on them would make it forget.
+MANY_WORDS = 10_000
 HANDFUL_WORDS = 500
-WITH_A_HANDFUL = WITH_FEW_TREES | {"learning_rate": 0.002, "alpha": 0.2, "epochs": 5, "warmup_epochs": 1}
-WITHOUT_TREES = WITH_A_HANDFUL | {"epochs": 3, "epoch_steps": 50, "warmup_epochs": 0}
-WITHOUT_TREES |= {"teacher_temperature": 0.3, "hide_tags": 0.5}
+
+# The changes to the preset. Smaller steps keep what the base knows, and a few trees need fewer of them.
+# With few trees the tagger errs often, so the parser should know where it hesitates.
+_FEW = {"epochs": 8, "epoch_steps": 100, "warmup_epochs": 2, "averaging": 0.99, "soft_tags": True}
+# On tagged text the base knows more than a handful of trees can teach, and dwelling on them would make it forget.
+_HANDFUL = _FEW | {"learning_rate": 0.002, "alpha": 0.2, "epochs": 5, "warmup_epochs": 1}
+_NONE = {"epochs": 3, "epoch_steps": 50, "warmup_epochs": 0, "teacher_temperature": 0.3, "hide_tags": 0.5}
+SCHEDULES: dict[str, dict[str, Any]] = {
+    "many trees": {"learning_rate": 0.004},
+    "few trees": _FEW | {"learning_rate": 0.004},
+    "no text": _FEW | {"learning_rate": 0.002, "epoch_steps": 50},
+    "a handful": _HANDFUL,
+    "no trees": _HANDFUL | _NONE,
+}
 
 MAX_DRAFTS = 1500
 CHANCE_REPEATS = 0.02  # the share of a treebank's sentences that another treebank may happen to have too
-
-
-@cache
-def base_model() -> Parser:
-    return load(BUNDLED["universal"], "cpu")
 
 
 def can_start_from_base(settings: Settings, data: Data) -> bool:
@@ -71,10 +69,6 @@ def base_has_learnt(sentences: Sequence[Sentence]) -> bool:
     return sum(map(base_model().seen.was_trained_on, sample)) > max(CHANCE_REPEATS * len(sample), 1)
 
 
-def has_tags(sentences: Sequence[Sentence]) -> bool:
-    return any(any(sentence.tags) for sentence in sentences)
-
-
 def _universal_share(sentences: Sequence[Sentence]) -> float:
     """Of the tags that are given."""
     counts = tag_counts(sentences)
@@ -84,18 +78,18 @@ def _universal_share(sentences: Sequence[Sentence]) -> float:
 def base_schedule(kind: type[Method], data: Data) -> dict[str, Any]:
     words = sum(map(len, data.trees))
     if not words:
-        return WITHOUT_TREES
+        return SCHEDULES["no trees"]
     if words >= MANY_WORDS:
-        return WITH_MANY_TREES
+        return SCHEDULES["many trees"]
     if not kind.uses_unlabelled:
-        return WITHOUT_TEXT
+        return SCHEDULES["no text"]
     if words < HANDFUL_WORDS and all(any(sentence.tags) for sentence in data.raw):
-        return WITH_A_HANDFUL
-    return WITH_FEW_TREES
+        return SCHEDULES["a handful"]
+    return SCHEDULES["few trees"]
 
 
 def drafts_of(raw: Sequence[Sentence]) -> list[Sentence]:
     """The base's parses of some of the text. Without such an anchor, a teacher that follows its student drifts away."""
-    with warnings.catch_warnings(action="ignore", category=ArcvaeWarning):  # training warns of missing tags itself
+    with reporting(on_warning=lambda message: None):  # training warns of missing tags itself
         parses = base_model().parse(evenly_spaced(raw, MAX_DRAFTS))
     return [Sentence(parse.words, parse.tags, parse.heads, parse.labels) for parse in parses]

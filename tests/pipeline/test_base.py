@@ -8,9 +8,10 @@ import arcvae
 from arcvae import ArcvaeError, ArcvaeWarning, Sentence
 from arcvae.core.batch import Corpus
 from arcvae.evaluation.branching import branching_trees
-from arcvae.experiments.scoring import train_and_test
 from arcvae.parsing.storage import BUNDLED
-from arcvae.training import base, base_weights
+from arcvae.pipeline import base
+from arcvae.pipeline.on_treebank import train_and_test
+from arcvae.training import base_weights
 
 pytestmark = pytest.mark.slow
 ONE_STEP = {"epochs": 1, "epoch_steps": 1, "morphology": False, "tokeniser": False}
@@ -111,7 +112,7 @@ def test_the_first_trees_can_build_on_a_model_that_had_none(bank, tmp_path):
     train([], bank.train[:20], out=tmp_path)
     parser = train(bank.train[20:40], [tree.words for tree in bank.train[:20]], init=tmp_path, dev=None)
     assert parser.settings.tagger and parser.record["dev"]["las"] > 60
-    assert parser.settings.learning_rate == base.WITH_FEW_TREES["learning_rate"], "a later round keeps the small steps"
+    assert parser.settings.learning_rate == base.SCHEDULES["few trees"]["learning_rate"], "later rounds keep it too"
 
 
 def test_a_run_from_the_base_resumes(bank, tmp_path):
