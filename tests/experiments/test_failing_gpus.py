@@ -6,8 +6,10 @@ from concurrent.futures import Future
 import pytest
 from distributed import Client, LocalCluster, get_worker
 
+from arcvae import ArcvaeError
+from arcvae.experiments import run_grid
 from arcvae.experiments.execution import cluster, local
-from arcvae.experiments.execution.jobs import Outcome
+from arcvae.experiments.execution.jobs import Job, Outcome
 
 DONE = Outcome({"dev": {}})
 BROKEN = Outcome(failure="RuntimeError: CUDA error: uncorrectable ECC error encountered")
@@ -68,6 +70,17 @@ def test_a_faulty_method_fails_alone_and_retires_no_place(run):
 
 def test_when_every_card_is_broken_each_run_gets_the_error(run):
     assert run(["broken"] * 2, [DONE] * 5)[0] == [BROKEN] * 5
+
+
+def test_no_run_of_a_grid_chooses_a_device_for_itself(monkeypatch, tmp_path):
+    """Where the card had failed, "auto" would take the CPU, and the grid would mix the two."""
+    devices = []
+    monkeypatch.setattr(Job, "execute", lambda job, progress: devices.append(job.device) or BROKEN)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr("arcvae.runtime.devices._why_unusable", lambda device: None)
+    with pytest.raises(ArcvaeError, match="ECC"):
+        run_grid("smoke", methods="supervised", seeds="1,2", device="auto", scheduler="inline", runs_dir=tmp_path)
+    assert devices == ["cuda"] * 2
 
 
 def on_a_worker(*_):

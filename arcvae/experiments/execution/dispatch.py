@@ -2,11 +2,13 @@
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pickle import PicklingError
 
 from arcvae.experiments.execution import local
 from arcvae.experiments.execution.jobs import Job, Outcome, pack
 from arcvae.experiments.records import Records
+from arcvae.runtime.devices import choose_device
 from arcvae.runtime.errors import say, warn
 
 WORTH_WORKERS_STEPS = 500  # fewer, in all, are done before the workers have started
@@ -33,11 +35,15 @@ def dispatch(jobs: Sequence[Job], scheduler: str, store: Records) -> dict[str, s
 
 def _outcomes(jobs: Sequence[Job], scheduler: str) -> Generator[tuple[int, Outcome], None, None]:
     """Each job's number and outcome, as it ends."""
+    is_remote = scheduler not in ("", "inline")
+    if not is_remote:
+        # "auto" is settled once, or the runs on a card that fails midway would go on with the CPU.
+        device = str(choose_device(jobs[0].device))
+        jobs = [replace(job, device=device) for job in jobs]
     places = []
     if not scheduler:
         share_gpus = not any(job.run.settings.pretrained_encoder for job in jobs)  # one of those may fill a GPU
         places = local.local_places(jobs[0].device, share_gpus)[: len(jobs)]
-    is_remote = scheduler not in ("", "inline")
     is_long = sum(map(_steps, jobs)) > WORTH_WORKERS_STEPS
     packed = []
     if is_remote or (len(places) > 1 and is_long):
