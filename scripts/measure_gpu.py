@@ -14,14 +14,16 @@ from typing import Any
 
 import torch
 
-import arcvae
 from arcvae.core.device import has_bfloat16
-from arcvae.data.treebanks import SYNTHETIC, Treebank
+from arcvae.data.treebanks import SYNTHETIC, Treebank, treebank
 from arcvae.methods import METHODS
 from arcvae.runtime.devices import CPU, choose_device, one_thread
 from arcvae.runtime.errors import ArcvaeError
 from arcvae.runtime.files import write_json
+from arcvae.training.plan import Data, Plan
+from arcvae.training.presets import preset_settings
 from arcvae.training.record import describe_machine
+from arcvae.training.train import train_parser
 
 GPU_FORMAT = 1
 ROOT = Path(__file__).resolve().parents[1]
@@ -29,8 +31,7 @@ TEST_SECONDS = 240
 LAST_START_SECONDS = 400  # no timing starts later, so that the command ends within eight minutes
 ROUNDS = 3
 # The first epoch has no raw text, and the second compiles and allocates. Each later one is a round.
-SETTINGS = {"epochs": 2 + ROUNDS, "base": False}
-NETWORK_ONLY = {"tokeniser": False, "morphology": False, "valid_trees": False, "clean_dev": False}
+SCHEDULE = {"epochs": 2 + ROUNDS, "warmup_epochs": 1}
 
 
 def run_tests() -> str:
@@ -56,13 +57,11 @@ def run_tests() -> str:
 
 def measure(bank: Treebank, method: str, device: torch.device, precision: str, options: Any) -> dict[str, Any]:
     """Each round's figure. Both an epoch and a parse end by reading from the device, so none of its work is missed."""
-    settings: dict[str, Any] = SETTINGS | NETWORK_ONLY | {"epoch_steps": options.steps, "precision": precision}
-    if METHODS[method].uses_unlabelled:
-        settings["warmup_epochs"] = 1
-    trees, raw = bank.split()
-    parser = arcvae.train(
-        trees, raw, dev=[], method=method, preset=options.preset, settings=settings, device=str(device), progress=False
+    settings = preset_settings(
+        options.preset, SCHEDULE | {"epoch_steps": options.steps, "precision": precision}, method
     )
+    plan = Plan(METHODS[method], options.preset, settings, device=device)
+    parser = train_parser(Data(*bank.split()), plan, progress=False)
     step_times = []
     for before, after in pairwise(parser.record["curve"][1:]):
         step_times.append(1000 * (after["seconds"] - before["seconds"]) / (after["step"] - before["step"]))
@@ -118,7 +117,7 @@ def main() -> None:
             record["tests"] = run_tests()
     write_json(options.record, record)
 
-    bank = arcvae.treebank(SYNTHETIC)
+    bank = treebank(SYNTHETIC)
     on_core: dict[str, dict[str, Any]] = {}
     for method, (device, precision) in product(METHODS, contenders):
         row: dict[str, Any] = {"method": method, "device": str(device)}
