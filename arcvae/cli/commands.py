@@ -33,7 +33,7 @@ from arcvae.data.splitter import Rules
 from arcvae.data.tokens import Token
 from arcvae.evaluation.score_lines import score_lines
 from arcvae.runtime import VERSION
-from arcvae.runtime.errors import ArcvaeError, ArcvaeWarning, error_at, reporting, unknown
+from arcvae.runtime.errors import ArcvaeError, ArcvaeWarning, error_at, is_out_of_memory, reporting, unknown
 from arcvae.runtime.files import display_name, require_writable
 from arcvae.runtime.progress import with_progress
 
@@ -392,7 +392,9 @@ def main() -> None:
             sys.stdout.flush()
     except ArcvaeError as error:
         sys.exit(f"error: {error}")
-    except MemoryError:
+    except (MemoryError, RuntimeError) as error:
+        if not is_out_of_memory(error):
+            raise
         sys.exit("error: out of memory")
     except io.UnsupportedOperation:
         sys.exit("error: standard output is closed, so the results have nowhere to go")

@@ -1,7 +1,6 @@
 """What `train` and `load` return."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
@@ -27,7 +26,7 @@ from arcvae.parsing.steps import Step
 from arcvae.parsing.storage import Stored
 from arcvae.parts.spellings import PlainIndexer
 from arcvae.runtime.devices import choose_device, map_on_cores
-from arcvae.runtime.errors import ArcvaeError, error_at, warn
+from arcvae.runtime.errors import ArcvaeError, error_at, is_out_of_memory, warn
 from arcvae.runtime.files import PathLike
 from arcvae.runtime.lookup import from_pipeline
 
@@ -178,16 +177,18 @@ class Parser:
 
     def _encode_or_halve(self, corpus: Corpus, sentences: Sequence[Sentence], indices: list[int]) -> list[Encoding]:
         """The retry comes after the error is handled, because the error holds on to the failed attempt's memory."""
-        with suppress(torch.OutOfMemoryError):
+        try:
             batch = corpus.batch(indices, self.device)
             own = [sentences[index] for index in indices]
             return encode(self.method, self.indexer, self.decoding, batch, own)
+        except Exception as error:
+            if not is_out_of_memory(error):
+                raise
         if len(indices) == 1:
             sentence = sentences[indices[0]]
-            raise sentence.error(
-                f"out of memory on {self.device} for this one sentence of {len(sentence):,} words; "
-                "split it, free some memory, or parse with --device cpu"
-            )
+            cause = f"out of memory on {self.device} for this one sentence of {len(sentence):,} words"
+            remedy = "free some memory" if self.device.type == "cpu" else "parse with --device cpu"
+            raise sentence.error(f"{cause}; split it, or {remedy}")
         half = len(indices) // 2
         first = self._encode_or_halve(corpus, sentences, indices[:half])
         return first + self._encode_or_halve(corpus, sentences, indices[half:])

@@ -19,7 +19,7 @@ from arcvae.parsing.parser import Parser, open_stored
 from arcvae.parsing.steps import Step
 from arcvae.parts.pretrained import pretrained_encoder
 from arcvae.runtime.devices import own_generator, seeded
-from arcvae.runtime.errors import ArcvaeError, reporting, say, warn
+from arcvae.runtime.errors import ArcvaeError, is_out_of_memory, reporting, say, warn
 from arcvae.training.advice import concerns
 from arcvae.training.build import build, tune_encoder
 from arcvae.training.checkpoints import RunFolder
@@ -65,7 +65,9 @@ def train_parser(
             parser = _start(data, plan, folder)
             parser.record |= record
             parser = _fit(parser, data, plan, folder, observers, in_background)
-        except torch.OutOfMemoryError:
+        except Exception as error:
+            if not is_out_of_memory(error):
+                raise
             remedy = "lower the settings batch_size and unlabelled_batch_size"
             raise ArcvaeError(f"training ran out of memory on {plan.device}; {remedy}") from None
 

@@ -141,7 +141,7 @@ def with_little_memory(parser, monkeypatch, positions):
 
     def limited(batch):
         if batch.words.numel() > positions:
-            raise torch.OutOfMemoryError("out of memory")
+            torch.empty(2**58)
         return forward(batch)
 
     monkeypatch.setattr(network, "forward", limited)

@@ -154,10 +154,17 @@ def test_a_recent_card_takes_bfloat16_only_when_asked(monkeypatch, precision, ex
     assert uses_bfloat16(torch.device("cuda"), precision) == expected
 
 
-def test_full_memory_names_the_setting_to_lower(train):
-    class Greedy(Supervised):
+@pytest.mark.parametrize(
+    ("fault", "raised", "message"),
+    [
+        (lambda: torch.empty(2**58), ArcvaeError, "out of memory.*batch_size"),
+        (lambda: torch.ones(2) @ torch.ones(3), RuntimeError, "size"),
+    ],
+)
+def test_full_memory_names_the_setting_to_lower_and_other_errors_pass(train, fault, raised, message):
+    class Faulty(Supervised):
         def labelled_loss(self, batch):
-            raise torch.OutOfMemoryError
+            fault()
 
-    with pytest.raises(ArcvaeError, match=r"out of memory.*batch_size"):
-        train(method=Greedy)
+    with pytest.raises(raised, match=message):
+        train(method=Faulty)
