@@ -1,3 +1,4 @@
+import inspect
 import math
 import re
 from dataclasses import replace
@@ -6,18 +7,20 @@ from pathlib import Path
 
 import pytest
 import torch
-from small_models import small_method
+from small_models import same_weights, small_method, stop_in
 
 import arcvae
+from arcvae.experiments import run_grid
 from arcvae.experiments.profiles import PROFILES
+from arcvae.methods import VAE, HeadPrior
 
 ROOT = Path(__file__).parents[1]
 pytestmark = pytest.mark.slow
 
 
-def run_example(page, number=0):
+def run_example(page, number=0, **names):
     example = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)[number]
-    exec(example, names := {})
+    exec(example, names)
     return names
 
 
@@ -43,6 +46,43 @@ def test_the_example_of_a_decoder_tells_the_sides_apart():
     r, log_p = vae.log_p_word(batch_of(0), z)[0], vae.decoder.log_probabilities
     torch.testing.assert_close(r[1, 3], log_p(vae.decoder.to_left(z))[0, 3, targets[0, 1]])
     torch.testing.assert_close(r[4, 3], log_p(z)[0, 3, targets[0, 4]])
+
+
+@pytest.mark.parametrize(("number", "name"), [(2, "ConvolutionalVAE"), (3, "AnnealedVAE")])
+def test_the_examples_of_an_encoder_and_of_annealing_run_in_a_grid_and_resume(bank, train, tmp_path, number, name):
+    kind = run_example("docs/reference/own-methods.md", number)[name]
+    brief = {"epochs": 3, "epoch_steps": 3, "tolerance": 100}
+    results = run_grid("smoke", methods=[kind], seeds=1, settings=brief, runs_dir=tmp_path / "runs", keep=True)
+    assert [parse.heads for parse in results.parser(name).parse(bank.test)] == [
+        tree.heads for tree in results.predictions(name)
+    ]
+
+    options = {"unlabelled": bank.dev, "method": kind, "settings": brief, "words_only": True}
+    with pytest.raises(KeyboardInterrupt):
+        train(out=tmp_path / "model", callback=stop_in(3), **options)
+    resumed = train(out=tmp_path / "model", resume=True, **options)
+    assert same_weights(resumed, train(**options))
+    assert same_weights(resumed, arcvae.load(tmp_path / "model", method=kind))
+    if name == "AnnealedVAE":
+        assert 0 < resumed.record["curve"][1]["cost_of_z"] < resumed.record["curve"][2]["cost_of_z"]
+    else:
+        assert type(resumed.method.network.encoder) is kind.encoder_class
+
+
+def test_the_example_of_comparing_two_models_of_text_gives_an_interval(parser, bank, train, capsys):
+    other = train(*bank.split(), method="vae", words_only=True)
+    run_example("docs/reference/own-methods.md", 4, my_parser=parser, plain_parser=other, dev=bank.dev[:10])
+    mean, low, high = map(float, re.findall(r"-?\d+\.\d+", capsys.readouterr().out))
+    assert low < mean < high
+
+
+def test_each_hook_has_the_signature_that_the_manual_gives():
+    page = (ROOT / "docs/reference/own-methods.md").read_text(encoding="utf-8")
+    hooks = re.findall(r"`(\w+)\((self[^)]*)\)`", page)
+    assert len(hooks) > 10
+    for name, arguments in hooks:
+        hook = getattr(VAE, name, None) or getattr(HeadPrior, name)
+        assert ", ".join(inspect.signature(hook).parameters) == arguments
 
 
 def test_the_example_of_a_sweep_writes_its_table_and_figure(tmp_path, monkeypatch):

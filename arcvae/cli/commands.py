@@ -109,7 +109,10 @@ def train(
     raw_tags: Annotated[str, Option(help="gold: raw sentences keep their tags; none: bare words.")] = "gold",
     method: Annotated[
         str | None,
-        Option(help="teacher-vae (default with raw text), supervised, vae, self-training, crf-ae or perturb-parse."),
+        Option(
+            help="teacher-vae (default with raw text), supervised, vae, self-training, crf-ae, perturb-parse, "
+            "or your own as module:Class."
+        ),
     ] = None,
     preset: Annotated[str | None, Option(help="tiny, fast, best, pretrained or paper [fast].")] = None,
     changes: Annotated[list[str] | None, Option("--set", help="A setting, as key=value. Repeatable.")] = None,

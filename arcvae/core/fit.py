@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from .device import mixed_precision
 from .method import Method, refer_to
-from .schedule import Loss, Phase, Step, TrainingData
+from .schedule import Loss, Phase, Step, TrainingClock, TrainingData
 
 M = TypeVar("M", bound=nn.Module)
 Point = dict[str, Any]  # one evaluation on the learning curve
@@ -53,6 +53,7 @@ class Optimiser:
         self.adam.step()
         self.adam.zero_grad()
         self.steps += 1
+        self.method.training_clock.steps = self.steps
 
         # The decay starts low, so that the average soon forgets the random start.
         decay = min(settings.averaging, self.steps / (self.steps + 9))
@@ -96,6 +97,11 @@ class History:
     def highest(self) -> Point:
         """The latest of the points with the highest score. Within the tolerance, a later one may be kept."""
         return max(reversed(self.curve), key=_rank, default={})
+
+    def clock(self, warmup_epochs: int) -> TrainingClock:
+        """As it stands at the start of the next epoch."""
+        steps_by_epoch = {0: 0} | {point["epoch"]: point["step"] for point in self.curve}
+        return TrainingClock(steps_by_epoch[self.epochs], steps_by_epoch.get(warmup_epochs))
 
     def is_over(self, settings: Any, keep_last: bool) -> bool:
         idle_epochs = 0 if keep_last else self.epochs - self.highest.get("epoch", 0)
@@ -148,6 +154,7 @@ def fit(
 
     while not (history.is_over(method.settings, keep_last) or any(one.wants_to_stop for one in observers)):
         epoch = history.epochs + 1
+        method.training_clock = history.clock(method.settings.warmup_epochs)
         method.before_epoch(epoch, optimiser.data)
         for phase in method.phases(epoch, optimiser.data):
             point = _train_through(phase, epoch, optimiser, observers) | score(phase)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from .batch import MISSING, RESERVED, Batch, Vocabulary
 from .network import Network
-from .schedule import Phase, TrainingData
+from .schedule import Phase, TrainingClock, TrainingData
 from .settings import NetworkSettings, ScheduleSettings, Weight
 
 
@@ -40,6 +40,7 @@ class Method(nn.Module):
         self.network = network
         self.vocabulary = vocabulary
         self.settings = settings
+        self.training_clock = TrainingClock()
         self.logged: list[tuple[str, Tensor, int]] = []  # each term's name, its sum over a batch, and the words
         refer_to(self, "running_average", network)
 

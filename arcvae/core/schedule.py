@@ -32,6 +32,18 @@ class Phase:
         return any(unlabelled for _, unlabelled in self.steps)
 
 
+@dataclass
+class TrainingClock:
+    """The steps that have been taken, for a loss that changes with time. A resumed run goes on counting."""
+
+    steps: int = 0
+    warmup_steps: int | None = None  # known once the warm-up has ended
+
+    @property
+    def steps_after_warmup(self) -> int:
+        return 0 if self.warmup_steps is None else self.steps - self.warmup_steps
+
+
 class Stream:
     """A corpus in shuffled batches, pass after pass."""
 

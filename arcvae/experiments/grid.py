@@ -1,6 +1,7 @@
 """Every method on every treebank with every seed. Each run's record is saved as it ends, and reused."""
 
-from collections.abc import Container, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Container, Mapping
 from dataclasses import replace
 from functools import cache
 from itertools import product
@@ -11,7 +12,7 @@ from arcvae.data.splits import labelled_split
 from arcvae.experiments.execution.dispatch import dispatch
 from arcvae.experiments.execution.jobs import Job, without_sources
 from arcvae.experiments.profiles import Profile, as_flag, as_list, as_number, as_numbers, choose_profile, language_of
-from arcvae.experiments.records import Records, counted
+from arcvae.experiments.records import Records, are_mismatched, counted
 from arcvae.experiments.results import Kept, Results
 from arcvae.experiments.runs import DataKey, Run
 from arcvae.experiments.variants import Variant, as_settings, as_variants, with_shared_settings
@@ -90,29 +91,36 @@ def run_grid(
     def is_done(run: Run) -> bool:
         return store.has(run.file_name) and not (keep and store.kept(run.file_name) is None)
 
+    def jobs_for(missing: list[Run]) -> list[Job]:
+        jobs = {}  # by file name, since two variants may be one run
+        for data, name in names.items():
+            own = [run for run in missing if run.data == data]
+            if own:
+                bank = store.treebank(name)
+                if not any(run.needs_pipeline for run in own):
+                    bank = without_sources(bank)
+                jobs |= {run.file_name: Job(run, bank, _vectors_file(run), device, keep) for run in own}
+        return list(jobs.values())
+
     runs: list[Run] = []
-    jobs: dict[str, Job] = {}  # by file name, since two variants may be one run
+    names: dict[DataKey, str] = {}  # as the user gave them
     for name in dict.fromkeys(map(str, as_list(treebanks) or size.treebanks)):
         data = store.data_key(name, lambda key: all(map(is_done, plan(key))))
-        if any(run.data.name == data.name for run in runs):
+        if any(other.name == data.name for other in names):
             raise ArcvaeError(f"two treebanks are called {data.name!r}; rename one folder")
+        names[data] = name
         planned = plan(data)
         if store.train and _lacks_default_vectors(planned, size) and not all(map(is_done, planned)):
             # All of this treebank's runs go without the file, so that its methods still have the same inputs.
             say(f"{data.name} learns its word vectors from the text, since {size.english_vectors} is not here")
             planned = plan(data, None)
         runs += planned
-        missing = [run for run in planned if not is_done(run)]
-        if missing and store.train:
-            bank = store.treebank(name)
-            if not any(run.needs_pipeline for run in missing):
-                bank = without_sources(bank)
-            jobs |= {run.file_name: Job(run, bank, _vectors_file(run), device, keep) for run in missing}
 
+    missing = [run for run in runs if not is_done(run)]
     if store.train:
-        results = _train(runs, list(jobs.values()), store, scheduler or "")
+        results = _train(runs, missing, jobs_for, store, scheduler or "")
     else:
-        untrained = {run.file_name: run.title for run in runs if not is_done(run)}
+        untrained = {run.file_name: run.title for run in missing}
         results = _collect(runs, store, untrained, untrained=list(untrained.values()))
     for record in results.records:
         record["grid_settings"] = list(shared)
@@ -156,12 +164,19 @@ def _vectors_file(run: Run) -> Path | None:
     return file.resolve()
 
 
-def _train(runs: list[Run], jobs: list[Job], store: Records, scheduler: str) -> Results:
+def _train(
+    runs: list[Run], missing: list[Run], jobs_for: Callable[[list[Run]], list[Job]], store: Records, scheduler: str
+) -> Results:
+    jobs = jobs_for(missing)
     total = len({run.file_name for run in runs})
     say(f"{counted(total, 'run')}: {total - len(jobs)} on record, {len(jobs)} to train")
-    if jobs:
-        store.require_writable()
-    failures = dispatch(jobs, scheduler, store) if jobs else {}
+    failures = dispatch(jobs, scheduler, store)
+    # Only now is it known how the user's runs were computed, since a cluster may have trained them.
+    twins = jobs_for(_lacking_twins([run for run in runs if run.title not in failures], store))
+    if twins:
+        say(f"{len(twins)} more to train, since the shipped records have another precision or device than your runs")
+        failures |= dispatch(twins, scheduler, store)
+        jobs += twins
     if failures:
         title, cause = next(iter(failures.items()))
         if len(failures) == total:
@@ -169,6 +184,21 @@ def _train(runs: list[Run], jobs: list[Job], store: Records, scheduler: str) -> 
         warn(f"{len(failures)} of the runs failed, and the tables leave them out. {title}: {cause}")
     failed = {run.file_name for run in runs if run.title in failures}
     return _collect(runs, store, failed, trained=len(jobs) - len(failed), failures=failures)
+
+
+def _lacking_twins(runs: list[Run], store: Records) -> list[Run]:
+    """Those whose shipped record would be paired with a run of the user's that was computed differently."""
+    records = {run.file_name: store.find(run.file_name) or {} for run in runs}
+    users = defaultdict(list)
+    for run in runs:
+        if not records[run.file_name].get("is_shipped", True):
+            users[run.data, run.labelled, run.seed].append(records[run.file_name])
+    return [
+        run
+        for run in runs
+        if records[run.file_name].get("is_shipped")
+        and any(are_mismatched(records[run.file_name], own) for own in users[run.data, run.labelled, run.seed])
+    ]
 
 
 def _collect(runs: list[Run], store: Records, left_out: Container[str], **status: Any) -> Results:

@@ -76,6 +76,8 @@ def as_variant(given: Any) -> Variant:
             return VARIANTS[f"learnt-{name}"]
         return Variant(name, name) if name in METHODS else Variant(given.__name__, given)
     name, _, changes = given.strip().partition(" ")
+    if ":" in name:
+        return as_variant(method_class(name)).changed(given, as_settings(changes))
     if name not in VARIANTS:
         raise unknown("method", given, VARIANTS)
     return VARIANTS[name].changed(given, as_settings(changes))

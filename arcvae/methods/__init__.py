@@ -1,5 +1,7 @@
 """The public names of all training methods. The VAEs are in the core, and their rivals are here."""
 
+import pkgutil
+import sys
 from typing import Any
 
 from arcvae.core.batch import RESERVED, Vocabulary
@@ -14,7 +16,7 @@ from arcvae.methods.crf_autoencoder import CRFAutoencoder
 from arcvae.methods.perturb_parse import PerturbParse
 from arcvae.parts.assembly import build_network
 from arcvae.parts.rules import NetworkWithRules, RulePrior
-from arcvae.runtime.errors import unknown
+from arcvae.runtime.errors import ArcvaeError, unknown
 
 __all__ = [
     "VAE",
@@ -46,11 +48,26 @@ NEED_NO_TREES = ", ".join(name for name, kind in METHODS.items() if not kind.nee
 
 
 def method_class(method: str | type[Method]) -> type[Method]:
+    """From a class, a built-in method's name, or a name such as "my_module:MyVAE"."""
+    if isinstance(method, str) and ":" in method:
+        return _imported(method)
     if isinstance(method, type) and issubclass(method, Method):
         return method
     if not isinstance(method, str) or method not in METHODS:
         raise unknown("method", method, METHODS)
     return METHODS[method]
+
+
+def _imported(name: str) -> type[Method]:
+    if "" not in sys.path:
+        sys.path.append("")  # the present folder, in which a notebook looks for modules but a command does not
+    try:
+        found = pkgutil.resolve_name(name)
+    except Exception as error:  # a user's module may raise anything
+        raise ArcvaeError(f"method {name} cannot be imported: {type(error).__name__}: {error}") from None
+    if not (isinstance(found, type) and issubclass(found, Method)):
+        raise ArcvaeError(f"method {name} is not a subclass of arcvae.Method")
+    return found
 
 
 def method_name(method: type[Method]) -> str:

@@ -147,9 +147,22 @@ class Parser:
 
     def likelihood(self, sentences: str | Iterable[Any], samples: int = 50, seed: int = 1) -> generative.Likelihood:
         """A VAE's ELBO of these sentences, its terms, and an importance-weighted bound, from `samples` draws of z."""
-        # Parsing gives the tags that the network reads.
-        corpus = Corpus([parse.encoding.sentence for parse in self.parse(sentences)], self.indexer)
-        return generative.likelihood(self.method, corpus.batches(CPU_BATCH_SIZE, self.device), samples, seed)
+        batches = self._as_read(sentences).batches(CPU_BATCH_SIZE, self.device)
+        return generative.likelihood(self.method, batches, samples, seed)
+
+    def likelihood_by_sentence(self, sentences: str | Iterable[Any], samples: int = 50, seed: int = 1) -> Any:
+        """A DataFrame with a row for each sentence: the same figures as sums in nats, and its number of words."""
+        import pandas as pd  # slow to import, and parsing does not need it
+
+        corpus = self._as_read(sentences)
+        rows = generative.sentence_bounds(self.method, corpus.batches(CPU_BATCH_SIZE, self.device), samples, seed)
+        order = [index for group in corpus.group(CPU_BATCH_SIZE) for index in group]
+        table = pd.DataFrame(rows, order, [*generative.Likelihood._fields[:-1], "unknown_words", "words"])
+        return table.sort_index().astype({"unknown_words": int, "words": int})
+
+    def _as_read(self, sentences: str | Iterable[Any]) -> Corpus:
+        """Parsing gives the tags that the network reads."""
+        return Corpus([parse.encoding.sentence for parse in self.parse(sentences)], self.indexer)
 
     def sample_dependents(self, sentence: Any, head: int, count: int = 10, seed: int | None = None) -> list[str]:
         """Words that a VAE generates from the z of one word, counted from 1, of one sentence."""

@@ -66,6 +66,8 @@ def suggest(request: Request, data: Data) -> Plan:
     has_trees = bool(data.trees)
     has_base = init.settings.base and has_trees if init else can_start_from_base(request.settings, data)
     kind = method_class(request.method or _default_method(data, has_base))
+    if kind.encoder_class:
+        has_base = False  # its weights are for a BiLSTM
 
     schedule = base_schedule(kind, data) if has_base else {}
     if init:

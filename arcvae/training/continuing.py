@@ -74,6 +74,8 @@ def extended(earlier: Vocabulary, added: Vocabulary) -> Vocabulary:
 
 def continued(kind: type[Method], settings: Settings, vocabulary: Vocabulary, init: Parser) -> Method:
     """A method with the weights of `init`. New words, tags and relations lie after the old ones in each table."""
+    if kind.encoder_class and kind.encoder_class.__name__ != type(init.method.network.encoder).__name__:
+        raise ArcvaeError(f"cannot continue from that model: its encoder is not {kind.encoder_class.__name__}")
     vectors = init.method.network.inputs.vectors[RESERVED:]
     # With the old vocabulary, each weight must have exactly its old shape.
     shapes = {name: weight.shape for name, weight in assemble(kind, init.vocabulary, settings).state_dict().items()}

@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 from itertools import product
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -321,3 +322,24 @@ def test_a_folders_runs_are_one_table_with_the_settings_that_differ(grid, tmp_pa
     assert list(runs["alpha"]) == [0.2, 0.7] and list(runs["UAS"]) == [vae["test"]["uas"]] * 2
     with pytest.raises(ArcvaeError, match="no records"):
         read_runs(tmp_path / "absent")
+
+
+@pytest.mark.parametrize(("machine", "trained"), [({}, 1), ({"device": "cuda"}, 2), ({"precision": "another"}, 2)])
+def test_a_shipped_baseline_that_was_computed_differently_is_trained_again(tmp_path, monkeypatch, machine, trained):
+    monkeypatch.setattr("arcvae.experiments.records.shipped", lambda name: tmp_path / "reports")
+    [theirs] = run_grid("smoke", runs_dir=tmp_path / "reports/runs", **BRIEF).records
+    Records(tmp_path / "reports/runs").save(theirs | {"machine": theirs["machine"] | machine}, {})
+    options = BRIEF | {"runs_dir": tmp_path / "runs"}
+    assert run_grid("smoke", **options).trained == 0
+    options["methods"] = "supervised,supervised dropout=0"
+    results = run_grid("smoke", **options)
+    assert results.trained == trained and results.records[0]["machine"] == results.records[1]["machine"]
+    assert run_grid("smoke", **options).trained == 0
+
+
+def test_an_interrupt_says_in_one_line_where_the_finished_runs_are(tmp_path, monkeypatch):
+    monkeypatch.setattr("arcvae.experiments.execution.jobs.Job.execute", Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt) as caught:
+        run_grid("smoke", runs_dir=tmp_path, **BRIEF)
+    [line] = caught.value._render_traceback_()
+    assert str(tmp_path) in line

@@ -18,8 +18,11 @@ from torch.distributions import Categorical, kl_divergence
 import arcvae
 from arcvae import ArcvaeError, ArcvaeWarning
 from arcvae.experiments import Variant, run_grid
+from arcvae.experiments.variants import as_variants
 from arcvae.methods import VAE, HeadPrior, Supervised, TeacherPrior, TeacherVAE
 from arcvae.methods.identity import class_key
+from arcvae.pipeline.suggest import Request, suggest
+from arcvae.training.plan import Data
 from arcvae.training.presets import preset_settings
 
 pytestmark = pytest.mark.filterwarnings("ignore:the best epoch came before")
@@ -314,3 +317,52 @@ def test_a_changed_class_may_not_resume(train, tmp_path):
         with pytest.raises(ArcvaeError, match="its class's code differs"):
             train(method=weighted(default=2), out=tmp_path, resume=True)
         assert len(train(method=weighted(), out=tmp_path, resume=True).record["curve"]) == 2
+
+
+@pytest.mark.parametrize(("warmup", "expected"), [(1, [0, 0, 0, 1, 2, 3]), (0, [0, 1, 2, 3, 4, 5])])
+def test_the_clock_counts_from_the_end_of_the_warm_up_and_goes_on_after_resuming(train, tmp_path, warmup, expected):
+    class Timed(Supervised):
+        def labelled_loss(self, batch):
+            TIMES.append((self.training_clock.steps, self.training_clock.steps_after_warmup))
+            return super().labelled_loss(batch)
+
+    TIMES.clear()
+    options = {"method": Timed, "out": tmp_path, "settings": {"epochs": 3, "epoch_steps": 2, "warmup_epochs": warmup}}
+    with warnings.catch_warnings(action="ignore"):
+        with pytest.raises(KeyboardInterrupt):
+            train(callback=stop_in(3), words_only=True, **options)
+        train(resume=True, words_only=True, **options)
+    times = list(enumerate(expected))
+    assert times + times[4:] == TIMES
+
+
+TIMES = []
+
+
+class Linear(torch.nn.Linear):
+    def __init__(self, in_size, out_size, settings):
+        super().__init__(in_size, out_size)
+
+    def forward(self, inputs, batch):
+        return super().forward(inputs)
+
+
+def test_an_own_encoder_starts_from_no_other_encoders_weights(train, parser):
+    kind = type("Own", (Supervised,), {"encoder_class": Linear})
+    options = {"method": kind, "settings": {"epochs": 1, "epoch_steps": 1}}
+    request = Request(kind, "fast", {})
+    data = Data(arcvae.treebank("synthetic").train[:20])
+    assert suggest(Request("supervised", "fast", {}), data).settings.base and not suggest(request, data).settings.base
+    with pytest.raises(ArcvaeError, match="its encoder is not Linear"):
+        train(init=parser, **options)
+
+
+def test_a_class_in_the_present_folder_goes_by_its_module_and_name(tmp_path, monkeypatch):
+    (tmp_path / "named_module.py").write_text("from arcvae.methods import VAE\nclass Own(VAE): pass\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.path", [entry for entry in sys.path if entry])
+    _, own = as_variants("vae,named_module:Own beta_z=0.5")
+    assert own.kind is sys.modules["named_module"].Own and own.resolve("tiny").beta_z == 0.5
+    for name, cause in [("named_module:Other", "Other"), ("absent:Own", "No module"), ("os:sep", "not a subclass")]:
+        with pytest.raises(ArcvaeError, match=cause):
+            as_variants(name)

@@ -128,6 +128,15 @@ def test_a_model_without_a_gaussian_z_says_so(kind, changes):
         small_model(kind, **changes)[0].likelihood(SENTENCES)
 
 
+@pytest.mark.usefixtures("fixed_noise")
+def test_each_sentence_has_its_own_bounds_in_the_order_given():
+    model, _ = small_model()
+    table = model.likelihood_by_sentence(SENTENCES, samples=2)
+    assert list(table["words"]) == [4, 2]
+    for sentence, row in zip(SENTENCES, table.itertuples(index=False), strict=True):
+        assert [total / row.words for total in row[:-1]] == pytest.approx(list(model.likelihood([sentence], 2)))
+
+
 def test_each_is_one_call_on_a_parser(parser, bank):
     found = parser.likelihood(bank.dev[:10], samples=5)
     assert found.elbo < found.importance_weighted < 0 and found.reconstruction > found.unigram

@@ -14,8 +14,24 @@ from arcvae.runtime.errors import say, warn
 WORTH_WORKERS_STEPS = 500  # fewer, in all, are done before the workers have started
 
 
+class Interrupted(KeyboardInterrupt):
+    def _render_traceback_(self) -> list[str]:
+        """What a notebook shows."""
+        return [f"Interrupted: {self}"]
+
+
 def dispatch(jobs: Sequence[Job], scheduler: str, store: Records) -> dict[str, str]:
     """Returns why each failed run failed, by its title."""
+    if not jobs:
+        return {}
+    store.require_writable()
+    try:
+        return _save_each(jobs, scheduler, store)
+    except KeyboardInterrupt:
+        raise Interrupted(f"finished runs are kept in {store.folder}; run it again to train the others") from None
+
+
+def _save_each(jobs: Sequence[Job], scheduler: str, store: Records) -> dict[str, str]:
     failures = {}
     with closing(_outcomes(jobs, scheduler)) as outcomes:
         for count, (number, outcome) in enumerate(outcomes, 1):
