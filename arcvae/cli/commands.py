@@ -25,7 +25,7 @@ from typer.core import TyperCommand
 
 import arcvae
 from arcvae.data import reading
-from arcvae.data.checks import require_trees, without_broken_trees
+from arcvae.data.checks import is_uncorrected, require_trees, without_broken_trees
 from arcvae.data.paths import files_named
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import RAW_TAGS
@@ -33,8 +33,8 @@ from arcvae.data.splitter import Rules
 from arcvae.data.tokens import Token
 from arcvae.evaluation.score_lines import score_lines
 from arcvae.runtime import VERSION
-from arcvae.runtime.errors import ArcvaeError, ArcvaeWarning, error_at, is_out_of_memory, reporting, unknown
-from arcvae.runtime.files import display_name, require_writable
+from arcvae.runtime.errors import ArcvaeError, ArcvaeWarning, error_at, is_out_of_memory, reporting, unknown, warn
+from arcvae.runtime.files import PathLike, as_path, display_name, require_writable
 from arcvae.runtime.progress import with_progress
 
 INTERRUPTED = 130  # the shell's status after Ctrl-C
@@ -217,16 +217,17 @@ def parse(
     skip_bad: SkipBad = False,
     device: Device = "auto",
 ) -> None:
-    """Parse a file. HEAD and DEPREL change, and MISC if you ask; tags, lemmas and features only where missing."""
+    """Parse a file. HEAD and DEPREL change, and a comment marks each tree as a draft. Empty cells are filled."""
     if output != "-":
         require_writable(output)
     if not force:
         _refuse_to_replace(file, output)
+    files = _inputs(file, format, output)
     for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(cache, "32")  # torch keeps kernels for 1,024 shapes of batch, and memory creeps up
 
     opened = _Opened(model, device)
-    sentences: Iterator[Sentence] = arcvae.stream(file, format, skip_bad=skip_bad, tokeniser=opened)
+    sentences: Iterator[Sentence] = arcvae.stream(files, format, skip_bad=skip_bad, tokeniser=opened)
     if skip_bad and keep_heads:
         sentences = without_broken_trees(sentences)
     chunks = reading.in_chunks(sentences, reading.CHUNK_WORDS)
@@ -242,7 +243,24 @@ def parse(
         parsed = (parser.parse(chunk, **options) for chunk in reading.in_chunks(sentences, reading.CHUNK_WORDS))
     if confidence or least_confident:
         parsed = map(parser.with_confidence, parsed)
-    arcvae.write(chain.from_iterable(parsed), output)
+
+    def then_looking_again() -> Iterator[Sentence]:
+        yield from chain.from_iterable(parsed)
+        if not force:  # someone may have saved a file there meanwhile
+            _refuse_to_replace(file, output)
+
+    arcvae.write(then_looking_again(), output)
+
+
+def _inputs(pattern: str, format: str, output: str) -> list[PathLike]:
+    """A folder or a pattern may take in the output of an earlier parse, which is no input."""
+    files = files_named(pattern, format)
+    others = [file for file in files if not _is_same_file(file, output)]
+    if len(files) == 1 or others == files:
+        return files
+    if output != "-" and not all(map(is_uncorrected, arcvae.stream(output, "conllu"))):
+        raise error_at(output, None, f"this is the output, and one of the files in {pattern}; choose another output")
+    return others
 
 
 def _refuse_to_replace(file: str, output: str) -> None:
@@ -250,7 +268,7 @@ def _refuse_to_replace(file: str, output: str) -> None:
     remedy = "choose another output, or add --force"
     if _is_same_file(file, output):
         raise error_at(display_name(file), None, f"this is the input file and the output too; {remedy}")
-    if output != "-" and Path(output).is_file() and Path(output).stat().st_size:
+    if output != "-" and as_path(output).is_file() and as_path(output).stat().st_size:
         raise error_at(output, None, f"the file exists already, and would be replaced; {remedy}")
 
 
@@ -271,11 +289,11 @@ class _Opened:
         return (self.parser.tokeniser or Rules()).split(text, one_sentence)
 
 
-def _is_same_file(file: str, output: str) -> bool:
+def _is_same_file(file: PathLike, output: str) -> bool:
     """Whether by another name, or through the shell's < or >>."""
     with suppress(OSError):
-        read = os.fstat(sys.stdin.fileno()) if file == "-" else Path(file).stat()
-        written = os.fstat(sys.stdout.fileno()) if output == "-" else Path(output).stat()
+        read = os.fstat(sys.stdin.fileno()) if file == "-" else as_path(file).stat()
+        written = os.fstat(sys.stdout.fileno()) if output == "-" else as_path(output).stat()
         return S_ISREG(read.st_mode) and os.path.samestat(read, written)
     return False
 
@@ -295,8 +313,10 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score parses against gold trees: UAS and LAS, in percent."""
-    both = (arcvae.read(file, "conllu", skip_bad=skip_bad) for file in (gold, predicted))
-    scores = arcvae.evaluate(*both, punctuation=punctuation, skip_bad=skip_bad, full=full)
+    trees, parses = (arcvae.read(file, "conllu", skip_bad=skip_bad) for file in (gold, predicted))
+    if drafts := list(filter(is_uncorrected, trees)):
+        warn(str(drafts[0].error(f"{len(drafts):,} gold trees are still a parser's own, so this measures agreement")))
+    scores = arcvae.evaluate(trees, parses, punctuation=punctuation, skip_bad=skip_bad, full=full)
     if tags not in (None, *TAG_SOURCES):
         raise unknown("--tags", tags, TAG_SOURCES)
     scores = replace(scores, tags=tags or scores.tags)
@@ -369,7 +389,7 @@ def lab(context: typer.Context, folder: Annotated[str, Argument(metavar="[DIR]")
 
     if folder.startswith("-"):
         folder, context.args = LAB_FOLDER, [folder, *context.args]
-    open_lab(Path(folder), context.args)
+    open_lab(as_path(folder), context.args)
 
 
 def main() -> None:

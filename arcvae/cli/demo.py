@@ -23,7 +23,7 @@ from arcvae.experiments.profiles import PROFILES
 from arcvae.parsing.parser import Parser
 from arcvae.pipeline.on_treebank import train_and_test
 from arcvae.runtime.errors import ArcvaeError
-from arcvae.runtime.files import write_json, write_text
+from arcvae.runtime.files import as_path, write_json, write_text
 from arcvae.views.draw.markup import tag
 
 METHODS = {"without raw text": "supervised", "with raw text": "teacher-vae"}
@@ -48,6 +48,7 @@ def main(
     treebank: Annotated[str, typer.Option(help="A name or a folder, in place of the French treebank.")] = "",
 ) -> None:
     """Train one parser on a hundred trees and another on raw text as well, and compare them."""
+    out = as_path(out)
     bank = treebanks.treebank(treebank) if treebank else _real_or_generated()
     bank = replace(bank, dev=list(evenly_spaced(bank.dev, DEV_TREES)))
     if len(bank.train) <= TREES:

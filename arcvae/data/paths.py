@@ -9,7 +9,7 @@ from pathlib import Path
 
 from arcvae.data.kinds import CONLL_NAME
 from arcvae.runtime.errors import ArcvaeError, error_at, warn
-from arcvae.runtime.files import PathLike, numbered_lines
+from arcvae.runtime.files import PathLike, as_path, numbered_lines
 
 Paths = PathLike | Iterable[PathLike]
 
@@ -26,8 +26,8 @@ def files_named(paths: Paths, format: str, part: str = "train") -> list[PathLike
     for path in paths:
         try:
             for match in _matches(path):
-                is_folder = match != "-" and Path(match).is_dir()
-                for file in _files_in(Path(match), format, part) if is_folder else [match]:
+                is_folder = match != "-" and as_path(match).is_dir()
+                for file in _files_in(as_path(match), format, part) if is_folder else [match]:
                     files.setdefault(os.path.realpath(file), file)
         except OSError as error:
             raise error_at(path, None, f"cannot be read: {error.strerror}") from None
@@ -38,9 +38,9 @@ def files_named(paths: Paths, format: str, part: str = "train") -> list[PathLike
 
 def _matches(path: PathLike) -> list[PathLike]:
     """A file's own name may hold a pattern's signs, so that comes first."""
-    if not re.search(r"[*?[]", str(path)) or Path(path).exists():
+    if not re.search(r"[*?[]", str(path)) or as_path(path).exists():
         return [path]
-    matches = sorted(glob.glob(str(Path(path).expanduser()), recursive=True))  # noqa: PTH207 (it may be absolute)
+    matches = sorted(glob.glob(str(as_path(path)), recursive=True))  # noqa: PTH207 (it may be absolute)
     if not matches:
         raise error_at(path, None, "cannot be read: no file has this name or matches this pattern")
     return list(matches)

@@ -4,7 +4,6 @@ import gzip
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
-from pathlib import Path
 
 from arcvae.data.conllu import Lines, format_conllu, read_conllu
 from arcvae.data.kinds import SAMPLE_LINES, format_of
@@ -14,12 +13,23 @@ from arcvae.data.plain_text import TEXT_FORMATS, Content, sentences_from
 from arcvae.data.sentence import Sentence
 from arcvae.data.tokens import Splitter
 from arcvae.runtime.errors import AllMalformedError, ArcvaeError, OnFault, error_at, skipping, unknown, warn
-from arcvae.runtime.files import LONG_LINE, LOST_CHARACTER, BadLine, PathLike, atomically, display_name, numbered_lines
+from arcvae.runtime.files import (
+    LONG_LINE,
+    LOST_CHARACTER,
+    BadLine,
+    PathLike,
+    as_path,
+    atomically,
+    display_name,
+    numbered_lines,
+)
 from arcvae.runtime.progress import with_progress
 
 CHUNK_WORDS = 50_000  # parsed at a time
 FORMATS = ("auto", "conllu", *TEXT_FORMATS)
 _COLOURED = BadLine("the line has a terminal's colour codes; save the text without them, as `grep --color=never` does")
+OTHER_FORMATS = {".csv", ".xls", ".xlsx", ".ods", ".doc", ".docx", ".odt", ".rtf", ".pdf", ".svg", ".png", ".jpg"}
+OTHER_FORMATS |= {".json", ".jsonl", ".xml", ".html", ".tex", ".md", ".zip", ".xz", ".bz2"}
 
 
 class Stream(Iterator[Sentence]):
@@ -151,7 +161,10 @@ def write(sentences: Iterable[Sentence], path: PathLike) -> None:
     """
     if path == "-":
         return _print(format_conllu(sentences))
-    opener = gzip.open if Path(path).suffix == ".gz" else open
+    if (suffix := as_path(path).suffix.lower()) in OTHER_FORMATS:
+        remedy = "name it .conllu. For a table there is `arcvae.to_frame`, and for a figure `arcvae.views.tree`"
+        raise error_at(path, None, f"this would hold CoNLL-U, which is no {suffix} file; {remedy}")
+    opener = gzip.open if as_path(path).suffix == ".gz" else open
     with atomically(path) as scratch, opener(scratch, "wt", encoding="utf-8", newline="\n") as file:
         file.writelines(format_conllu(sentences))
 

@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 from arcvae.data import synthetic
-from arcvae.data.checks import require_trees
+from arcvae.data.checks import is_uncorrected, require_trees
 from arcvae.data.download import cache_folder, download, download_repository
 from arcvae.data.paths import require_distinct
 from arcvae.data.reading import read
@@ -18,7 +18,7 @@ from arcvae.data.sentence import Sentence
 from arcvae.data.splits import Split, hold_out, labelled_split
 from arcvae.data.tags import is_penn
 from arcvae.runtime.errors import ArcvaeError, error_at, warn
-from arcvae.runtime.files import PathLike, numbered_lines
+from arcvae.runtime.files import PathLike, as_path, numbered_lines
 
 SYNTHETIC = "synthetic_hard"  # what stands in for a real treebank
 GENERATED = {"synthetic": synthetic.easy, SYNTHETIC: synthetic.hard}
@@ -52,8 +52,8 @@ def treebank(name: PathLike) -> Treebank:
         return Treebank(name, *hold_out(rest, 9), test, "synthetic data, generated from a small grammar")
     if name in RELEASES:
         return _read_folder(name, find_local(name) or download(RELEASES[name]))
-    if Path(name).is_dir():
-        return _with_penn_tags(_read_folder(Path(name).resolve().name, Path(name)))
+    if as_path(name).is_dir():
+        return _with_penn_tags(_read_folder(as_path(name).resolve().name, as_path(name)))
     repository = Repository.named(name)
     if not repository:
         raise _unknown(name)
@@ -102,7 +102,7 @@ def find_local(name: str) -> Path | None:
     own_folder = (Repository.named(name) or RELEASES[name]).folder
     folders = [cache_folder() / own_folder]
     if data := os.environ.get("ARCVAE_DATA"):
-        folders = [Path(data, own_folder), Path(data, name), *folders]
+        folders = [as_path(data) / own_folder, as_path(data) / name, *folders]
     return next((folder for folder in folders if part_files(folder)), None)
 
 
@@ -158,6 +158,8 @@ def _read_folder(name: str, folder: Path) -> Treebank:
         raise error_at(folder, None, "no test part: expected a file such as xx-ud-test.conllu or test.conllx")
     for part, sentences in parts.items():
         require_trees(sentences, f"{part} part")
+        if draft := next(filter(is_uncorrected, sentences), None):
+            raise draft.error("a treebank's trees must be gold, and this is still a parser's own; correct it")
     test = parts["test"]
     if len(parts) == 3:
         return Treebank(name, parts["train"], parts["dev"], test)

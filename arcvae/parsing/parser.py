@@ -1,5 +1,6 @@
 """What `train` and `load` return."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -85,6 +86,11 @@ class Parser:
     def indexer(self) -> Indexer:
         return Indexer(self.vocabulary) if self.capitals is None else PlainIndexer(self.vocabulary, self.capitals)
 
+    @cached_property
+    def _knows_punctuation(self) -> bool:
+        vocabulary = self.vocabulary
+        return "punct" in vocabulary.labels or any(map(_is_mark, vocabulary.words))
+
     def parse(
         self,
         sentences: str | Iterable[Any],
@@ -104,6 +110,8 @@ class Parser:
         kept = [kept_arcs(sentence, self.vocabulary) if keep_heads else None for sentence in given]
         given = as_given(given, retag)
         inputs = self._with_usable_tags(given)
+        if not self._knows_punctuation and any(_is_mark(word) for sentence in given for word in sentence.words):
+            warn("this model's trees had no punctuation, so it parses marks as words; add some, or remove these")
         corpus = Corpus(inputs, self.indexer)
         device = self.device
         keeps_states = corpus.lengths.sum() <= MAX_KEPT_WORDS
@@ -205,6 +213,10 @@ class Parser:
         half = len(indices) // 2
         first = self._encode_or_halve(corpus, sentences, indices[:half])
         return first + self._encode_or_halve(corpus, sentences, indices[half:])
+
+
+def _is_mark(word: str) -> bool:
+    return all(unicodedata.category(character).startswith("P") for character in word)
 
 
 def load(folder: PathLike, device: str = "auto", *, method: type[Method] | None = None) -> Parser:

@@ -23,7 +23,16 @@ from arcvae.methods.settings import CommonSettings, settings_class
 from arcvae.parsing import migration
 from arcvae.parsing.migration import Parts, Tensors
 from arcvae.runtime.errors import ArcvaeError, error_at, warn
-from arcvae.runtime.files import MODEL_FORMAT, SCRATCH_PREFIX, PathLike, atomically, parse_json, read_json, write_json
+from arcvae.runtime.files import (
+    MODEL_FORMAT,
+    SCRATCH_PREFIX,
+    PathLike,
+    as_path,
+    atomically,
+    parse_json,
+    read_json,
+    write_json,
+)
 from arcvae.runtime.lookup import from_pipeline
 
 BUNDLED = {name: Path(__file__).parents[1] / "bundled" / name for name in ("english", "universal")}
@@ -37,7 +46,7 @@ STEPS = {"rules": "model", "morphology": "text"}  # in the order in which they r
 
 def require_free_folder(folder: PathLike) -> None:
     """Refuse a place where saving would fail or destroy something. Worth asking before training."""
-    path = Path(folder).resolve()
+    path = as_path(folder).resolve()
     try:
         if (path / MODEL).exists():
             raise error_at(folder, None, "already holds a model; choose a new folder, or remove this one")
@@ -58,7 +67,7 @@ def _scraps(folder: Path) -> list[Path]:
 
 
 def remove_scraps(folder: PathLike) -> None:
-    for file in _scraps(Path(folder)):
+    for file in _scraps(as_path(folder)):
         with suppress(OSError):
             file.unlink()
 
@@ -166,7 +175,7 @@ class Stored:
     @staticmethod
     def read(folder: PathLike) -> "Stored | None":
         """None if the folder has neither a model nor a checkpoint."""
-        folder = Path(folder)
+        folder = as_path(folder)
         is_finished = (folder / MODEL).is_file()
         if is_finished:
             files = {name: folder / f"{name}.json" for name in PARTS}

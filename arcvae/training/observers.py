@@ -62,7 +62,8 @@ class Progress(Observer):
             if concern not in self._warned:
                 self._warned.add(concern)
                 warn(f"epoch {point['epoch']}: {concern}")
-        values = [template.format(point[name]) for name, template in SHOWN.items() if name in point]
+        shown = SHOWN if "dev_uas" in point else ("arc_loss", "seconds")
+        values = [SHOWN[name].format(point[name]) for name in shown if name in point]
         say(f"epoch {point['epoch']:>2} {point['phase']:<10}  " + "  ".join(values))
 
 

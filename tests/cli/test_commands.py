@@ -65,6 +65,43 @@ def test_parse_replaces_a_file_only_when_forced(model, file):
     assert arcvae.read(corrected) == arcvae.read(empty) and len(arcvae.read(empty)) == 1
 
 
+def test_a_file_that_is_saved_during_a_parse_is_not_replaced(model, file, tmp_path, monkeypatch):
+    load = arcvae.load
+    monkeypatch.setattr(arcvae, "load", lambda *options: file(PLAIN, "out.conllu") and load(*options))
+    with pytest.raises(arcvae.ArcvaeError, match="--force"):
+        run("parse", model, file("Owls hoot.\n", "raw.txt"), "-o", tmp_path / "out.conllu")
+    assert (tmp_path / "out.conllu").read_bytes() == PLAIN.encode()
+
+
+def test_parsing_a_folder_never_reads_its_own_output_or_replaces_an_input(model, file, tmp_path):
+    file("Owls hoot.\n", "raw.txt")
+    for _ in range(2):
+        run("parse", model, tmp_path, "-o", tmp_path / "out.conllu", "--force")
+        assert len(arcvae.read(tmp_path / "out.conllu")) == 1
+    with pytest.raises(arcvae.ArcvaeError, match="another output"):
+        run("parse", model, tmp_path, "-o", file(PLAIN, "out.conllu"), "--force")
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.PDF"])
+def test_a_name_of_another_format_is_refused(model, file, tmp_path, name):
+    with pytest.raises(arcvae.ArcvaeError, match="CoNLL-U"):
+        run("parse", model, file("Owls hoot.\n", "raw.txt"), "-o", tmp_path / name)
+    assert not (tmp_path / name).exists()
+
+
+def test_every_parse_is_a_draft_until_someone_corrects_it(model, file, tmp_path):
+    run("parse", model, file(PLAIN), "-o", draft := tmp_path / "draft.conllu")
+    run("parse", model, draft, "--keep-heads", "--confidence", "-o", again := tmp_path / "again.conllu")
+    assert arcvae.check(draft)["fit_for"] == arcvae.check(again)["fit_for"] == "unlabelled text"
+    run("parse", model, file(PLAIN), "--keep-heads", "-o", kept := tmp_path / "kept.conllu")
+    assert arcvae.check(kept)["fit_for"] == "training"
+    with pytest.warns(arcvae.ArcvaeWarning, match="gold trees"):
+        run("evaluate", draft, kept)
+    draft.rename(tmp_path / "own-ud-test.conllu")
+    with pytest.raises(arcvae.ArcvaeError, match="parser's own"):
+        arcvae.treebank(tmp_path)
+
+
 def test_an_unusable_output_is_found_before_the_model_is_opened(file, tmp_path):
     text = file("Owls hoot.\n", "raw.txt")
     for output in (tmp_path, text / "out.conllu", tmp_path / ("long" * 100)):

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arcvae import ArcvaeError, ArcvaeWarning
-from arcvae.data.vectors import read_vectors
+from arcvae import ArcvaeError, ArcvaeWarning, Sentence
+from arcvae.data.vectors import read_vectors, vectors_for
 
 GLOVE = "mole 0.5 -1.0\ndig 2.0 0.25\n"
 
@@ -43,3 +43,13 @@ def test_any_table_survives(tmp_path_factory, words, size, header):
     path.write_text("\n".join(lines), encoding="utf-8")
     vectors = read_vectors(path)
     assert vectors.words == words and (vectors.table == table).all()
+
+
+def test_a_word_with_spaces_gets_the_vector_that_has_underscores(file):
+    found = vectors_for([Sentence(["Ka lo", "mi"])], file("mi 1 2\nzu 3 4\nka_lo 5 6\n", "own.vec"), first=1)
+    assert found.table[found.words.index("ka lo")].tolist() == [5, 6]
+
+
+def test_marks_and_numbers_do_not_make_a_file_the_right_language(file):
+    with pytest.warns(ArcvaeWarning, match="0 of the 2 words"):
+        vectors_for([Sentence(["ka", ",", "12", "lo", "."])], file(", 1 2\n. 3 4\n12 5 6\nthe 7 8\n", "other.vec"), 9)

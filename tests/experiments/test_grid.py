@@ -5,6 +5,7 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
+from corpus import FRENCH, trees
 
 import arcvae
 from arcvae import ArcvaeError, ArcvaeWarning
@@ -12,7 +13,8 @@ from arcvae.experiments import Results, Variant, read_runs, run_grid
 from arcvae.experiments.profiles import PROFILES, language_of
 from arcvae.experiments.records import Records, enter_in_manifest
 from arcvae.experiments.runs import TRAINING_VERSION, DataKey, Run
-from arcvae.methods import VAE, Supervised
+from arcvae.experiments.variants import VARIANTS, as_variant
+from arcvae.methods import VAE, LearntPriorVAE, Supervised
 from arcvae.methods.identity import digest
 from arcvae.methods.settings import Settings
 from arcvae.runtime.devices import one_thread
@@ -343,3 +345,26 @@ def test_an_interrupt_says_in_one_line_where_the_finished_runs_are(tmp_path, mon
         run_grid("smoke", runs_dir=tmp_path, **BRIEF)
     [line] = caught.value._render_traceback_()
     assert str(tmp_path) in line
+
+
+def test_a_built_in_class_with_a_learnt_prior_keeps_it():
+    variant = as_variant(Variant("mine", LearntPriorVAE))
+    assert variant.resolve("fast") == VARIANTS["learnt-vae"].resolve("fast") != VARIANTS["vae"].resolve("fast")
+
+
+def test_a_setting_that_a_method_never_reads_is_no_part_of_its_key():
+    options = {"treebanks": "en_ewt", "seeds": 1, "train": False}
+    results = run_grid("laptop", methods="supervised,vae", settings="beta_z=0.123", **options)
+    assert [record["method"] for record in results.records] == ["supervised"] and len(results.untrained) == 1
+
+
+def test_a_grid_under_a_preset_trains_as_train_does_and_is_keyed_by_the_base(tmp_path, monkeypatch):
+    (tmp_path / "own").mkdir()
+    for part, lines in (("train", FRENCH[:6]), ("dev", FRENCH[6:8]), ("test", FRENCH[8:])):
+        arcvae.write(trees(lines), tmp_path / f"own/own-ud-{part}.conllu")
+    options = {"treebanks": tmp_path / "own", "methods": "supervised", "seeds": 1, "labelled": 1, "preset": "tiny"}
+    options |= {"settings": "epochs=1 epoch_steps=2", "runs_dir": tmp_path / "runs", "keep": True}
+    parser = run_grid(**options).parser("supervised")
+    assert all(parser.parse("Le chat dort.")[0].lemmas) and "test_from_text" in parser.record
+    monkeypatch.setattr("arcvae.pipeline.on_treebank.identity", lambda: "another base")
+    assert run_grid(**options, train=False).untrained

@@ -159,7 +159,7 @@ def test_too_few_trees_are_all_learnt_and_give_no_score(trees):
 
 
 def test_picks_stay_out_of_the_score_and_their_gain_is_measured(trees, file):
-    longer = {"epoch_steps": 40, "valid_trees": False}
+    longer = {"epoch_steps": 150, "batch_size": 150, "valid_trees": False}
     first = train(trees[:6], dev=[])
     picks = first.least_confident([tree.words for tree in trees[6:]], 24)
     for pick in picks:

@@ -258,3 +258,9 @@ def test_real_treebanks_and_text(shared, english, errors):
     for given, parse in zip(partial, english.parse(partial, keep_heads=True), strict=True):
         for old, new in zip(given.heads + given.labels, parse.heads + parse.labels, strict=True):
             assert old in (None, new)
+
+
+def test_a_model_whose_trees_have_no_features_writes_none(train):
+    fixed = tree("of/ADP/3/advmod course/NOUN/1/fixed owls/VERB/0/root")
+    [parse] = train([fixed] * 5, dev=[]).parse([fixed], keep_heads=True)
+    assert parse.features == [None] * 3

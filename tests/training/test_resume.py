@@ -43,6 +43,21 @@ def test_a_resumed_run_ends_as_an_unbroken_one(bank, train, tmp_path, method, se
     assert contents(tmp_path / "broken") == contents(tmp_path / "whole")
 
 
+def test_a_buffer_that_is_bound_anew_is_resumed_and_saved(bank, train, tmp_path):
+    class Counting(VAE):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            self.t = torch.nn.Buffer(torch.zeros(()))
+
+        def after_step(self):
+            self.t = self.t + 1
+
+    options = {"unlabelled": bank.test, "method": Counting, "dev": [], "out": tmp_path, "resume": True}
+    with pytest.raises(KeyboardInterrupt):
+        train(callback=stop_in(2), **options)
+    assert train(**options).method.t == 10
+
+
 @pytest.fixture
 def unfinished(train, tmp_path):
     with pytest.raises(KeyboardInterrupt):

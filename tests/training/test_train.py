@@ -9,8 +9,9 @@ from small_models import optimiser_of, same_weights, untrained
 import arcvae
 from arcvae import ArcvaeError, ArcvaeWarning, Sentence
 from arcvae.core.batch import RESERVED
+from arcvae.core.fit import History
 from arcvae.experiments.variants import VARIANTS
-from arcvae.methods import METHODS, VAE
+from arcvae.methods import METHODS, VAE, Supervised
 from arcvae.training.presets import preset_settings
 
 pytestmark = pytest.mark.filterwarnings("ignore:the best epoch came before")
@@ -256,3 +257,52 @@ def test_the_expected_score_has_an_interval_that_narrows_with_more_trees(bank, t
     assert 0 <= few["low"] < few["las"] < few["high"] <= 100 and (few["trees"], many["trees"]) == (4, 80)
     assert many["high"] - many["low"] < (few["high"] - few["low"]) / 2
     assert "expected" not in train(dev=bank.dev[:1]).record
+
+
+def test_a_numpy_integer_is_a_seed(train):
+    assert same_weights(train(seed=np.int64(3)), train(seed=3))
+
+
+def test_patience_counts_from_the_highest_score_whatever_is_tolerated():
+    curve = [{"epoch": epoch, "dev_uas": 80 - epoch / 10, "dev_words": 100} for epoch in range(1, 6)]
+    settings = preset_settings("fast", {"patience": 4, "tolerance": 1.5})
+    assert History(curve, curve[-1]).keeps_up(curve[-1], settings.tolerance)
+    assert History(curve, curve[-1]).is_over(settings, False) and not History(curve[:4]).is_over(settings, False)
+
+
+@pytest.mark.parametrize("slip", [{"settings": {"epoch": 1}}, {"preset": "fsat"}, {"method": "vea"}])
+def test_a_misspelt_name_is_refused_before_any_text_is_read(bank, slip):
+    text = iter(bank.test)
+    with pytest.raises(ArcvaeError, match="unknown"):
+        arcvae.train(bank.train[:9], text, **slip)
+    assert len(list(text)) == len(bank.test)
+
+
+def test_a_class_can_turn_off_a_part_for_text(train):
+    class Plain(Supervised):
+        class Settings(Supervised.Settings):
+            tokeniser: bool = False
+
+    assert train(method=Plain).tokeniser is None and train().tokeniser
+
+
+def test_a_prior_in_an_overridden_method_has_weight():
+    class Near(VAE):
+        def log_head_prior(self, batch, z):
+            return super().log_head_prior(batch, z)
+
+    assert preset_settings("fast", {}, Near).beta_y == 1
+
+
+def test_a_model_that_met_no_punctuation_says_so(bank, train):
+    spoken = [Sentence(["owls", f"see{number}"], ["NOUN", "VERB"], [2, 0], ["nsubj", "root"]) for number in range(9)]
+    with pytest.warns(ArcvaeWarning, match="punctuation"):
+        train(spoken, dev=[]).parse("Owls see, and hunt.")
+
+
+def test_a_path_that_starts_with_a_tilde_is_in_the_home_folder(train, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    train(out="~/first").save("~/second")
+    arcvae.write(arcvae.load("~/second").parse("Go."), "~/parsed/out.conllu")
+    assert len(arcvae.read("~/parsed")) == 1 and [path.name for path in tmp_path.iterdir()] == ["home"]
