@@ -15,6 +15,7 @@ from arcvae.data.conllu import format_conllu
 from arcvae.data.download import blob_hash
 from arcvae.data.registry import RELEASES
 from arcvae.data.summary import check
+from arcvae.data.treebanks import find_local, part_files
 from arcvae.data.vectors import read_vectors
 
 
@@ -24,7 +25,7 @@ def files(folder):
     return found
 
 
-@pytest.mark.parametrize("name", [name for name, release in RELEASES.items() if not release.suffix])
+@pytest.mark.parametrize("name", [name for name, release in RELEASES.items() if release.commit and not release.suffix])
 def test_the_official_scorer_accepts_our_parses_and_agrees_on_their_score(shared, parser, tmp_path, name):
     [path] = (shared / "treebanks" / RELEASES[name].repository).glob("*-ud-test.conllu")
     gold = arcvae.read(path)
@@ -106,3 +107,10 @@ def test_parses_of_several_texts_join_a_treebank_and_keep_their_spacing(shared, 
     command = [sys.executable, "-c", program, "--lang=ud", "--level=2", tmp_path / "joined.conllu"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0 and "SpacesAfter=\\t" in joined, result.stderr
+
+
+@pytest.mark.parametrize("name", [name for name, release in RELEASES.items() if not release.commit])
+def test_a_treebank_without_a_repository_is_found_on_disk_with_its_listed_sizes(shared, monkeypatch, name):
+    monkeypatch.setenv("ARCVAE_DATA", str(shared / "treebanks"))
+    parts = part_files(find_local(name)).values()
+    assert tuple(file.read_bytes().count(b"\n\n") for [file] in parts) == RELEASES[name].sentences

@@ -378,8 +378,12 @@ def run(
     if len(extra) % 3 or any(flag != "-p" for flag in extra[::3]):
         raise ArcvaeError(f"expected -p NAME VALUE, not {' '.join(extra)!r}")
     parameters = dict(zip(extra[1::3], extra[2::3], strict=True)) | ({"profile": profile} if profile else {})
-    for report in run_notebooks(notebook, parameters, out):
-        print(report)
+    try:
+        for report in run_notebooks(notebook, parameters, out):
+            print(report)
+    except KeyboardInterrupt:
+        print("\ninterrupted; finished runs are kept, so the same command trains only the others", file=sys.stderr)
+        raise typer.Exit(INTERRUPTED) from None
 
 
 @app.command(context_settings=EXTRA_ARGUMENTS)

@@ -32,6 +32,9 @@ def blob_hash(content: bytes) -> str:
 def download(release: Release) -> Path:
     """Fetch every part. The folder enters the cache only when all of them are sound."""
     folder = cache_folder() / release.folder
+    if not release.commit:
+        remedy = f"docs/reference/data.md says how to make its files, which go in {folder}"
+        raise ArcvaeError(f"{release.repository} cannot be downloaded; {remedy}")
     address = f"{BASE_URL}/{release.repository}/{release.commit}/"
     hashes = {f"{release.stem}-ud-{part}.conllu": blob for part, blob in release.blobs.items()}
     say(f"downloading {release.repository} ({release.licence}; {release.credit})")

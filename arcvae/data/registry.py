@@ -13,7 +13,7 @@ _REPOSITORY = re.compile(r"(UD_[A-Za-z_]+-[A-Za-z0-9]+)(?:@(\d+\.\d+))?")
 @dataclass(frozen=True)
 class Release:
     repository: str
-    commit: str
+    commit: str  # empty for a treebank that is in no repository, and so cannot be downloaded
     licence: str
     credit: str
     stem: str  # files are named {stem}-ud-{part}.conllu
@@ -27,7 +27,7 @@ class Release:
 
     @property
     def language(self) -> str:
-        return self.repository.removeprefix("UD_").partition("-")[0].replace("_", " ")
+        return self.repository.partition("_")[2].partition("-")[0].replace("_", " ")
 
 
 @dataclass(frozen=True)

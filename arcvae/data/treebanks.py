@@ -82,7 +82,7 @@ def inventory() -> Iterator[tuple[str, ...]]:
         if folder:  # a local copy may be another version
             files = part_files(folder)
             sizes = [sum(map(_count_sentences, files.get(part, []))) for part in PARTS]
-        place = str(folder or "downloads on first use")
+        place = str(folder or ("downloads on first use" if release.commit else "must be made by hand"))
         yield name, *(str(size or "-") for size in sizes), release.licence, place
     for bank in map(treebank, GENERATED):
         yield bank.name, *(str(len(getattr(bank, part))) for part in PARTS), "MIT", "built in"

@@ -219,3 +219,11 @@ def test_a_local_copy_of_a_repository_claims_no_release(served, tmp_path, monkey
     assert UD_VERSION not in arcvae.treebank("UD_Welsh-CCG").note
     with pytest.raises(ArcvaeError, match="HTTP 404"):
         arcvae.treebank("UD_Welsh-CCG@2.8")
+
+
+def test_a_treebank_without_a_repository_says_where_its_files_go(tmp_path, monkeypatch):
+    monkeypatch.delenv("ARCVAE_DATA", raising=False)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    with pytest.raises(ArcvaeError, match=r"cannot be downloaded.*UDT_German"):
+        arcvae.treebank("de_udt")
+    assert RELEASES["de_udt"].language == "German" and RELEASES["en_ewt"].language == "English"
