@@ -15,7 +15,6 @@ from arcvae.runtime.errors import ArcvaeError
 # What notes.py writes: items of MISC, and comments.
 _NOTE_KEYS = ("Confidence=", "Uncalibrated=")
 _NOTE_COMMENT = re.compile(r"\n# *(tree_probability|uncalibrated_tree_score|highlight tokens|highlight deprels) *=.*")
-_COMMENTS = re.compile(r"\A((?:#.*\n)*)")
 
 
 def as_given(sentences: Sequence[Sentence], retag: bool) -> list[Sentence]:
@@ -48,18 +47,28 @@ def with_own_tree(parse: Sentence, given: Sentence, is_draft: bool) -> Source | 
     is_new = parse.heads != given.heads or parse.labels != given.labels
     was_corrected = "parser_tree" in source.text and not is_uncorrected(given)  # after any notes were written
     if is_new or was_corrected:
-        source = without_notes(replace(source, has_new_tree=source.has_new_tree or is_new))
+        source = without_notes(source)
+    text = source.text
     if is_draft:
-        source = with_comments(source, {"parser_tree": tree_mark(parse.heads, parse.labels)})
-    return source
+        text = _commented(text, "parser_tree", tree_mark(parse.heads, parse.labels))
+    return replace(source, text=text, has_new_tree=source.has_new_tree or is_new)
 
 
 def with_comments(source: Source, values: Mapping[str, str]) -> Source:
-    """In place of any earlier ones of those names. One with an empty value is only removed."""
-    comments, words = _COMMENTS.split(source.text, maxsplit=1)[1:]
-    lines = [line for line in comments.split("\n")[:-1] if line[1:].partition("=")[0].strip() not in values]
-    lines += [f"# {name} = {value}" for name, value in values.items() if value]
-    return replace(source, text="\n".join([*lines, words]))
+    text = source.text
+    for name, value in values.items():
+        text = _commented(text, name, value)
+    return replace(source, text=text)
+
+
+def _commented(text: str, name: str, value: str) -> str:
+    """With that comment after the others, in place of any earlier one of its name. An empty value only removes it."""
+    if name in text:
+        text = re.sub(f"(?m)^# *{name} *=.*\n", "", text)
+    first_word = 0
+    while text.startswith("#", first_word):
+        first_word = text.index("\n", first_word) + 1
+    return f"{text[:first_word]}# {name} = {value}\n{text[first_word:]}" if value else text
 
 
 def without_notes(source: Source) -> Source:
