@@ -2,7 +2,7 @@
 
 import os
 import re
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -367,12 +367,12 @@ def test_a_words_own_map_counts_its_dots_and_each_label_opens_its_own_sentence(l
     found = view.find(".av-found").get_attribute("d").count("M")
     expect(view.root).to_contain_text(f"{view.find('.av-sense').count()} of {found} uses")
     view.fill("search", "bank")
-    labels = view.find(".av-sense text").all()
-    for label in labels:
-        label.click(force=True)  # wherever a click on it lands
+    labelled = view.find(".av-sense:has(text)").all()
+    for use, part in product(labelled, ("text", "circle")):
+        use.locator(part).click(force=True)  # whatever lies on top there takes the click
         view.settle()
-        assert label.text_content().strip("\u2068\u2069") in view.find(".av-context").first.inner_text()
-    assert len(labels) >= 4
+        assert use.text_content().strip("\u2068\u2069") in view.find(".av-context").first.inner_text()
+    assert len(labelled) >= 4
 
 
 def test_the_map_zooms_and_pans_by_mouse(lab):
@@ -423,7 +423,7 @@ def test_the_chart_plays_and_explains_itself(lab):
 
 def test_the_coldest_tree_is_one_tree_and_the_box_holds_the_sentence_that_is_drawn(lab):
     view = Widget(lab, PERTURBATION)
-    view.fill("text", SENTENCES["hindi"])  # the English model is unsure here, so many heads are nearly tied
+    view.fill("text", SENTENCES["arabic"])  # the English model is unsure here, so many heads are nearly tied
     view.fill("temperature", view.find("[data-set=temperature]").get_attribute("min"))
     tips = view.read(".av-word[data-tip]", "word => word.dataset.tip")
     assert {tuple(re.findall(r"\d+%", tip)) for tip in tips} == {("100%",)}

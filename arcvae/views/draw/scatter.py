@@ -89,7 +89,7 @@ def draw_senses(points: np.ndarray, uses: Iterable[tuple[int, str, str, str]], s
         for start in (x + 8, x - 8 - room):
             if is_free(start, start + room, y):
                 use.append(label(phrase, start, y + 4))
-                taken.append((start - 8, start + room + 8, y))
+                taken.append((start - 20, start + room + 20, y))  # with its dot, and any that it hides
                 break
         parts.insert(0, button(use, "point", number, tip, "av-sense"))
     return _framed(size, parts, "The uses of the word.")

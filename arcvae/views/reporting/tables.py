@@ -56,7 +56,7 @@ def to_latex(frame: pd.DataFrame, caption: str, label: str) -> str:
     # A wide table shrinks to the line. The first command lets it compile in a paper that has no graphicx.
     lines.insert(0, r"{\providecommand{\resizebox}[3]{#3}\noindent" + FIT_TO_LINE + "{%")
     if caption:
-        heading = [rf"\caption{{{caption}}}", rf"\label{{{label}}}"]
+        heading = [rf"\caption{{{caption}}}", rf"\label{{{label}}}", r"\smallskip"]
         lines = [r"\begin{table}", r"\centering", *heading, *lines, r"\end{table}"]
     return "\n".join(lines)
 
