@@ -1,21 +1,43 @@
-"""Ways to look inside a model, and at its code."""
+"""Ways to train a small model, and to look inside it and at its code."""
 
 import inspect
 import textwrap
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import torch
 from IPython.display import Markdown
 from torch import Tensor
 
+from arcvae.data.overlap import without
+from arcvae.data.sentence import Sentence
+from arcvae.methods import Method, method_class
 from arcvae.parsing.parse import Parse
+from arcvae.parsing.parser import Parser
 from arcvae.runtime.errors import ArcvaeError
+from arcvae.training.plan import Data, Plan
+from arcvae.training.presets import preset_settings
+from arcvae.training.train import train_parser
 from arcvae.views.draw.markup import OUTLINE, Drawing, box, disc, label, line, tag
 from arcvae.views.pictures import Picture
 from arcvae.views.widgets.round_trip import RoundTrip, students_scores
 
 CODE_COLUMNS = 88
+
+
+def train(
+    trees: Sequence[Sentence],
+    raw: Sequence[Sentence] = (),
+    dev: Sequence[Sentence] = (),
+    method: str | type[Method] = "supervised",
+    settings: Mapping[str, Any] | None = None,
+    progress: bool = False,
+) -> Parser:
+    """A parser of the preset `tiny`, on the CPU. Unlike `arcvae.train`, this learns nothing but the network."""
+    kind = method_class(method)
+    plan = Plan(kind, "tiny", preset_settings("tiny", settings, kind, has_trees=bool(trees)))
+    unseen = list(without(dev, [*trees, *raw]))
+    return train_parser(Data(trees, raw, unseen), plan, progress=progress)
 
 
 def source(thing: Any) -> Markdown:

@@ -452,6 +452,18 @@ def test_the_monitor_overlays_two_runs_and_names_the_collapse(lab):
     assert view.find(".av-panel:has-text('KL of z') .av-series").count() == 1
 
 
+def test_the_monitor_keeps_its_sliders_offers_the_learnt_prior_and_counts_a_double_click_once(lab):
+    view = Widget(lab, MONITOR)
+    view.fill("beta_z", "0.3")
+    view.pick("prior", "learnt")
+    for method in ("supervised", "vae"):
+        view.pick("method", method)
+        assert view.find("[data-set=prior]").is_enabled() == (method == "vae")
+    view.click("[data-do=start]", click_count=2)
+    expect(view.root).to_contain_text(re.compile("Finished.*learnt prior.*β z 0.3, β y 1"))
+    assert not view.find(".av-problem").text_content() and not view.faults()
+
+
 def test_the_comparison_leads_from_a_bar_to_two_trees(lab):
     view = Widget(lab, COMPARISON)
     view.click(".av-bar")

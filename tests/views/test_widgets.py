@@ -399,11 +399,11 @@ def test_a_live_view_keeps_the_metadata_that_colab_needs(parser, monkeypatch):
 def test_run_all_reaches_the_end_of_an_explorer_without_training_behind_a_widget(name, parser, monkeypatch):
     names = {}
 
-    def train(*_, progress=True, **__):
+    def train(*_, progress=False, **__):
         assert progress and not any(isinstance(value, View) for value in names.values())
         return parser
 
-    monkeypatch.setattr(arcvae, "train", train)
+    monkeypatch.setattr("arcvae.course.train", train)
     monkeypatch.setattr(arcvae.examples, "treebank", lambda name="": arcvae.treebank("synthetic"))
     monkeypatch.setattr("arcvae.views.widgets.monitor.TrainingMonitor.wait", lambda _: pytest.fail("it waits"))
     notebook = json.loads((Path(__file__).parents[2] / f"notebooks/explore/{name}.ipynb").read_bytes())

@@ -81,7 +81,7 @@ def draw_senses(points: np.ndarray, uses: Iterable[tuple[int, str, str, str]], s
         is_apart = all(abs(y - other) > 13 or start > right or end < left for left, right, other in taken)
         return is_apart and start > 0 and end < size[0]
 
-    parts = []
+    parts: list[Markup] = []
     for (x, y), (number, tone, tip, phrase) in reversed(list(zip(places, uses, strict=True))):  # the top dots first
         phrase = clipped(phrase, 130)
         room = text_width(phrase)

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from arcvae import examples
-from arcvae.data.sentence import universal
+from arcvae.data.overlap import without
+from arcvae.data.sentence import Sentence
+from arcvae.data.tags import scored_part
 from arcvae.data.treebanks import Treebank, at_hand
-from arcvae.methods import METHODS, Method, method_class, method_name
+from arcvae.methods import METHODS, WITH_LEARNT_PRIOR, Method, method_class, method_name
 from arcvae.parsing.parser import Parser
 from arcvae.runtime.errors import ArcvaeError, in_live_notebook
 from arcvae.training.continuing import handed_on, preset_of
@@ -24,17 +26,18 @@ from arcvae.views.widgets.watched_run import Snapshot, WatchedRun
 
 SCHEDULE = {"epochs": 20, "epoch_steps": 15, "warmup_epochs": 4, "patience": 1000}  # short epochs give many snapshots
 SHARES = (0.01, 0.03, 0.1, 0.3, 0.5)
+PRIORS = ("uniform", "learnt")
 WEIGHTS = {  # each with its symbol, its slider's title and limits, and a hint
     "alpha": ("α", "Trees’ weight α", (0.05, 1, 0.05), "The weight of the trees. Raw text gets the rest."),
     "beta_z": ("β z", "KL of z, β z", (0, 1, 0.01), "The price of information in z. Raise it to see z collapse."),
-    "beta_y": ("β y", "KL of heads, β y", (0, 1, 0.01), "The price of being sure of a head. Raise it to flatten q."),
+    "beta_y": ("β y", "KL of heads, β y", (0, 1, 0.01), "The price of q’s differing from the prior over heads."),
 }
 CHARTS = {  # each with its title, a least range so that a flat line near zero looks like one, and a hint
     "dev_uas": ("Right heads, %", (), "UAS on development sentences."),
     "loss": ("Loss on trees", (0, 1), "Nats per word."),
     "gain": ("Decoder’s gain", (0, 0.2), "Nats per word saved over word frequencies. At 0, z is of no use."),
     "kl_z": ("KL of z", (0, 1), "Nats per word that z holds. At 0, it has collapsed."),
-    "kl_y": ("KL of heads", (0, 2), "Nats per word. At 0, all heads are equally likely."),
+    "kl_y": ("KL of heads", (0, 2), "Nats per word. At 0, q is the same as the prior over heads."),
 }
 TONES = ("blue", "orange", "green")  # of the runs that are kept
 
@@ -104,8 +107,24 @@ class TrainingMonitor(View):
     def _set_method(self, method: str | type[Method]) -> None:
         """A name from the menu or a class of the user's, which joins the menu."""
         kind = self._methods[method] if isinstance(method, str) and method in self._methods else method_class(method)
-        inherited = handed_on(self._init, kind)
-        self._settings = preset_settings(self._preset, inherited | self._changes, kind)
+        self._choose(kind, {})
+
+    def _set_prior(self, name: str) -> None:
+        if not self._has_choice_of_prior():
+            raise ArcvaeError("the prior can be chosen only for a new model of vae or teacher-vae")
+        self._choose(self._kind, {"prior": one_of("prior", name, PRIORS)})
+
+    def _has_choice_of_prior(self) -> bool:
+        return self._kind in WITH_LEARNT_PRIOR and not self._init
+
+    def _choose(self, kind: type[Method], more: Mapping[str, Any]) -> None:
+        """What the user has chosen outlasts a change of method. All else is that method's default."""
+        changes = self._changes | dict(more)
+        if changes.get("prior") == "learnt" and kind not in WITH_LEARNT_PRIOR:
+            del changes["prior"]
+        self._settings = preset_settings(self._preset, handed_on(self._init, kind) | changes, kind)
+        self._changes |= more
+        self._kind = kind
         self._method = method_name(kind)
         self._methods[self._method] = kind
         self._unused = ignored(kind, self._settings, WEIGHTS)
@@ -114,13 +133,13 @@ class TrainingMonitor(View):
         self._share = within("labelled", share, 0.001, 1)
 
     def _set_alpha(self, value: Any) -> None:
-        self._settings = self._settings.changed({"alpha": within("alpha", value, 0.01, 1)})
+        self._choose(self._kind, {"alpha": within("alpha", value, 0.01, 1)})
 
     def _set_beta_z(self, value: Any) -> None:
-        self._settings = self._settings.changed({"beta_z": within("beta_z", value, 0, 100)})
+        self._choose(self._kind, {"beta_z": within("beta_z", value, 0, 100)})
 
     def _set_beta_y(self, value: Any) -> None:
-        self._settings = self._settings.changed({"beta_y": within("beta_y", value, 0, 100)})
+        self._choose(self._kind, {"beta_y": within("beta_y", value, 0, 100)})
 
     def _set_snapshot(self, number: Any) -> None:
         """From 0."""
@@ -141,9 +160,13 @@ class TrainingMonitor(View):
             raise ArcvaeError("it is training already; stop it first")
         bank = self._treebanks[self._treebank] or examples.treebank(self._treebank)
         self._treebanks[self._treebank] = bank
-        data = Data(*bank.split(self._share), bank.dev, self._init.tokeniser if self._init else None)
-        plan = Plan(self._methods[self._method], self._preset, self._settings, init=self._init)
+        trees, raw = bank.split(self._share)
+        dev = list(without(bank.dev, [*trees, *raw]))
+        data = Data(trees, raw, dev, self._init.tokeniser if self._init else None)
+        plan = Plan(self._kind, self._preset, self._settings, init=self._init)
         name = f"{self._method} on {Path(bank.name).name}, {100 * self._share:g}% labelled"
+        if self._settings.prior == "learnt":
+            name += ", learnt prior"
         for weight, (symbol, *_) in WEIGHTS.items():
             if weight not in self._unused:
                 name += f", {symbol} {getattr(self._settings, weight):g}"
@@ -157,6 +180,7 @@ class TrainingMonitor(View):
         run.start(data, plan)
 
     def _run_changed(self) -> None:
+        self._problem = ""  # it was about a moment that has passed
         self._redraw()
         if not self._is_training():
             self._refresh_still()
@@ -208,11 +232,14 @@ class TrainingMonitor(View):
         action = ("Start", "start", "Train with these settings.") if idle else ("Stop", "stop", "Keep the best so far.")
         treebanks = {name: Path(name).name for name in self._treebanks}
         methods = {name: name for name in self._methods}
+        priors = {name: name for name in (*PRIORS, self._settings.prior)}
+        prior = "What the model expects of heads: that all are equally likely, or what it learns from z."
         shares = {share: f"{100 * share:g}%" for share in sorted({*SHARES, self._share})}
         yield controls.row(
-            controls.button(*action, class_="av-primary"),
+            controls.button(*action, class_="av-primary", data_once="true"),
             controls.menu("Treebank", "treebank", treebanks, self._treebank, "What to train on.", idle),
             controls.menu("Method", "method", methods, self._method, "How to learn from raw text.", idle),
+            controls.menu("Prior", "prior", priors, self._settings.prior, prior, idle and self._has_choice_of_prior()),
             controls.menu("With trees", "labelled", shares, self._share, "The rest is raw text.", idle),
             controls.button("Clear", "clear", "Take the earlier runs off the charts.", enabled=len(self._runs) > 1),
             controls.save_menu(),
@@ -268,7 +295,8 @@ def _tree(posterior: Posterior, width: float) -> Drawing:
     """The relations are under the words, which stand still from one snapshot to the next."""
     strip = strip_for(posterior.words, [], ["nummod"] * len(posterior.words), width)
     arcs = [replace(arc, text="") for arc in posterior.arcs() if not arc.below]
-    relations = list(map(universal, posterior.labels))
+    scored = scored_part([Sentence(list(posterior.words), labels=posterior.labels)])
+    relations = list(map(scored, posterior.labels))
     return draw_arcs(strip, arcs, relations, tips=posterior.word_tips(), levels=(6, 0), height=176)
 
 
