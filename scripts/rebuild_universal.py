@@ -1,4 +1,4 @@
-"""Rebuilds the multilingual model that ships in the package: python scripts/rebuild_universal.py POOL FOLDER.
+"""Rebuilds the model "universal", which ships in the package: python scripts/rebuild_universal.py POOL FOLDER.
 
 POOL has an unpacked CoNLL-U file for each treebank, and a table of them, index.tsv.
 The model's card says how to sample them.
@@ -22,6 +22,7 @@ from arcvae.data.sentence import Sentence, universal
 from arcvae.methods import Supervised
 from arcvae.parsing import storage
 from arcvae.parsing.parser import Parser
+from arcvae.parsing.steps import Step
 from arcvae.pipeline.train import train
 from arcvae.pipeline.validity.mending import Mending
 from arcvae.pipeline.validity.rules import RELATIONS, RULES
@@ -57,25 +58,37 @@ class HidingLetters(Supervised):
         self.is_letter = torch.nn.Buffer(torch.tensor(is_letter), persistent=False)
 
     def labelled_loss(self, batch: Batch) -> Tensor:
+        return super().labelled_loss(self.with_letters_hidden(batch))
+
+    def with_letters_hidden(self, batch: Batch) -> Batch:
         is_hidden = self.is_letter[batch.spellings] & coin(HIDDEN_SHARE, batch.spellings[:1, :1])
-        return super().labelled_loss(replace(batch, spellings=batch.spellings.masked_fill(is_hidden, UNKNOWN)))
+        return replace(batch, spellings=batch.spellings.masked_fill(is_hidden, UNKNOWN))
 
 
 def rebuild(pool: Path, folder: Path) -> None:
     storage.require_free_folder(folder)
+    treebanks, trees = read_pool(pool)
+    with one_thread():
+        trained = train(trees, dev=[], method=HidingLetters, settings=SETTINGS, skip_bad=True, words_only=True)
+    store(folder, trained, treebanks, trees)
+
+
+def read_pool(pool: Path) -> tuple[list[dict[str, str]], list[Sentence]]:
+    """The rows of its table, and the trees of them all."""
     with (pool / "index.tsv").open(encoding="utf-8", newline="") as index:
         listed = list(csv.DictReader(index, delimiter="\t", quoting=csv.QUOTE_NONE))
     treebanks = [row for row in listed if row["file"].partition(".")[0] not in LEFT_OUT]
     files = [pool / row["file"].removesuffix(".xz") for row in treebanks]
-    trees = [without_subtypes(tree) for tree in read(files)]
-    with one_thread():
-        trained = train(trees, dev=[], method=HidingLetters, settings=SETTINGS, skip_bad=True, words_only=True)
+    return treebanks, [without_subtypes(tree) for tree in read(files)]
 
+
+def store(folder: Path, trained: Parser, treebanks: list[dict[str, str]], trees: list[Sentence]) -> None:
     method = Supervised(trained.method.network, trained.vocabulary, trained.settings)
     record = trained.record | {"method": "supervised", "class": None, "languages": len(treebanks)}
     # Only whole sentences are listed, to save room.
     seen = Seen(frozenset().union(*map(whole_marks, trees)))
-    storage.save(folder, Parser(method, record, steps={"rules": Mending(frozenset(RULES))}, seen=seen), half=True)
+    steps: dict[str, Step] = {"rules": Mending(frozenset(RULES))}
+    storage.save(folder, Parser(method, record, capitals=trained.capitals, steps=steps, seen=seen), half=True)
     with (folder / "treebanks.csv").open("w", encoding="utf-8", newline="") as credits:
         writer = csv.DictWriter(credits, CREDITS, extrasaction="ignore", lineterminator="\n")
         writer.writeheader()

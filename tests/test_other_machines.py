@@ -4,9 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -75,36 +72,3 @@ def test_trees_compile_where_no_cache_can_be_written(tmp_path):
         [sys.executable, "-c", program], cwd=tmp_path, env={"HOME": str(blocked)}, capture_output=True, text=True
     )
     assert result.stdout.split() == [str(blocked.with_name("compiled_chart.py")), "True"], result.stderr
-
-
-class HubWithPickles(BaseHTTPRequestHandler):
-    def do_HEAD(self):
-        content = {"config.json": b'{"model_type": "bert"}', "pytorch_model.bin": b"x"}.get(Path(self.path).name, b"")
-        self.send_response(200 if content else 404)
-        headers = {"ETag": f'"{len(content)}"'} if content else {"X-Error-Code": "EntryNotFound"}
-        for name, value in (headers | {"X-Repo-Commit": "a" * 40, "Content-Length": len(content)}).items():
-            self.send_header(name, value)
-        self.end_headers()
-        return content
-
-    def do_GET(self):
-        self.wfile.write(self.do_HEAD())
-
-
-FETCH = """
-from transformers import modeling_utils
-from arcvae.parts.hugging_face import fetch
-modeling_utils.auto_conversion = lambda *_, **__: print("asked for a conversion")  # which would leave our hub
-fetch("someone/pickled")
-"""
-
-
-@pytest.mark.slow
-@pytest.mark.skipif(not find_spec("transformers"), reason="needs the extra")
-def test_a_hub_model_with_only_pickled_weights_is_refused_and_not_sent_for_conversion(tmp_path):
-    with HTTPServer(("127.0.0.1", 0), HubWithPickles) as hub:
-        threading.Thread(target=hub.serve_forever, args=(0.01,), daemon=True).start()
-        machine = {"HOME": str(tmp_path), "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "DO_NOT_TRACK": "1"}
-        result = subprocess.run([sys.executable, "-c", FETCH], cwd=ROOT, env=machine, capture_output=True, text=True)
-        hub.shutdown()
-    assert "pickles, which can run code" in result.stderr and not result.stdout

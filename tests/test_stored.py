@@ -129,3 +129,23 @@ def test_a_model_that_is_cut_short_or_newer_gets_a_clear_message(tmp_path, name)
         file.write_text(json.dumps(json.loads(whole) | {"format": 99}))
         with pytest.raises(ArcvaeError, match=f"{name}: format 99 is newer .* upgrade arcvae"):
             arcvae.load(file.parent)
+
+
+@pytest.mark.filterwarnings("ignore:the run began with", "ignore:.*its training is unfinished")
+@pytest.mark.slow
+def test_a_model_of_format_2_whose_encoder_had_a_stage_of_fine_tuning_parses_and_resumes(tmp_path):
+    pytest.importorskip("transformers")
+    with tarfile.open(STORED / "tuned-encoder-2.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    arcvae.load(tmp_path / "tuned", "cpu").save(tmp_path / "again")
+    finished = [1, 1, 1, 0.9999, 0.9971, 0.8861]
+    so_far = [0.9952, 0.9935, 0.6676, 0.7516, 0.686, 0.5567]
+    for name, confidence in {"tuned": finished, "again": finished, "unfinished": so_far}.items():
+        [parse] = arcvae.load(tmp_path / name, "cpu").parse("Le maire parle aux enfants.")
+        assert parse.confidence == pytest.approx(confidence, abs=1e-3)
+
+    begun = storage.Stored.read(tmp_path / "unfinished").record
+    options = {"dev": [], "preset": "pretrained", "settings": begun["settings"], "device": "cpu", "progress": False}
+    curve = arcvae.train(trees(FRENCH), out=tmp_path / "unfinished", resume=True, **options).record["curve"]
+    unbroken = arcvae.load(tmp_path / "tuned").record["curve"]
+    assert curve[0] == begun["curve"][0] and curve[1]["arc_loss"] == pytest.approx(unbroken[1]["arc_loss"], abs=0.05)

@@ -200,7 +200,7 @@ def _print_scores(record: dict[str, Any]) -> None:
 @app.command()
 def parse(
     model: Annotated[
-        str, Argument(help="A folder that `train` wrote, or english or universal, which are in the package.")
+        str, Argument(help="A folder that `train` wrote, or one in the package: english, multilingual, universal.")
     ],
     file: Annotated[
         str, Argument(metavar="IN", help="CoNLL-U or text: a file, folder or pattern, or - for standard input.")

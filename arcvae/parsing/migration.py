@@ -48,6 +48,8 @@ def upgrade(version: int, parts: Parts, tensors: Tensors, folder: PathLike) -> N
         _model_from_1(parts, tensors, folder)
         if "streams" in parts:
             _checkpoint_from_1(parts, tensors)
+    if version <= 2:
+        _model_from_2(parts, tensors)
 
 
 def make_room(method: Method, weights: Tensors) -> None:
@@ -189,3 +191,18 @@ def _checkpoint_from_1(parts: Parts, tensors: Tensors) -> None:
     for name in tensors:
         if name.startswith("waiting/"):
             tensors[name] = tensors[name][:0]
+
+
+def _model_from_2(parts: Parts, tensors: Tensors) -> None:
+    """A pretrained encoder's vectors were not standardised. A stage of fine-tuning has left only its weights."""
+    for name, weight in list(tensors.items()):
+        if name.endswith("inputs.pretrained.projection.weight"):
+            encoder = name.removesuffix("projection.weight")
+            tensors[f"{encoder}mean"] = torch.zeros(weight.shape[1])
+            tensors[f"{encoder}deviation"] = torch.ones(weight.shape[1])
+    # A run that is resumed must not take the newer settings from its preset.
+    record = parts.get("record") or {}
+    for run in (record, record.get("chosen_over", {})):
+        if "settings" in run:
+            run["settings"] = Settings().model_dump() | run["settings"]
+            run["settings"].pop("tuning_steps", None)

@@ -73,7 +73,7 @@ class Parser:
 
     @property
     def is_multilingual(self) -> bool:
-        """Whether it is the model "universal", which has learnt many languages and no one of them well."""
+        """Whether it is "universal" or "multilingual", which have learnt many languages and no one of them well."""
         return "languages" in self.record
 
     @property
@@ -192,7 +192,7 @@ class Parser:
         if self.settings.tags and any(None in sentence.tags for sentence in sentences):
             if not self.settings.tagger:
                 warn("this model reads tags and has no tagger, so it will parse untagged words poorly")
-            elif self.is_multilingual:
+            elif self.is_multilingual and not self.settings.pretrained_encoder:
                 warn("this model can only guess the tags of your language, so it will parse untagged words poorly")
         return sentences
 
@@ -220,8 +220,9 @@ def _is_mark(word: str) -> bool:
 
 
 def load(folder: PathLike, device: str = "auto", *, method: type[Method] | None = None) -> Parser:
-    """Open a model that `Parser.save` or `arcvae train` wrote. "english" and "universal" are in the package.
+    """Open a model that `Parser.save` or `arcvae train` wrote.
 
+    The models "english", "multilingual" and "universal" are in the package.
     `method` is your own class, if one trained it. Without the class it opens as a plain parser.
     """
     stored = read_stored(folder)

@@ -35,7 +35,7 @@ from arcvae.runtime.files import (
 )
 from arcvae.runtime.lookup import from_pipeline
 
-BUNDLED = {name: Path(__file__).parents[1] / "bundled" / name for name in ("english", "universal")}
+BUNDLED = {name: Path(__file__).parents[1] / "bundled" / name for name in ("english", "universal", "multilingual")}
 MODEL = "model.json"
 RECORD = "record.json"
 WEIGHTS = "weights.safetensors"

@@ -6,7 +6,7 @@ from torch import nn
 
 from arcvae.core.batch import Vocabulary
 from arcvae.core.network import ArcScorer, BiLSTM, Inputs, Network
-from arcvae.core.settings import Checked, Count, Positive, Size
+from arcvae.core.settings import Checked, Count, Positive, Rate, Size
 from arcvae.parts.additive import AdditiveArcScorer
 from arcvae.parts.attention import SelfAttention
 from arcvae.parts.pretrained import InputsWithEncoder, PretrainedTagger
@@ -30,8 +30,11 @@ class PartSettings(Checked):
 
     pretrained_encoder: str = ""
     pretrained_tagger: bool = False
+    middle_layers: bool = False
+    projection_size: Count = 0
+    encoder_dropout: Rate = 0.0
+    hide_encoder: Rate = 0.0
     fine_tune: bool = False
-    tuning_steps: Count = 0
     fine_tuning_rate: Positive = 5e-5
     encoder_on_trial: bool = False
 

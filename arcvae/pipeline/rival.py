@@ -14,7 +14,7 @@ from arcvae.runtime.errors import say
 from arcvae.training.plan import Data, Plan, has_tags
 from arcvae.training.train import train_parser
 
-ENCODER_SETTINGS = ("pretrained_encoder", "pretrained_tagger", "fine_tune", "tuning_steps", "encoder_on_trial")
+ENCODER_SETTINGS = ("pretrained_encoder", "pretrained_tagger", "fine_tune", "encoder_on_trial")
 
 
 def with_or_without_encoder(parser: Parser, request: Request, data: Data, plan: Plan) -> Parser:

@@ -1,8 +1,9 @@
-"""Copying the multilingual model's weights into a new network, which has other words and may have other names."""
+"""Copying a multilingual model's weights into a new network, which has other words and may have other names."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -12,28 +13,27 @@ from arcvae.core.network import CharacterEncoder, Network
 from arcvae.data.sentence import universal
 from arcvae.parsing.parser import Parser, load
 from arcvae.parsing.storage import BUNDLED
+from arcvae.parts.pretrained import PretrainedTagger, pretrained_encoder
 from arcvae.parts.taggers import Tagger
 
 NEW_INPUT_SCALE = 0.3  # the weights for inputs that the base lacks start small, so they do not drown what it knows
 
 
 @cache
-def base_model() -> Parser:
-    return load(BUNDLED["universal"], "cpu")
+def base_model(has_encoder: bool = False) -> Parser:
+    return load(BUNDLED["multilingual" if has_encoder else "universal"], "cpu")
 
 
-def with_base_names(vocabulary: Vocabulary) -> Vocabulary:
+def with_base_names(vocabulary: Vocabulary, base: Vocabulary) -> Vocabulary:
     """With the base's characters, tags and relations too, since a few trees lack many of those."""
-    base = base_model().vocabulary
     names = ("characters", "tags", "labels", "root_labels", "word_labels")
     merged = {name: sorted({*getattr(vocabulary, name), *getattr(base, name)}) for name in names}
     return replace(vocabulary, **merged)  # type: ignore[arg-type]
 
 
 @torch.no_grad()
-def copy_base(network: Network, vocabulary: Vocabulary) -> None:
+def copy_base(network: Network, vocabulary: Vocabulary, base: Parser) -> None:
     """Give a new network the base's weights. Rows of its tables are matched by name."""
-    base = base_model()
     known = base.vocabulary
     source = base.method.network
     characters = _matched(vocabulary.characters, known.characters, RESERVED)
@@ -46,19 +46,31 @@ def copy_base(network: Network, vocabulary: Vocabulary) -> None:
     _copy_characters(network.inputs.characters, source.inputs.characters, characters)
     _copy_rows(network.inputs.tags.weight, source.inputs.tags.weight, tags)
     # The base has no words, and they come first among the inputs.
-    _copy_lstm(network.encoder, source.encoder, first_input=network.inputs.size - source.inputs.size)
+    _copy_lstm(network.encoder, source.encoder, first_input=network.inputs.word_size if network.inputs.words else 0)
     _copy(network.arcs, source.arcs)
     _copy(network.labels.dependent, source.labels.dependent)
     _copy(network.labels.head, source.labels.head)
     _copy_outputs(network.labels.bilinear, source.labels.bilinear, labels, len(vocabulary.labels), len(known.labels))
     _copy_outputs(network.labels.linear, source.labels.linear, labels, len(vocabulary.labels), len(known.labels))
 
-    tagger = next((module for module in network.modules() if isinstance(module, Tagger)), None)
-    if tagger:
-        assert isinstance(source.tagger, Tagger)
-        _copy_tagger(tagger, source.tagger, characters)
-        outputs = _matched(vocabulary.tags, known.tags, 0)
-        _copy_outputs(tagger.output, source.tagger.output, outputs, len(vocabulary.tags), len(known.tags))
+    encoder = pretrained_encoder(network)
+    known_encoder = pretrained_encoder(source)
+    if encoder and known_encoder:
+        # The transformer's own weights are no part of the base.
+        encoder.load_state_dict(known_encoder.state_dict(), strict=False)
+
+    outputs = _matched(vocabulary.tags, known.tags, 0)
+    for kind in (Tagger, PretrainedTagger):
+        tagger = _part(network, kind)
+        known_tagger = _part(source, kind)
+        if tagger and known_tagger:
+            _copy_outputs(tagger.output, known_tagger.output, outputs, len(vocabulary.tags), len(known.tags))
+            if kind is Tagger:
+                _copy_tagger(tagger, known_tagger, characters)
+
+
+def _part(network: Network, kind: type[nn.Module]) -> Any:
+    return next((module for module in network.modules() if isinstance(module, kind)), None)
 
 
 def _copy_tagger(tagger: Tagger, source: Tagger, characters: dict[int, int]) -> None:

@@ -1,5 +1,6 @@
 """From sentences and settings to a parser that is ready to be trained."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
@@ -7,30 +8,26 @@ from itertools import chain
 import torch
 
 from arcvae.core.batch import Corpus, Vocabulary, build_vocabulary
-from arcvae.core.schedule import TrainingData
 from arcvae.data.overlap import Seen
 from arcvae.data.sentence import Sentence
 from arcvae.data.spelling import reader, usual_capitals
 from arcvae.data.splits import evenly_spaced
 from arcvae.data.vectors import learn_vectors, vectors_for
-from arcvae.methods import Method, Supervised, assemble
+from arcvae.methods import Method, assemble
 from arcvae.methods.settings import Settings
 from arcvae.parsing.parser import Parser
 from arcvae.parts import hugging_face
-from arcvae.parts.pretrained import pretrained_encoder
+from arcvae.parts.pretrained import held_or_named, pretrained_encoder
 from arcvae.parts.rules import NetworkWithRules, has_universal_tags
-from arcvae.runtime.errors import ArcvaeError, say
+from arcvae.runtime.errors import ArcvaeError
 from arcvae.runtime.files import PathLike
-from arcvae.runtime.progress import bar
-from arcvae.training.base_weights import copy_base, with_base_names
+from arcvae.training.base_weights import base_model, copy_base, with_base_names
 from arcvae.training.continuing import continued, extended
 from arcvae.training.plan import Data, Plan, WordVectors
-from arcvae.training.sharing import TwoRateOptimiser
 
 MAX_VECTOR_SENTENCES = 100_000  # the counts behind text vectors take memory in proportion to the text
 MAX_ORDER_SENTENCES = 5_000
-TUNING_BATCH_SIZE = 250
-RISING_SHARE = 0.1  # of the tuning steps. The encoder's rate rises while the scorers are random, and then falls to 0
+MAX_STANDARD_SENTENCES = 2_000
 
 
 def build(data: Data, plan: Plan) -> Parser:
@@ -44,6 +41,10 @@ def build(data: Data, plan: Plan) -> Parser:
     raw = [_respelt(sentence, as_read(sentence.words)) for sentence in data.raw]
     # Without trees, the raw text is what trains the inputs.
     vocabulary = build_vocabulary(trees, raw, settings) if trees else build_vocabulary(raw, [], settings)
+    if init:
+        vocabulary = extended(init.vocabulary, vocabulary) if trees else init.vocabulary
+    description, folder_to_copy = held_or_named(_encoder_of(settings, init), settings.fine_tune)
+    vocabulary = replace(vocabulary, pretrained_encoder=description)
 
     if not init:
         if not isinstance(vectors, WordVectors):
@@ -52,11 +53,16 @@ def build(data: Data, plan: Plan) -> Parser:
     elif vectors:
         raise ArcvaeError("a model to continue from brings its own word vectors; give one or the other")
     else:
-        method = continued(kind, settings, extended(init.vocabulary, vocabulary) if trees else init.vocabulary, init)
+        method = continued(kind, settings, vocabulary, init)
 
     seen = (init.seen if init else Seen()).after_round([*data.trees, *data.related], data.dev)
     parser = Parser(method.to(plan.device), tokeniser=data.tokeniser, capitals=capitals, seen=seen)
     _read_word_order(parser, [*data.trees, *data.raw])
+    if encoder := pretrained_encoder(method.network):
+        if folder_to_copy:
+            encoder.copy_from(folder_to_copy)
+        if settings.middle_layers and not (init or settings.base):
+            encoder.standardise([sentence.words for sentence in evenly_spaced(trees or raw, MAX_STANDARD_SENTENCES)])
     return parser
 
 
@@ -76,18 +82,21 @@ def _respelt(sentence: Sentence, words: list[str]) -> Sentence:
 def _fresh(kind: type[Method], settings: Settings, vocabulary: Vocabulary, word_vectors: WordVectors) -> Method:
     words, vectors = word_vectors
     vocabulary = replace(vocabulary, pretrained=words, pretrained_size=vectors.shape[1])
-    if settings.base:
-        method = assemble(kind, with_base_names(vocabulary), settings, vectors)
-        copy_base(method.network, method.vocabulary)
-        return method
-    if not settings.pretrained_encoder:
+    if not settings.base:
         return assemble(kind, vocabulary, settings, vectors)
-    description, transformer = hugging_face.fetch(settings.pretrained_encoder)
-    method = assemble(kind, replace(vocabulary, pretrained_encoder=description), settings, vectors)
-    encoder = pretrained_encoder(method.network)
-    assert encoder
-    encoder.transformer.load_state_dict(transformer.state_dict())
+    base = base_model(bool(settings.pretrained_encoder))
+    method = assemble(kind, with_base_names(vocabulary, base.vocabulary), settings, vectors)
+    copy_base(method.network, method.vocabulary, base)
     return method
+
+
+def _encoder_of(settings: Settings, init: Parser | None) -> str:
+    """The description of the pretrained encoder to start with, if there is one."""
+    if not settings.pretrained_encoder:
+        return ""
+    if init or settings.base:
+        return (init or base_model(True)).vocabulary.pretrained_encoder
+    return json.dumps(hugging_face.identify(settings.pretrained_encoder))
 
 
 def _word_vectors(text: Sequence[Sentence], file: PathLike | None, settings: Settings) -> WordVectors:
@@ -117,28 +126,3 @@ def _read_word_order(parser: Parser, text: Sequence[Sentence]) -> None:
         )
     corpus = Corpus(evenly_spaced(tagged, MAX_ORDER_SENTENCES), parser.indexer)
     network.rules.read(list(corpus.batches(parser.settings.batch_size, parser.device)))
-
-
-def tune_encoder(parser: Parser, trees: Sequence[Sentence], seed: int) -> None:
-    """Fine-tune a pretrained encoder on the trees alone, before it is frozen.
-
-    A frozen encoder reads each raw sentence once. One that went on learning would read it in every step, twice.
-    """
-    encoder = pretrained_encoder(parser.method.network)
-    steps = parser.settings.tuning_steps
-    if not (encoder and steps and trees):
-        return
-    say(f"fine-tuning {parser.settings.pretrained_encoder} on the trees, for {steps} steps")
-    encoder.set_tuning(True)
-    settings = parser.settings.changed({"batch_size": TUNING_BATCH_SIZE, "batch_sentences": None})
-    method = Supervised(parser.method.network, parser.vocabulary, settings).train()
-    data = TrainingData(Corpus(trees, parser.indexer, with_trees=True), Corpus([], parser.indexer), settings, seed)
-    optimiser = TwoRateOptimiser(method, data)
-    for step, batch in enumerate(bar(data.labelled.take(steps), "fine-tuning"), 1):
-        rising = step / (RISING_SHARE * steps)
-        falling = (steps + 1 - step) / ((1 - RISING_SHARE) * steps)
-        optimiser.adam.param_groups[1]["lr"] = min(rising, falling) * settings.fine_tuning_rate
-        optimiser.step(method.supervised_loss, (batch, None))
-        if step % 60 == 0:
-            say(f"fine-tuning step {step}  arc loss {method.take_log()['arc_loss']:.3f}")
-    encoder.set_tuning(settings.fine_tune)

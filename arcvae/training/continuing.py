@@ -16,7 +16,7 @@ from arcvae.training.presets import PRESETS, methods_changes
 NETWORK_SETTINGS = {
     *("words", "tags", "characters", "soft_tags", "min_word_count", "word_size", "tag_size", "character_size"),
     *("layers", "lstm_size", "arc_size", "label_size", "single_root"),
-    *PartSettings.model_fields.keys() - {"fine_tuning_rate"},
+    *PartSettings.model_fields.keys() - {"fine_tuning_rate", "encoder_dropout", "hide_encoder"},
 }
 # It keeps these too, unless it changes to a method that has values of its own for them.
 METHOD_SETTINGS = {

@@ -18,9 +18,9 @@ MIN_SHARD_WORDS = 200  # below this, Python's overhead outweighs a second core
 
 
 def optimiser_for(method: Method, data: TrainingData) -> Optimiser:
-    # A pretrained encoder's products are large enough for torch itself to share out.
-    if pretrained_encoder(method.network):
-        return TwoRateOptimiser(method, data)
+    if encoder := pretrained_encoder(method.network):
+        # Its products are large enough for torch itself to share out.
+        return TwoRateOptimiser(method, data) if encoder.transformer else Optimiser(method, data)
     if method.sums_over_sentences:
         return SharingOptimiser(method, data)
     return Optimiser(method, data)

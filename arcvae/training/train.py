@@ -17,11 +17,11 @@ from arcvae.evaluation.attachment import evaluate
 from arcvae.parsing.confidence import as_input, calibrate
 from arcvae.parsing.parser import Parser, open_stored
 from arcvae.parsing.steps import Step
-from arcvae.parts.pretrained import pretrained_encoder
+from arcvae.parts.reading import remembering
 from arcvae.runtime.devices import own_generator, seeded
 from arcvae.runtime.errors import ArcvaeError, is_out_of_memory, reporting, say, warn
 from arcvae.training.advice import concerns
-from arcvae.training.build import build, tune_encoder
+from arcvae.training.build import build
 from arcvae.training.checkpoints import RunFolder
 from arcvae.training.observers import Observer, Progress
 from arcvae.training.plan import Data, Plan, settled, usable
@@ -51,7 +51,7 @@ def train_parser(
     A run `in_background` leaves torch's random numbers to the other threads once the model is built.
     """
     folder = folder or RunFolder()
-    with reporting(progress=progress):
+    with reporting(progress=progress), remembering():
         plan = settled(plan, data)
         data = usable(data, plan)
         for concern in concerns(plan, data):
@@ -87,7 +87,6 @@ def _start(data: Data, plan: Plan, folder: RunFolder) -> Parser:
     else:
         with seeded(plan.seed, plan.device):
             parser = build(data, plan)
-            tune_encoder(parser, [] if plan.init else data.trees, plan.seed)
             learn_from_related(parser, data.related, plan.seed)
     parser.record = {"seconds": time.perf_counter() - started}
     return parser
@@ -121,8 +120,6 @@ def _fit(
             say(f"resuming after epoch {history.epochs}")
         for observer in observers:
             stack.enter_context(observer.watching(averaged, optimiser))
-        if encoder := pretrained_encoder(parser.method.network):
-            stack.enter_context(encoder.remembering())
         try:
             # A run without trees must not learn from the development trees, even by choosing an epoch.
             fit(optimiser, score, observers, history, keep_last=not data.trees)

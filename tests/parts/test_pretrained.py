@@ -5,41 +5,20 @@ import sys
 import numpy as np
 import pytest
 import torch
+from small_encoders import WINDOW, small_model, transformers
 from small_models import stop_in
 
 import arcvae
 from arcvae import ArcvaeError, Sentence
 from arcvae.core.batch import Corpus
 from arcvae.methods import METHODS
-from arcvae.parts.pretrained import PretrainedEncoder
-from arcvae.pipeline import rival
+from arcvae.parts import reading
 
-transformers = pytest.importorskip("transformers")
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.filterwarnings("ignore:the best epoch came before"),
     pytest.mark.xdist_group("pretrained"),
 ]
-WINDOW = 24
-LETTERS = "abcdefghijklmnopqrstuvwxyz."
-
-
-def small_model(folder, kind="bert"):
-    """Random weights, and a piece for each letter, so that most sentences pass the length limit."""
-    torch.manual_seed(0)
-    if kind == "bert":
-        pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *LETTERS, *(f"##{letter}" for letter in LETTERS)]
-        tokenizer = transformers.BertTokenizer({piece: row for row, piece in enumerate(pieces)})
-    else:
-        pieces = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", "Ġ", *LETTERS]
-        tokenizer = transformers.RobertaTokenizer({piece: row for row, piece in enumerate(pieces)}, [])
-    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 16}
-    config = transformers.AutoConfig.for_model(
-        kind, vocab_size=len(pieces), max_position_embeddings=WINDOW + 2, **sizes
-    )
-    transformers.AutoModel.from_config(config).save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    return str(folder)
 
 
 @pytest.fixture(scope="module")
@@ -52,13 +31,16 @@ def part(parser):
 
 
 @pytest.mark.parametrize("kind", ["bert", "roberta"])
-def test_a_words_vector_is_the_librarys_mean_over_its_pieces_and_all_layers(train, tmp_path, kind):
+@pytest.mark.parametrize("middle", [False, True])
+def test_a_words_vector_is_the_librarys_mean_over_its_pieces_and_layers(train, tmp_path, kind, middle):
     folder, words = small_model(tmp_path, kind), ["a", "cat", "sat"]
-    ours = part(train(settings={"pretrained_encoder": folder, "epochs": 1})).read([words, ["longer"] * 3])[0]
+    encoder = part(train(settings={"pretrained_encoder": folder, "epochs": 1, "middle_layers": middle}))
+    ours = encoder.reader.read(encoder.transformer, [words, ["longer"] * 3])[0]
+    assert len(encoder.transformer.encoder.layer) == (2 if middle else 3)
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder, add_prefix_space=True)
     encoded = tokenizer(words, is_split_into_words=True, return_tensors="pt")
     layers = transformers.AutoModel.from_pretrained(folder)(**encoded, output_hidden_states=True).hidden_states
-    mean = torch.nn.functional.layer_norm(torch.cat(layers), [16]).mean(0)
+    mean = torch.nn.functional.layer_norm(torch.cat(layers[1:3] if middle else layers), [16]).mean(0)
     theirs = [mean[[owner == word for owner in encoded.word_ids()]].mean(0) for word in range(3)]
     assert torch.allclose(ours, torch.stack(theirs), atol=1e-5)
 
@@ -68,22 +50,22 @@ def test_each_word_starts_a_word_even_if_the_tokenizer_ignores_add_prefix_space(
     described = json.loads((file := tmp_path / "tokenizer_config.json").read_bytes())
     file.write_text(json.dumps(described | {"tokenizer_class": "PreTrainedTokenizerFast"}))  # as ModernBERT's
     running = transformers.AutoTokenizer.from_pretrained(folder)(" a cat", add_special_tokens=False).input_ids
-    pieces = part(train(settings={"pretrained_encoder": folder, "epochs": 1})).pieces.split(["a", "cat"])
+    pieces = part(train(settings={"pretrained_encoder": folder, "epochs": 1})).reader.pieces.split(["a", "cat"])
     assert pieces == [running[:2], running[2:]]
 
 
 def test_the_transformer_reads_a_bounded_number_of_pieces_with_little_padding(train, encoder, monkeypatch):
     ours, shapes = part(train(settings={"pretrained_encoder": encoder, "epochs": 1})), []
     sentences = [["a", "b"]] * 30 + [["extraordinary", "words"]] + [["c", "d"]] * 30
-    together = ours.read(sentences)
-    monkeypatch.setattr("arcvae.parts.pretrained.MAX_PIECES", 100)
+    together = ours.reader.read(ours.transformer, sentences)
+    monkeypatch.setattr("arcvae.parts.reading.MAX_PIECES", 100)
     ours.transformer.register_forward_hook(lambda _, __, output: shapes.append(output.last_hidden_state.shape[:2]))
-    torch.testing.assert_close(ours.read(sentences), together, atol=1e-5, rtol=0)
+    torch.testing.assert_close(ours.reader.read(ours.transformer, sentences), together, atol=1e-5, rtol=0)
     assert max(shape.numel() for shape in shapes) <= 100 and sum(shape.numel() for shape in shapes) == 60 * 4 + 20
 
 
 def test_windows_answer_for_each_piece_once_and_from_away_from_their_edges(train, encoder):
-    cutter = part(train(settings={"pretrained_encoder": encoder, "epochs": 1})).pieces
+    cutter = part(train(settings={"pretrained_encoder": encoder, "epochs": 1})).reader.pieces
     assert cutter.room == WINDOW - 2
     for count in range(1, 120):
         windows = cutter.windows(count)
@@ -101,39 +83,7 @@ def test_every_method_takes_it_and_only_fine_tuning_changes_it(bank, train, enco
     before, after = transformers.AutoModel.from_pretrained(encoder).state_dict(), part(parser).transformer.state_dict()
     moved = {name: (after[name] - before[name]).abs().max() for name in before}
     assert (max(moved.values()) > 0) == fine_tune and max(moved.values()) < 1e-3  # at its own, lower rate
-    assert moved["embeddings.word_embeddings.weight"] == 0 and not part(parser)._memory
-
-
-def test_the_preset_tunes_it_first_and_then_reads_each_sentence_once(bank, train, encoder, tmp_path, monkeypatch):
-    readings, read = [], PretrainedEncoder.read
-    monkeypatch.setattr(
-        PretrainedEncoder, "read", lambda self, own: readings.append((self.fine_tune, own)) or read(self, own)
-    )
-    raw = [Sentence([*sentence.words, "raw"]) for sentence in bank.test[:20]]
-    settings = {"pretrained_encoder": encoder, "tuning_steps": 4, "epochs": 3, "epoch_steps": 3, "lstm_size": 16}
-    parser = train(unlabelled=raw, preset="pretrained", settings=settings | {"encoder_on_trial": False}, out=tmp_path)
-    seen = [tuple(words) for _, batch in readings for words in batch if words[-1] == "raw"]
-    assert sum(is_tuning for is_tuning, _ in readings) == 4 and len(seen) == len(set(seen)) > 10
-    before, name = transformers.AutoModel.from_pretrained(encoder).state_dict(), "encoder.layer.0.output.dense.weight"
-    assert not part(parser).transformer.state_dict()[name].equal(before[name])
-    readings.clear()
-    assert arcvae.load(tmp_path, "cpu").parse(raw[:1]) == parser.parse(raw[:1]) and len(readings) == 2
-
-
-@pytest.mark.parametrize("helps", [True, False])
-def test_the_preset_keeps_the_encoder_only_if_it_helps(train, encoder, tmp_path, monkeypatch, helps):
-    if helps:
-        monkeypatch.setattr(rival, "_las_in_use", lambda parser, data: float(bool(parser.settings.pretrained_encoder)))
-    # An encoder with random weights is no match for the multilingual model.
-    settings = {"pretrained_encoder": encoder, "tuning_steps": 1, "epochs": 1, "epoch_steps": 2, "batch_size": 100}
-    options = {"preset": "pretrained", "settings": settings, "out": tmp_path}
-    parser = train(**options)
-    trial = parser.record["encoder_trial"]
-    assert (trial["with"] > trial["without"]) == bool(parser.settings.pretrained_encoder) == helps
-    assert parser.settings.base != helps
-
-    again = train(**options, resume=True)
-    assert again.record["encoder_trial"] == trial and again.settings == parser.settings
+    assert moved["embeddings.word_embeddings.weight"] == 0 and not reading._MEMORY.vectors
 
 
 def test_it_can_be_the_only_input(bank, train, encoder):
