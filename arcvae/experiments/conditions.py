@@ -58,7 +58,7 @@ def _differing_by_name(records: Sequence[Record], name_of: Callable[[Record], st
     groups = defaultdict(list)
     for record in records:
         groups[name_of(record), place_of(record)].append(record)
-    found = defaultdict(set)
+    found: dict[str, set[str]] = defaultdict(set)
     for (name, _), group in groups.items():
         found[name] |= differing(group)
     return found

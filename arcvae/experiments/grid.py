@@ -92,7 +92,7 @@ def run_grid(
         return store.has(run.file_name) and not (keep and store.kept(run.file_name) is None)
 
     def jobs_for(missing: list[Run]) -> list[Job]:
-        jobs = {}  # by file name, since two variants may be one run
+        jobs: dict[str, Job] = {}  # by file name, since two variants may be one run
         for data, name in names.items():
             own = [run for run in missing if run.data == data]
             if own:

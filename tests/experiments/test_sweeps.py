@@ -95,7 +95,10 @@ def test_a_grids_settings_may_be_a_string_and_its_report_tells_what_was_run(bank
     options = {"seeds": 1, "labelled": 0.5, "runs_dir": tmp_path / "runs", "scheduler": "inline", "keep": True}
     methods = "supervised,vae beta_z=0.5"
     results = run_grid("smoke", treebanks=[folder], methods=methods, settings="epochs=2, epoch_steps=1", **options)
-    assert "Based on preset tiny, epoch_steps=1, epochs=2; labelled: 50%." in results.notes() and not results.caveat()
+    assert (
+        "Based on preset tiny, epoch_steps=1, epochs=2; labelled: 50%." in results.notes()
+        and "tiny" in results.caveat()
+    )
     assert list(results.claim("vae", "supervised")["claim"]) == ["vae beta_z=0.5 beats supervised"]
     assert results.parser("supervised", folder).settings.epochs == 2
     with pytest.raises(ArcvaeError, match="settings are written as"):
