@@ -122,3 +122,11 @@ def test_the_readmes_example_parses(bank, tmp_path, monkeypatch):
     arcvae.write(bank.dev, "trees.conllu")
     Path("raw.txt").write_text("\n".join(" ".join(sentence.words) for sentence in bank.test))
     assert run_example("README.md")["parse"].heads.count(0) == 1
+
+
+def test_the_linguists_example_saves_a_figure_and_a_table(bank, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    arcvae.write(bank.dev[:5], "trees.conllu")
+    run_example("docs/linguist.md")
+    assert Path("tree.pdf").read_bytes().startswith(b"%PDF")
+    assert "root,5" in Path("relations.csv").read_text(encoding="utf-8").split()
