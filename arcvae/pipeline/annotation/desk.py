@@ -52,7 +52,7 @@ class Desk:
         tree = self.file.saved.get(number)
         return bool(tree and number in self._notes and self._notes[number]["start"] != lines_of(tree))
 
-    def open(self, number: int) -> None:
+    def go_to(self, number: int) -> None:
         """As the file has it now, with any corrections that were left unfinished."""
         self.file.read()
         self._notes = self.file.notes()
@@ -115,7 +115,7 @@ class Desk:
                 raise ChangedMeanwhile("that was not done, because another view has corrected this sentence meanwhile")
             yield
         except ChangedMeanwhile:
-            self.open(number)
+            self.go_to(number)
             raise
 
     def _keep(self, state: State) -> None:

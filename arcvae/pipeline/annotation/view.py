@@ -110,7 +110,7 @@ class Annotation(View):
 
     def _set_sentence(self, index: Any) -> None:
         """Its number among those given, from 0."""
-        self._desk.open(int(within("sentence", index, 0, len(self._sentences) - 1)))
+        self._desk.go_to(int(within("sentence", index, 0, len(self._sentences) - 1)))
         self._news = ""
         self._follow_desk()
 
