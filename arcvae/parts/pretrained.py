@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from arcvae.core.batch import Batch, Vocabulary
-from arcvae.core.device import coin
+from arcvae.core.device import coin, has_bfloat16, mixed_precision
 from arcvae.core.method import refer_to
 from arcvae.core.network import Inputs, Network, SharedDropout
 from arcvae.parts import hugging_face
@@ -80,9 +80,11 @@ class PretrainedEncoder(nn.Module):
         """For each sentence, [word, feature]."""
         if isinstance(self.reader, HubReader):
             return recall(self.reader, self.reader.transformer(self.mean.device, self.precision), sentences)
-        if self.fine_tune:
-            return self.reader.read(self.transformer, sentences)
-        return recall(self.reader, self.transformer, sentences)
+        device = self.mean.device
+        with mixed_precision(device, transformer_precision(device, self.precision)):
+            if self.fine_tune:
+                return self.reader.read(self.transformer, sentences)
+            return recall(self.reader, self.transformer, sentences)
 
     def copy_from(self, folder: Path) -> None:
         self.transformer.load_state_dict(hugging_face.trained(folder, self.reader.config, torch.float32).state_dict())
@@ -93,6 +95,13 @@ class PretrainedEncoder(nn.Module):
         vectors = torch.cat(self.read(sentences)).float()
         self.mean.copy_(vectors.mean(0))
         self.deviation.copy_(vectors.std(0, correction=0).clamp(min=LEAST_DEVIATION))
+
+
+def transformer_precision(device: torch.device, precision: str) -> str:
+    """Unlike the rest of the network, a transformer has large products, so "auto" rounds it on a GPU too."""
+    if precision == "auto" and device.type == "cuda" and has_bfloat16(device):
+        return "bfloat16"
+    return "float32"  # which leaves it in the precision of the network around it
 
 
 class InputsWithEncoder(Inputs):

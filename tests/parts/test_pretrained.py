@@ -12,7 +12,7 @@ import arcvae
 from arcvae import ArcvaeError, Sentence
 from arcvae.core.batch import Corpus
 from arcvae.methods import METHODS
-from arcvae.parts import reading
+from arcvae.parts import pretrained, reading
 
 pytestmark = [
     pytest.mark.slow,
@@ -160,6 +160,24 @@ def test_a_damaged_description_is_refused(train, encoder, tmp_path, damage):
 def test_there_must_be_an_encoder_to_fine_tune(train):
     with pytest.raises(ArcvaeError, match="fine_tune needs"):
         train(settings={"fine_tune": True})
+
+
+@pytest.mark.parametrize(
+    ("capability", "precision", "expected"),
+    [(9, "auto", torch.bfloat16), (7, "auto", torch.float32), (9, "float32", torch.float32)],
+)
+def test_auto_on_a_recent_card_rounds_the_transformer_alone(
+    train, encoder, monkeypatch, capability, precision, expected
+):
+    parser = train(settings={"pretrained_encoder": encoder, "fine_tune": True, "epochs": 1, "precision": "float32"})
+    monkeypatch.setattr("torch.cuda.get_device_capability", lambda device: (capability, 0))
+    on_card = pretrained.transformer_precision(torch.device("cuda"), precision)
+    monkeypatch.setattr(pretrained, "transformer_precision", lambda *_: on_card)
+    dtypes = []
+    for layer in (part(parser).transformer.encoder.layer[0].output.dense, part(parser).projection):
+        layer.register_forward_hook(lambda _, __, output: dtypes.append(output.dtype))
+    parser.parse([["a", "cat"]])
+    assert dtypes == [expected, torch.float32]
 
 
 @pytest.mark.gpu
