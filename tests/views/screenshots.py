@@ -22,9 +22,9 @@ few, many = (arcvae.train(bank.train[:count], **options) for count in (20, 400))
     "autoencoder": "views.Autoencoder()",
     "teacher": "teacher = views.Autoencoder()\nteacher.set(hide=[2])\nteacher",
     "arc_posterior": "views.arc_posterior()",
-    "annotation": """texts_to_correct = ["The guard stopped the woman with the umbrella.", "Time flies like an arrow."]
+    "annotation": """texts_to_correct = ["The guard didn't stop the woman with the umbrella.", "Time flies like an arrow."]
 correcting = views.annotate("english", texts_to_correct, "corrected.conllu")
-correcting.set(choose=8, head=5)
+correcting.set(choose=10, head=7)
 correcting""",
     "perturb_and_parse": "views.perturb_and_parse()",
     "latent_space": 'space = views.latent_space()\nspace.set(search="book")\nspace',

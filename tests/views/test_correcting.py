@@ -145,7 +145,9 @@ def test_words_are_joined_and_split_under_the_sentences_own_text(show, path):
     assert view.words() == ["We", "don't", "like", "rain", "."] and not view.find(".av-text u").count()
     view.click_word(4)
     strike(view, "s")
-    view.page.keyboard.type("ra + in")
+    view.page.keyboard.type("ra +")
+    view.find("[data-set=spelling]").dispatch_event("focusout")  # as when another window comes to the front
+    view.page.keyboard.type(" in")
     strike(view, "Enter", "x")
     view.page.keyboard.type("mine")
     strike(view, "Enter", "d")

@@ -20,7 +20,7 @@ from arcvae.pipeline.annotation.doubts import Doubt, recorded_doubts
 from arcvae.pipeline.annotation.identity import id_of, places_among
 from arcvae.pipeline.annotation.lines import lines_of
 from arcvae.pipeline.annotation.tree_file import TreeFile, trees_in
-from arcvae.runtime.errors import ArcvaeError, error_at, warn
+from arcvae.runtime.errors import ArcvaeError, error_at, reporting, warn
 from arcvae.runtime.files import PathLike, file_hash, write_text
 from arcvae.views.draw.arcs import MAX_WORDS
 from arcvae.views.reporting.tables import table
@@ -74,7 +74,8 @@ class Project:
         names = set(map(id_of, kept)) - {""}  # by which a respelt sentence is still known
         sentences = without(stream(self.raw, self.format, tokeniser=parser.tokeniser), known)
         candidates = (one for one in sentences if len(one) <= MAX_WORDS and id_of(one) not in names)
-        drafts = parser.with_confidence(parser.least_confident(candidates, wanted))
+        with reporting(on_warning=lambda message: None):  # the steps before this one have read and parsed the text
+            drafts = parser.with_confidence(parser.least_confident(candidates, wanted))
 
         # Picking takes a while, so the file is read again.
         write([*self._worth_keeping(), *drafts], self.corrected)
@@ -124,8 +125,10 @@ def check_files(files: dict[str, File], others: Iterable[PathLike] = ()) -> Any:
     found = {}
     problems = []
     for name, file in files.items():
-        found[name] = check(file.path, file.format)
-        for message in _one_for_each_cause(found[name].pop("warnings")):
+        warnings: list[str] = []
+        with reporting(on_warning=warnings.append):
+            found[name] = check(file.path, file.format)
+        for message in _one_for_each_cause([*warnings, *found[name].pop("warnings")]):
             warn(message.replace("--format", file.setting))
         for message in _one_for_each_cause(found[name].pop("problems")):
             problems.append(message.replace("--format", file.setting))

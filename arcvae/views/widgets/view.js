@@ -248,8 +248,8 @@ function render({ model, el }) {
   root.addEventListener("pointerover", (event) => hover(event.target, event));
   root.addEventListener("pointerleave", () => hover(null));
   root.addEventListener("focusin", (event) => event.target.matches(":focus-visible") && !isResting(event.target) && hover(event.target));
-  root.addEventListener("focusout", () => {
-    reportTyped();
+  root.addEventListener("focusout", ({ target }) => {
+    if (target !== document.activeElement) reportTyped(); // a look at another window does not finish a word
     hover(null);
   });
   root.addEventListener("input", ({ target }) => {
@@ -259,7 +259,6 @@ function render({ model, el }) {
     python.send(target.dataset.set, target.value, true);
     if (target.dataset.set === "download") target.value = "";
   });
-  root.addEventListener("change", ({ target }) => target.dataset.waits && reportTyped());
   root.addEventListener("mousedown", (event) => {
     event.stopPropagation(); // or JupyterLab moves the focus to the cell
     if (event.target.matches("select")) reportTyped();
@@ -274,7 +273,9 @@ function render({ model, el }) {
     if (event.ctrlKey || event.metaKey || event.altKey || (event.shiftKey && key === "Enter") || key === "Tab") return;
     event.stopPropagation();
     if (target.matches("input, select")) {
-      if (!target.dataset.key || event.isComposing || !keyInControl(target, key)) return;
+      if (event.isComposing) return;
+      if (key === "Enter") reportTyped();
+      if (!target.dataset.key || !keyInControl(target, key)) return;
     } else if (key === "Escape") hover(null);
     else if (target.matches(".av-map")) words.key(key);
     else if (key in ARROWS) moveAlongWords(target, ARROWS[key][0]);
