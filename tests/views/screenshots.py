@@ -22,7 +22,7 @@ few, many = (arcvae.train(bank.train[:count], **options) for count in (20, 400))
     "autoencoder": "views.Autoencoder()",
     "teacher": "teacher = views.Autoencoder()\nteacher.set(hide=[2])\nteacher",
     "arc_posterior": "views.arc_posterior()",
-    "annotation": """texts_to_correct = ["The guard didn't stop the woman with the umbrella.", "Time flies like an arrow."]
+    "annotation": """texts_to_correct = ["The guard didn't stop the woman with the umbrella.", "Time flies."]
 correcting = views.annotate("english", texts_to_correct, "corrected.conllu")
 correcting.set(choose=10, head=7)
 correcting""",
