@@ -33,6 +33,9 @@ def score_lines(record: Mapping[str, Any]) -> Iterator[str]:
         gain = record["round_gain"]
         change = f"{gain['mean']:+.0f} (95% interval {gain['low']:+.0f} to {gain['high']:+.0f})"
         yield f"This round's {gain['trees']:,} trees changed {gain['metric']} on sentences like them by {change}."
+    # A record with a rival has tried that preset already.
+    if record.get("preset") == "fast" and record["settings"]["cross_validation"] and "encoder_trial" not in record:
+        yield "If the language model XLM-R knows your language, --preset pretrained does far better with so few trees."
 
 
 def _meaning(expected: Mapping[str, Any], source: str) -> Iterator[str]:

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from statistics import fmean
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ from arcvae.data.coercion import each_sentence
 from arcvae.data.overlap import Seen
 from arcvae.data.reading import CHUNK_WORDS
 from arcvae.data.sentence import Sentence
+from arcvae.data.splits import evenly_spaced
 from arcvae.data.tags import unusable_tags, without_tags
 from arcvae.data.tokens import Splitter
 from arcvae.methods import Method, method_class
@@ -34,6 +36,9 @@ from arcvae.runtime.lookup import from_pipeline
 CPU_BATCH_SIZE = 1000
 GPU_BATCH_SIZE = 20_000
 MAX_KEPT_WORDS = 2 * CHUNK_WORDS  # a word's states take a kilobyte, so larger inputs keep only their scores
+# The mean probability of a word's best head under the model "multilingual" is 0.42 in Wolof and 0.67 in Tamil.
+GUESSING = 0.55
+TELLING_WORDS = 200
 
 
 @dataclass(eq=False, repr=False)
@@ -135,7 +140,10 @@ class Parser:
         by_index = {}
         for found in map_on_cores(parse_batch, corpus.group(batch_size or default_size), device):
             by_index.update(found)
-        return [by_index[index] for index in range(len(given))]
+        parses = [by_index[index] for index in range(len(given))]
+        if self.is_multilingual and self.settings.pretrained_encoder:
+            _warn_if_guessing(parses)
+        return parses
 
     def with_confidence(self, parses: Sequence[Parse]) -> list[Sentence]:
         """Copies to `write`, with each arc's probability in MISC and the tree's in a comment.
@@ -213,6 +221,15 @@ class Parser:
         half = len(indices) // 2
         first = self._encode_or_halve(corpus, sentences, indices[:half])
         return first + self._encode_or_halve(corpus, sentences, indices[half:])
+
+
+def _warn_if_guessing(parses: Sequence[Parse]) -> None:
+    chances = [chance for parse in evenly_spaced(parses, 50) for chance in parse.q.max(-1)]
+    if len(chances) >= TELLING_WORDS and fmean(chances) < GUESSING:
+        warn(
+            "this model is guessing, so XLM-R probably lacks this language. These drafts are not worth correcting: "
+            "annotate twenty sentences from nothing, and train on those"
+        )
 
 
 def _is_mark(word: str) -> bool:

@@ -11,25 +11,17 @@ from arcvae.methods import Method
 from arcvae.methods.settings import Settings
 from arcvae.parts.rules import LEAST_UNIVERSAL
 from arcvae.runtime.errors import reporting
-from arcvae.training.base_weights import base_model
+from arcvae.training.base_weights import base_model, base_settings
 from arcvae.training.plan import Data, has_tags
 
 # A network can take the base's weights only if it agrees with the base in these settings.
 SHAPE = (
-    "tags",
-    "encoder",
-    "scorer",
-    "pretrained_encoder",
-    "layers",
-    "lstm_size",
-    "arc_size",
-    "label_size",
-    "tag_size",
-    "character_size",
-    "tagger_size",
+    *("tags", "encoder", "scorer", "layers", "lstm_size", "arc_size", "label_size"),
+    *("tag_size", "character_size", "tagger_size", "pretrained_encoder", "middle_layers", "projection_size"),
 )
 
 MANY_WORDS = 10_000
+VERY_FEW_WORDS = 2000
 HANDFUL_WORDS = 500
 
 # The changes to the preset. Smaller steps keep what the base knows, and a few trees need fewer of them.
@@ -45,6 +37,14 @@ SCHEDULES: dict[str, dict[str, Any]] = {
     "a handful": _HANDFUL,
     "no trees": _HANDFUL | _NONE,
 }
+# Over XLM-R the base already parses the language, so it takes still smaller and fewer steps.
+_OVER_ENCODER = {"learning_rate": 0.002, "hide_encoder": 0.0, "soft_tags": True}
+_BRIEF = _OVER_ENCODER | {"epochs": 6, "epoch_steps": 100, "warmup_epochs": 2, "averaging": 0.99}
+SCHEDULES |= {
+    "encoder, many trees": _OVER_ENCODER,
+    "encoder, few trees": _BRIEF,
+    "encoder, very few trees": _BRIEF | {"epoch_steps": 50, "averaging": 0.98},
+}
 
 MAX_DRAFTS = 1500
 CHANCE_REPEATS = 0.02  # the share of a treebank's sentences that another treebank may happen to have too
@@ -54,7 +54,8 @@ def can_start_from_base(settings: Settings, data: Data) -> bool:
     """Whether the network has the base's shape, and the data is in the base's scheme and new to it."""
     if not settings.base or settings.characters is False or settings.prior == "rules":
         return False
-    if any(getattr(settings, name) != getattr(base_model().settings, name) for name in SHAPE):
+    known = base_settings(bool(settings.pretrained_encoder))
+    if any(getattr(settings, name) != known[name] for name in SHAPE):
         return False
     if not data.trees:
         return not has_tags(data.raw) or _universal_share(data.raw) >= LEAST_UNIVERSAL
@@ -75,12 +76,14 @@ def _universal_share(sentences: Sequence[Sentence]) -> float:
     return sum(counts[tag] for tag in UNIVERSAL) / max(counts.total(), 1)
 
 
-def base_schedule(kind: type[Method], data: Data) -> dict[str, Any]:
+def base_schedule(kind: type[Method], data: Data, has_encoder: bool) -> dict[str, Any]:
     words = sum(map(len, data.trees))
     if not words:
         return SCHEDULES["no trees"]
     if words >= MANY_WORDS:
-        return SCHEDULES["many trees"]
+        return SCHEDULES["encoder, many trees" if has_encoder else "many trees"]
+    if has_encoder:
+        return SCHEDULES["encoder, very few trees" if words < VERY_FEW_WORDS else "encoder, few trees"]
     if not kind.uses_unlabelled:
         return SCHEDULES["no text"]
     if words < HANDFUL_WORDS and all(any(sentence.tags) for sentence in data.raw):
@@ -88,8 +91,8 @@ def base_schedule(kind: type[Method], data: Data) -> dict[str, Any]:
     return SCHEDULES["few trees"]
 
 
-def drafts_of(raw: Sequence[Sentence]) -> list[Sentence]:
+def drafts_of(raw: Sequence[Sentence], has_encoder: bool) -> list[Sentence]:
     """The base's parses of some of the text. Without such an anchor, a teacher that follows its student drifts away."""
     with reporting(on_warning=lambda message: None):  # training warns of missing tags itself
-        parses = base_model().parse(evenly_spaced(raw, MAX_DRAFTS))
+        parses = base_model(has_encoder).parse(evenly_spaced(raw, MAX_DRAFTS))
     return [Sentence(parse.words, parse.tags, parse.heads, parse.labels) for parse in parses]

@@ -11,7 +11,7 @@ from arcvae.evaluation.attachment import evaluate
 from arcvae.evaluation.paired import gain, share_interval
 from arcvae.parsing.confidence import MAX_SENTENCES, calibrate_on
 from arcvae.parsing.parser import Parser
-from arcvae.pipeline.annotation.doubts import for_record, ranked_doubts
+from arcvae.pipeline.annotation.doubts import for_record, ranked_doubts, recorded_doubts
 from arcvae.pipeline.annotation.picking import round_of
 from arcvae.pipeline.folds import FOLDS, alike_groups, all_but
 from arcvae.pipeline.held_out import HeldOut, Parsed
@@ -34,11 +34,7 @@ def cross_validate(parser: Parser, data: Data, plan: Plan, folds: Sequence[Seque
 
     parses = held_out.parses()
     parser.record["dev"] = evaluate(held_out.trees, parses).summary()
-    if found := ranked_doubts(held_out.trees, parses):
-        parser.record["doubts"] = for_record(found[:RECORDED_DOUBTS])
-        say("the likeliest errors in your trees, although it may be the parser that is wrong:")
-        for doubt in found[:LISTED_DOUBTS]:
-            say(f"  {doubt}")
+    parser.record["doubts"] = for_record(ranked_doubts(held_out.trees, parses)[:RECORDED_DOUBTS])
     record_scores(parser, held_out, "cross-validation")
 
     # A round is either all that is new to a continued model, or the trees that were picked last.
@@ -47,6 +43,13 @@ def cross_validate(parser: Parser, data: Data, plan: Plan, folds: Sequence[Seque
     if plan.init or all_but(newest, held_out.trees):
         before = plan.init or trial_without(newest, parser, data, plan)
         _record_gain(parser, HeldOut([(before, newest)]), held_out.only(newest))
+
+
+def list_doubts(parser: Parser, trees: Sequence[Sentence]) -> None:
+    if found := recorded_doubts(parser.record, trees):
+        say("the likeliest errors in your trees, although it may be the parser that is wrong:")
+        for doubt in found[:LISTED_DOUBTS]:
+            say(f"  {doubt}")
 
 
 def record_scores(parser: Parser, held_out: HeldOut, source: str) -> None:

@@ -18,10 +18,11 @@ from arcvae.training.presets import preset_settings, without_declared
 
 # The papers' systems have none of these, and `words_only` does without them.
 FOR_TEXT = {"tokeniser": True, "plain_spellings": True, "morphology": True, "valid_trees": True}
+_FROM_BASE = {"affix_tagger": True, "tolerance": 1.5, "base": True, "cross_validation": True}
 FOR_FEW_TREES: dict[str, dict[str, Any]] = {
-    "fast": {"affix_tagger": True, "tolerance": 1.5, "base": True, "cross_validation": True},
+    "fast": _FROM_BASE,
     "best": {"affix_tagger": True, "tolerance": 1.5},
-    "pretrained": {"affix_tagger": True, "tolerance": 1.5, "encoder_on_trial": True},
+    "pretrained": _FROM_BASE | {"encoder_on_trial": True},
 }
 
 # Training goes on gently if the trees have under this share of the words that the model learnt from,
@@ -69,13 +70,13 @@ def suggest(request: Request, data: Data) -> Plan:
     if kind.encoder_class:
         has_base = False  # its weights are for a BiLSTM
 
-    schedule = base_schedule(kind, data) if has_base else {}
+    schedule = base_schedule(kind, data, bool(request.settings.pretrained_encoder)) if has_base else {}
     if init:
         schedule = schedule | _gentler(request.resolve(kind, schedule, has_trees), data, init)
     settings = request.resolve(kind, schedule, has_trees)
 
     # The record says what was done, whatever was asked for.
-    has_rival = settings.encoder_on_trial and bool(data.dev and settings.pretrained_encoder and not init)
+    has_rival = settings.encoder_on_trial and bool(data.trees and settings.pretrained_encoder and not init)
     return Plan(kind, request.preset, settings.changed({"base": has_base, "encoder_on_trial": has_rival}), init=init)
 
 

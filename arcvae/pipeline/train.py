@@ -1,6 +1,6 @@
 """`arcvae.train`: prepare the data, suggest settings, call `train_parser`, and judge what it gives."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
@@ -10,12 +10,14 @@ from arcvae.core.fit import Point
 from arcvae.evaluation.score_lines import score_lines
 from arcvae.methods import Method, method_class, method_name
 from arcvae.methods.settings import Settings
-from arcvae.parsing.parser import Parser, open_stored, read_stored
+from arcvae.parsing.parser import Parser, load, open_stored, read_stored
+from arcvae.parsing.storage import BUNDLED
+from arcvae.parts.reading import remembering
 from arcvae.pipeline.annotation.picking import round_of
 from arcvae.pipeline.base import base_has_learnt, drafts_of
-from arcvae.pipeline.finish import cross_validate, record_scores
+from arcvae.pipeline.finish import cross_validate, list_doubts, record_scores
 from arcvae.pipeline.held_out import HeldOut
-from arcvae.pipeline.prepare import Given, prepare
+from arcvae.pipeline.prepare import Folds, Given, prepare
 from arcvae.pipeline.rival import with_or_without_encoder
 from arcvae.pipeline.steps import learn_steps
 from arcvae.pipeline.suggest import Request, suggest
@@ -73,6 +75,7 @@ def train(
     folder = RunFolder(out, resume)
     observers: list[Observer] = [] if log is None else [TensorBoardLog(log)]
     asked = dict(settings or {})
+    names_method = method is not None
     # A resumed run keeps the choices that it began with, even if a default has changed since.
     method = method or folder.begun_method()
     changes = folder.begun_defaults() | asked
@@ -82,33 +85,54 @@ def train(
     earlier = _starting_model(init, method)
     request = Request(method, preset or preset_of(earlier), changes, earlier, words_only)
 
-    with reporting(progress=bool(progress)):
+    with reporting(progress=bool(progress)), remembering():
         given = Given(labelled, unlabelled, dev, format, skip_bad, related)
         data, folds = prepare(given, request.settings, earlier, folder.begun_tokeniser())
         plan = replace(suggest(request, data), seed=int(seed), device=target, vectors=vectors, asked=frozenset(asked))
         plan = replace(plan, settings=plan.settings.changed({"cross_validation": bool(folds)}))
+        if plan.settings.base and plan.settings.pretrained_encoder and not (data.trees or names_method):
+            say("raw text alone does not improve the model multilingual, so this is that model, unchanged")
+            parser = load(BUNDLED["multilingual"], device)
+            folder.finish(parser)
+            return parser
         if plan.settings.base and not earlier:
-            say("starting from the multilingual model; base=false would start from random weights")
+            say("starting from a model of 72 other languages; base=false would start from random weights")
         if plan.settings.base and not data.trees:
-            data = replace(data, drafts=drafts_of(data.raw))
+            data = replace(data, drafts=drafts_of(data.raw, bool(plan.settings.pretrained_encoder)))
         for concern in _concerns(plan, request, data):
             warn(concern)
 
-        steps = partial(learn_steps, data=data, plan=plan)
-        parser = train_parser(data, plan, observers=observers, folder=folder, learn_steps=steps)
+        trained = partial(_trained, data=data, folds=folds, source="held out" if dev is None else "dev")
+        parser = trained(plan, observers=observers, folder=folder)
         if folder.was_finished:
             say(f"this run has finished already, and {out} holds its model")
-        else:
-            parser.record["round"] = max(map(round_of, [*data.trees, *data.dev]), default=0)
-            if folds:
-                cross_validate(parser, data, plan, folds)
-            elif data.dev:
-                record_scores(parser, HeldOut([(parser, data.dev)]), "held out" if dev is None else "dev")
-            if plan.settings.encoder_on_trial:
-                parser = with_or_without_encoder(parser, request, data, plan)
+        elif plan.settings.encoder_on_trial:
+            parser = with_or_without_encoder(parser, request, data, plan, trained)
         folder.finish(parser)
+        list_doubts(parser, data.trees)
         for line in score_lines(parser.record) if listener().scores else ():
             say(line)
+    return parser
+
+
+def _trained(
+    plan: Plan,
+    data: Data,
+    folds: Folds,
+    source: str,
+    observers: Sequence[Observer] = (),
+    folder: RunFolder | None = None,
+) -> Parser:
+    """With its steps and its scores. `source` says where any development trees came from."""
+    steps = partial(learn_steps, data=data, plan=plan)
+    parser = train_parser(data, plan, observers=observers, folder=folder, learn_steps=steps)
+    if folder and folder.was_finished:
+        return parser
+    parser.record["round"] = max(map(round_of, [*data.trees, *data.dev]), default=0)
+    if folds:
+        cross_validate(parser, data, plan, folds)
+    elif data.dev:
+        record_scores(parser, HeldOut([(parser, data.dev)]), source)
     return parser
 
 
@@ -142,7 +166,7 @@ def _concerns(plan: Plan, request: Request, data: Data) -> Iterator[str]:
         yield f"{method_name(plan.kind)} ignores the {'setting' if len(idle) == 1 else 'settings'} {', '.join(idle)}"
     if "base" in plan.asked and request.settings.base and not settings.base:
         yield "base=true has no effect: it needs the sizes of preset fast, UD trees that are new to it, and no init"
-    if settings.base and not (data.trees or has_tags(data.raw)):
-        yield "there are neither trees nor tags, so the tags are guessed from other languages; expect a poor parser"
+    if settings.base and not (data.trees or has_tags(data.raw) or settings.pretrained_encoder):
+        yield "there are neither trees nor tags, so expect a poor parser; the model multilingual may do better"
     if settings.base and base_has_learnt(data.dev):
         yield "the multilingual model has learnt from this treebank, so the scores are too high"

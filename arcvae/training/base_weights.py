@@ -11,17 +11,29 @@ from torch import Tensor, nn
 from arcvae.core.batch import RESERVED, UNKNOWN, Vocabulary, rows
 from arcvae.core.network import CharacterEncoder, Network
 from arcvae.data.sentence import universal
-from arcvae.parsing.parser import Parser, load
-from arcvae.parsing.storage import BUNDLED
+from arcvae.methods.settings import Settings
+from arcvae.parsing.parser import Parser, open_stored, read_stored
+from arcvae.parsing.storage import BUNDLED, Stored
 from arcvae.parts.pretrained import PretrainedTagger, pretrained_encoder
 from arcvae.parts.taggers import Tagger
+from arcvae.runtime.devices import CPU
 
 NEW_INPUT_SCALE = 0.3  # the weights for inputs that the base lacks start small, so they do not drown what it knows
 
 
 @cache
+def _stored(has_encoder: bool) -> Stored:
+    return read_stored(BUNDLED["multilingual" if has_encoder else "universal"])
+
+
+@cache
 def base_model(has_encoder: bool = False) -> Parser:
-    return load(BUNDLED["multilingual" if has_encoder else "universal"], "cpu")
+    return open_stored(_stored(has_encoder), CPU, None)
+
+
+def base_settings(has_encoder: bool) -> dict[str, Any]:
+    """Unlike the model itself, these need no download."""
+    return Settings().model_dump() | _stored(has_encoder).parts["model"]["settings"]
 
 
 def with_base_names(vocabulary: Vocabulary, base: Vocabulary) -> Vocabulary:

@@ -91,9 +91,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "projection_size": 256,
         "pretrained_tagger": True,
         "encoder_dropout": 0.3,
-        "learning_rate": 0.002,
-        "epochs": 6,
-        "patience": 6,
+        "hide_encoder": 0.5,
+        "learning_rate": 0.003,
     },
 }
 

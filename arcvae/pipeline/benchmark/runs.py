@@ -7,35 +7,18 @@ from arcvae.experiments.records import Measurements, Record, Records
 from arcvae.experiments.runs import DataKey, record_name
 from arcvae.pipeline.benchmark.planted import run_doubts
 from arcvae.pipeline.benchmark.splitting import run_tokeniser, run_udpipe_tokeniser
-from arcvae.pipeline.benchmark.systems import (
-    run_arcvae,
-    run_from_scratch,
-    run_picks,
-    run_rival,
-    run_tagged,
-    run_with_encoder,
-)
+from arcvae.pipeline.benchmark.systems import run_arcvae, run_from_scratch, run_picks, run_tagged, run_with_encoder
 from arcvae.pipeline.benchmark.udpipe import run_udpipe
 from arcvae.runtime.errors import unknown
 
 # Raise one when a change alters what that system learns or picks.
-VERSIONS = {
-    "arcvae": 3,
-    "scratch": 1,
-    "tagged": 2,
-    "pretrained": 1,
-    "rival": 1,
-    "picks": 1,
-    "doubts": 1,
-    "tokeniser": 1,
-}
+VERSIONS = {"arcvae": 4, "scratch": 1, "tagged": 2, "pretrained": 2, "picks": 1, "doubts": 1, "tokeniser": 1}
 SYSTEMS: dict[str, Any] = {
     "udpipe": run_udpipe,
     "arcvae": run_arcvae,
     "scratch": run_from_scratch,
     "tagged": run_tagged,
     "pretrained": run_with_encoder,
-    "rival": run_rival,
     "picks": run_picks,
     "doubts": run_doubts,
     "tokeniser": run_tokeniser,

@@ -40,7 +40,7 @@ def run_arcvae(bank: Treebank, count: int | None, seed: int, **options: Any) -> 
     def parse(given: Any) -> str:
         return written(parser.parse(given))
 
-    if lines and not parser.settings.pretrained_encoder:
+    if trees and lines and "preset" not in options:
         record["parse_seconds"] = _parsing_times(parser, lines, options["device"])
     return record | judge(bank.test, parse, parse, parse)
 
@@ -51,14 +51,7 @@ def run_from_scratch(bank: Treebank, count: int | None, seed: int, settings: dic
 
 
 def run_with_encoder(bank: Treebank, count: int | None, seed: int, settings: dict[str, Any], device: str) -> Record:
-    """The encoder is kept whatever it scores."""
-    changes = settings | {"encoder_on_trial": False}
-    return run_arcvae(bank, count, seed, preset="pretrained", settings=changes, device=device)
-
-
-def run_rival(bank: Treebank, count: int | None, seed: int, settings: dict[str, Any], device: str) -> Record:
-    """The parser that preset pretrained would weigh against the encoder. It holds out the same trees."""
-    return run_arcvae(bank, count, seed, settings=settings | {"cross_validation": False}, device=device)
+    return run_arcvae(bank, count, seed, preset="pretrained", settings=settings, device=device)
 
 
 def run_tagged(bank: Treebank, count: int, seed: int, settings: dict[str, Any], device: str) -> Record:
