@@ -2,7 +2,7 @@
 
     python scripts/measure_parts.py reports/parts.json
 
-It takes a quarter of an hour on one core. Each figure is one run's LAS on the gold words, without their tags.
+It takes half an hour on one core. Each figure is one run's LAS on the gold words, without their tags.
 """
 
 import sys
@@ -24,7 +24,7 @@ from arcvae.training.record import describe_machine
 TREES = 30
 RELATED_TREES = 2000
 FORECAST_TREES = 200
-RELATIVES = {"it_partut": ["fr_sequoia", "es_gsd"], "wo_wtb": []}
+RELATIVES = {"it_partut": ["fr_sequoia", "es_gsd"], "wo_wtb": [], "ta_ttb": []}
 
 train = partial(arcvae.train, dev=[], device="cpu", progress=False)
 

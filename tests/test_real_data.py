@@ -55,7 +55,8 @@ def test_files_saved_another_way_read_the_same(shared):
 def test_parsing_changes_only_heads_relations_and_missing_tags(shared, parser):
     for path in files(shared / "inputs/valid") + files(shared / "inputs/unannotated"):
         output = "".join(format_conllu(parser.parse(arcvae.read(path))))
-        for old, new in zip(path.read_bytes().decode().split("\n"), output.split("\n"), strict=True):
+        lines = [line for line in output.split("\n") if not line.startswith("# parser_tree = ")]
+        for old, new in zip(path.read_bytes().decode().split("\n"), lines, strict=True):
             old, new = old.split("\t"), new.split("\t")
             if old[0].isdigit():
                 old[6:8], old[3] = new[6:8], new[3] if old[3] == "_" else old[3]

@@ -149,3 +149,22 @@ def test_a_model_of_format_2_whose_encoder_had_a_stage_of_fine_tuning_parses_and
     curve = arcvae.train(trees(FRENCH), out=tmp_path / "unfinished", resume=True, **options).record["curve"]
     unbroken = arcvae.load(tmp_path / "tuned").record["curve"]
     assert curve[0] == begun["curve"][0] and curve[1]["arc_loss"] == pytest.approx(unbroken[1]["arc_loss"], abs=0.05)
+
+
+@pytest.mark.filterwarnings("ignore:the run began with", "ignore:.*its training is unfinished")
+@pytest.mark.slow
+def test_a_model_and_a_checkpoint_of_format_2_give_what_they_gave_and_resume(tmp_path):
+    with tarfile.open(STORED / "with-text-2.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    finished = arcvae.load(tmp_path / "finished", "cpu")
+    [parse] = finished.parse("Le maire parle aux enfants.")
+    assert parse.lemmas == ["le", "maire", "parle", "à", "le", "enfant", "."] and parse.heads == [0, 1, 1, 1, 1, 1, 1]
+    assert parse.confidence == pytest.approx([0.5649, 0.4805, 0.2166, 0.162, 0.1802, 0.1983, 0.2593], abs=0.01)
+
+    so_far = arcvae.load(tmp_path / "unfinished", "cpu")
+    settings = {name: so_far.record["settings"][name] for name in so_far.record["changed"]}
+    options = {"preset": "tiny", "settings": settings, "resume": True, "device": "cpu", "progress": False}
+    raw = [*map(text_of, trees(FRENCH[:4])), "Le voisin parle du maire."]
+    for name in ("unfinished", "finished"):
+        curve = arcvae.train(trees(FRENCH), raw, out=tmp_path / name, **options).record["curve"]
+        assert curve[-1]["arc_loss"] == pytest.approx(finished.record["curve"][-1]["arc_loss"], abs=0.05)

@@ -154,7 +154,7 @@ def test_a_runs_key_changes_with_what_it_learns_from(bank):
 
 def test_a_changed_default_comes_with_a_new_training_version():
     """Keys leave the defaults out. For a new setting, just update this hash."""
-    assert (TRAINING_VERSION, digest(Settings().model_dump())) == (2, "5abb0cab67e0")
+    assert (TRAINING_VERSION, digest(Settings().model_dump())) == (2, "7549181ca670")
 
 
 def test_a_misspelt_method_in_a_claim_is_refused_and_an_absent_one_named(grid):

@@ -27,7 +27,7 @@ def test_no_parser_is_scored_on_a_tree_that_it_learnt_from(bank, monkeypatch):
             return [trees[tuple(words)] for words in sentences]
 
     trees = dict(list({tuple(tree.words): tree for tree in bank.train}.items())[:20])
-    monkeypatch.setattr(learning_curve, "brief_parser", Memory)
+    monkeypatch.setattr(learning_curve, "trial_on", Memory)
     assert arcvae.learning_curve(trees.values(), progress=False) == LearningCurve([4, 8, 16], [100, 100, 100])
 
 

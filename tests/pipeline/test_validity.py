@@ -11,6 +11,7 @@ import pytest
 from enumeration import is_tree
 
 import arcvae
+from arcvae.data.checks import is_uncorrected
 from arcvae import ArcvaeError, Sentence
 from arcvae.data.conllu import format_conllu
 from arcvae.pipeline.validity.rules import RULES, Tree, fitting_features, rules_followed
@@ -239,7 +240,8 @@ def test_notes_from_before_a_correction_go(english):
     [marked] = english.with_confidence(english.parse("Owls hunt mice."))
     assert written(english.parse([marked], keep_heads=True)) == written([marked])
     corrected = replace(marked, labels=["vocative", *marked.labels[1:]])
-    assert not re.search("Confidence|parser_tree", written(english.parse([corrected], keep_heads=True)))
+    [again] = english.parse([corrected], keep_heads=True)
+    assert "Confidence" not in written([again]) and not is_uncorrected(again)
 
 
 def test_real_treebanks_and_text(shared, english, errors):
