@@ -16,14 +16,12 @@ from arcvae.data.splits import evenly_spaced
 from arcvae.data.surface import text_of
 from arcvae.parsing.parser import Parser
 from arcvae.pipeline.benchmark.case import few_trees
-from arcvae.pipeline.trials import trial_on
 from arcvae.runtime.devices import CPU
 from arcvae.runtime.files import RECORD_FORMAT, write_json
 from arcvae.training.record import describe_machine
 
 TREES = 30
 RELATED_TREES = 2000
-FORECAST_TREES = 200
 RELATIVES = {"it_partut": ["fr_sequoia", "es_gsd"], "wo_wtb": [], "ta_ttb": []}
 
 train = partial(arcvae.train, dev=[], device="cpu", progress=False)
@@ -49,10 +47,6 @@ def with_few_trees(name: str) -> dict[str, float]:
     more = [*trees, *evenly_spaced(others, TREES)]
     found["second round, afresh"] = las(train(more, raw), bank.dev)
     found["second round, with init"] = las(train(more, raw, init=first), bank.dev)
-
-    found["forecast"] = round(arcvae.learning_curve(trees, progress=False).forecast(FORECAST_TREES), 2)
-    many, _ = few_trees(bank, FORECAST_TREES, seed=1)
-    found["what it forecasts"] = las(trial_on(many, {}, 1, "cpu"), bank.dev)
     return found
 
 

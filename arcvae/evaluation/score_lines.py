@@ -45,8 +45,8 @@ def _meaning(expected: Mapping[str, Any], source: str) -> Iterator[str]:
     else:
         yield f"It was measured on {trees} that the parser has not learnt from."
     if expected["picks_left_out"]:
-        yield f"The {expected['picks_left_out']:,} picked trees are harder than most, so this score leaves them out."
+        yield f"It leaves out the {expected['picks_left_out']:,} trees picked in later rounds, so that rounds compare."
     if expected["picks"] > expected["trees"] / 2:
-        yield "Those trees were picked for being hard, so expect more on ordinary text."
+        yield "The scored trees were picked for being hard, so expect more on ordinary text."
     else:
         yield "It stands for text like those trees. Expect less on text of another kind."

@@ -11,8 +11,8 @@ import pytest
 from enumeration import is_tree
 
 import arcvae
-from arcvae.data.checks import is_uncorrected
 from arcvae import ArcvaeError, Sentence
+from arcvae.data.checks import is_uncorrected
 from arcvae.data.conllu import format_conllu
 from arcvae.pipeline.validity.rules import RULES, Tree, fitting_features, rules_followed
 

@@ -1,10 +1,8 @@
-"""`arcvae.learning_curve`: how the score has grown with the trees, and so what more of them would bring."""
+"""`arcvae.learning_curve`: how the score has grown with the trees."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from math import exp, log
-from statistics import fmean, linear_regression
 from typing import Any
 
 from arcvae.data.sentence import Sentence
@@ -16,7 +14,6 @@ from arcvae.runtime.errors import say
 STRIDES = (4, 2, 1)  # a parser learns from every fourth tree, every second tree, or all
 FEWEST_TREES = 10
 ENOUGH_WORDS = 1500  # once so many are scored, the remaining folds are skipped
-LEAST_ERRORS = 0.1  # in percent, since no errors at all have no logarithm
 
 
 @dataclass(frozen=True)
@@ -25,14 +22,6 @@ class LearningCurve:
 
     trees: list[int]
     las: list[float]
-
-    def forecast(self, trees: float) -> float:
-        """The LAS if each doubling of the trees goes on removing the same share of the errors."""
-        sizes = [log(count) for count in self.trees]
-        errors = [log(max(100 - las, LEAST_ERRORS)) for las in self.las]
-        slope = min(linear_regression(sizes, errors).slope, 0)  # a falling score is chance
-        expected = fmean(errors) + slope * (log(trees) - fmean(sizes))
-        return max(100 - exp(expected), 0)
 
 
 def learning_curve(
