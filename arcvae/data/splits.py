@@ -4,10 +4,12 @@ import hashlib
 from collections.abc import Sequence
 from fractions import Fraction
 from math import ceil
+from typing import TypeVar
 
 from arcvae.data.sentence import Sentence
 from arcvae.runtime.errors import ArcvaeError, unknown
 
+Item = TypeVar("Item")
 Split = tuple[list[Sentence], list[Sentence]]
 HELD_OUT_EVERY = 10
 RAW_TAGS = ("gold", "none")
@@ -41,7 +43,7 @@ def hold_out(sentences: Sequence[Sentence], every: int = HELD_OUT_EVERY) -> Spli
     return [s for i, s in enumerate(sentences, 1) if i % every], list(sentences[every - 1 :: every])
 
 
-def evenly_spaced(sentences: Sequence[Sentence], at_most: int) -> Sequence[Sentence]:
+def evenly_spaced(sentences: Sequence[Item], at_most: int) -> Sequence[Item]:
     return sentences[:: ceil(len(sentences) / at_most) or 1]
 
 

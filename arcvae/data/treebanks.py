@@ -12,12 +12,12 @@ from arcvae.data import synthetic
 from arcvae.data.checks import is_uncorrected, require_trees
 from arcvae.data.download import cache_folder, download, download_repository
 from arcvae.data.paths import require_distinct
-from arcvae.data.reading import read
+from arcvae.data.reading import sentences_of
 from arcvae.data.registry import PARTS, RELEASES, Repository
 from arcvae.data.sentence import Sentence
 from arcvae.data.splits import Split, hold_out, labelled_split
 from arcvae.data.tags import is_penn
-from arcvae.runtime.errors import ArcvaeError, error_at, warn
+from arcvae.runtime.errors import ArcvaeError, error_at, refuse, warn
 from arcvae.runtime.files import PathLike, as_path, numbered_lines
 
 SYNTHETIC = "synthetic_hard"  # what stands in for a real treebank
@@ -131,7 +131,8 @@ def _named_for(part: str, folder: Path) -> list[Path]:
 
 def _read_part(file: Path) -> list[Sentence]:
     """Outside Universal Dependencies, the fifth column has the tags if the fourth is empty."""
-    sentences = read(file, "conllu")
+    # A few lost characters in a released treebank are not its user's to mend, so they get no warning.
+    sentences = list(sentences_of(file, "conllu", refuse, on_doubt=lambda message: None))
     if "-ud-" in file.name or any(any(sentence.tags) for sentence in sentences):
         return sentences
     return [replace(sentence, tags=sentence.xpos) for sentence in sentences]

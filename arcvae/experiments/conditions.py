@@ -55,7 +55,7 @@ def joined(first: Sequence[Record], second: Sequence[Record]) -> list[Record]:
 
 def _differing_by_name(records: Sequence[Record], name_of: Callable[[Record], str]) -> dict[str, set[str]]:
     """For each name, the conditions that differ among its runs in some one place."""
-    groups = defaultdict(list)
+    groups: dict[tuple[str, Any], list[Record]] = defaultdict(list)
     for record in records:
         groups[name_of(record), place_of(record)].append(record)
     found: dict[str, set[str]] = defaultdict(set)

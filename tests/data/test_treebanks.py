@@ -56,6 +56,13 @@ def test_missing_parts_get_a_stated_split(tmp_path, parts, sizes):
         assert sorted(numbers(bank.train + bank.dev + bank.test)) == list(range(100))
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_lost_character_in_a_treebank_gets_no_warning(tmp_path):
+    damaged = Sentence(["caf\ufffd"], ["NOUN"], [0], ["root"])
+    arcvae.write([damaged, *NUMBERED], tmp_path / "xx-ud-test.conllu")
+    assert arcvae.treebank(tmp_path).train[0] == damaged
+
+
 @pytest.mark.parametrize("extra", ["test.pred.conllu", "test (1).conllu", "test-old.conllu.gz"])
 def test_a_file_beside_a_whole_part_is_left_out_and_pieces_are_joined(tmp_path, extra):
     arcvae.write(NUMBERED[:30], tmp_path / "xx-ud-train-a.conllu")
