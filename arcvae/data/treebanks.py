@@ -22,6 +22,7 @@ from arcvae.runtime.files import PathLike, as_path, numbered_lines
 
 SYNTHETIC = "synthetic_hard"  # what stands in for a real treebank
 GENERATED = {"synthetic": synthetic.easy, SYNTHETIC: synthetic.hard}
+SMALL_TEST_PARTS = ("es_udt", "fr_udt")  # 300 sentences cannot show a gain of half a point
 CONLL_FILE = re.compile(r".*\.conll[ux]?(\.gz)?")
 
 
@@ -51,7 +52,8 @@ def treebank(name: PathLike) -> Treebank:
         rest, test = hold_out(GENERATED[name]())
         return Treebank(name, *hold_out(rest, 9), test, "synthetic data, generated from a small grammar")
     if name in RELEASES:
-        return _read_folder(name, find_local(name) or download(RELEASES[name]))
+        bank = _read_folder(name, find_local(name) or download(RELEASES[name]))
+        return _with_half_of_dev_as_test(bank) if name in SMALL_TEST_PARTS else bank
     if as_path(name).is_dir():
         return _with_penn_tags(_read_folder(as_path(name).resolve().name, as_path(name)))
     repository = Repository.named(name)
@@ -61,6 +63,11 @@ def treebank(name: PathLike) -> Treebank:
     bank = _read_folder(name, folder)
     origin = f"UD {repository.version}" if folder.name == repository.folder else "a local copy, of no stated release"
     return replace(bank, note="; ".join(filter(None, [origin, bank.note])))
+
+
+def _with_half_of_dev_as_test(bank: Treebank) -> Treebank:
+    dev, moved = hold_out(bank.dev, 2)
+    return replace(bank, dev=dev, test=bank.test + moved, note="half of the development part joins the test part")
 
 
 def _unknown(name: str) -> ArcvaeError:

@@ -42,6 +42,7 @@ def _meaning(expected: Mapping[str, Any], source: str) -> Iterator[str]:
     trees = f"{expected['trees']:,} trees"
     if source == "cross-validation":
         yield f"It was measured on {trees}, each parsed by a brief trial that had not learnt from it."
+        yield "Your parser had more trees and more time than the trials, so it is often better than this."
     else:
         yield f"It was measured on {trees} that the parser has not learnt from."
     if expected["picks_left_out"]:

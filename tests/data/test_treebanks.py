@@ -228,6 +228,18 @@ def test_a_local_copy_of_a_repository_claims_no_release(served, tmp_path, monkey
         arcvae.treebank("UD_Welsh-CCG@2.8")
 
 
+def test_a_small_test_part_takes_half_of_the_development_part(tmp_path, monkeypatch):
+    monkeypatch.setenv("ARCVAE_DATA", str(tmp_path))
+    folder = tmp_path / "UDT_French"
+    folder.mkdir()
+    for part, sentences in {"train": NUMBERED[:90], "dev": NUMBERED[90:96], "test": NUMBERED[96:]}.items():
+        arcvae.write(sentences, folder / f"fr_udt-ud-{part}.conllu")
+    bank = arcvae.treebank("fr_udt")
+    assert numbers(bank.dev) == [90, 92, 94]
+    assert numbers(bank.test) == [96, 97, 98, 99, 91, 93, 95]
+    assert len(arcvae.treebank(folder).dev) == 6
+
+
 def test_a_treebank_without_a_repository_says_where_its_files_go(tmp_path, monkeypatch):
     monkeypatch.delenv("ARCVAE_DATA", raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
