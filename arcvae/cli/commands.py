@@ -368,7 +368,7 @@ def run(
     notebook: Annotated[
         str, Argument(help="A path, a shipped notebook such as main_results, all (the experiments), learn or explore.")
     ],
-    profile: Annotated[str | None, Option(help="smoke, laptop, converged or paper.")] = None,
+    profile: Annotated[str | None, Option(help="smoke, laptop, converged, large or paper.")] = None,
     out: Annotated[Path, Option(help="Where the executed notebook and its HTML go.")] = Path("out"),
 ) -> None:
     """Run a notebook. Set its parameters with -p NAME VALUE, repeatable."""

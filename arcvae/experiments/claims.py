@@ -127,6 +127,18 @@ def published_gain(published: pd.DataFrame | None, better: str, worse: str, plac
     return round(column.iloc[0] - column.iloc[1], 2)
 
 
+def pooled(claims: pd.DataFrame) -> pd.DataFrame:
+    """For a claim that the paper tested on English alone: its figure stands beside the mean of the treebanks too.
+
+    One treebank is too noisy to decide such a claim. Without English among them, the mean gets no published figure.
+    """
+    english = claims.dropna(subset="published")
+    if english.empty:
+        return claims
+    mean = claims.tail(1).assign(source=english["source"].iloc[0], published=english["published"].iloc[0])
+    return pd.concat([claims.iloc[:-1], mean])
+
+
 def mean_over(values: Sequence[BySeed], one_seed: bool) -> Interval:
     """Over treebanks. Where one of several has one seed, the treebanks' own spread stands for all the luck.
 

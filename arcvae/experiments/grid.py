@@ -54,8 +54,8 @@ def run_grid(
     `trees` replaces `labelled`: a run has that many trees in all, development included. If `raw_tags` is "none"
     as well, the test input has no tags either.
     With `keep`, each run's model and test parses are saved beside its record, and a run that lacks them is trained.
-    `english_vectors` says where the file is that profile "converged" reads for English. Without it, new runs learn
-    their vectors from the text.
+    `english_vectors` says where the file is that profiles "converged" and "large" read for English. Without it, new
+    runs learn their vectors from the text.
     """
     size = choose_profile(profile)
     if preset:

@@ -62,6 +62,8 @@ PROFILES["converged"] = replace(
     settings=PROFILES["laptop"].settings | {"epochs": 60, "patience": 6, "text_vectors": "auto"},
     english_vectors="glove.6B.50d.subset.txt",
 )
+# Its treebanks are about as large as the paper's.
+PROFILES["large"] = replace(PROFILES["converged"], treebanks=("en_ewt", "fr_udt", "de_udt", "es_udt", "sv_talbanken"))
 
 _LANGUAGES = {
     "English": {"en", "ptb", "penn", "wsj"},

@@ -164,20 +164,25 @@ class Results(Measurements):
         published: pd.DataFrame | None = None,
         one_seed: bool = False,
     ) -> pd.DataFrame:
-        """Is the gain in UAS larger with the first share labelled than with the second?"""
+        """Is the gain in UAS larger with the first share labelled than with the second? The rows are as in `claim`."""
         printed = (better, worse)
         better = self._row(better)
         worse = self._row(worse)
         systems = self._systems(better, worse)
         claim = f"{better} gains more with {claims.amount(shares[0])} labelled than with {claims.amount(shares[1])}"
         rows = []
+        differences = []
         for treebank in dict.fromkeys(treebank for treebank, _ in systems.places):
             few, many = ((treebank, share) for share in shares)
             difference = claims.minus(systems.gain(few, better, worse, "UAS"), systems.gain(many, better, worse, "UAS"))
             if difference and few != many:
+                differences.append(difference)
                 ours = claims.interval(difference, one_seed)
                 theirs = published_gain(published, *printed, few) - published_gain(published, *printed, many)
                 rows.append(claim_row(claim, treebank, published, theirs, ours, ours.verdict()))
+        if len(differences) > 1:
+            ours = claims.mean_over(differences, one_seed)
+            rows.append(claim_row(claim, f"mean of {len(differences)}", published, math.nan, ours, ours.verdict()))
         return pd.DataFrame(rows, columns=CLAIM_COLUMNS)
 
     def level(self, method: str, metric: str = "UAS", mean: bool = False) -> pd.DataFrame:

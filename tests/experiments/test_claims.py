@@ -9,6 +9,7 @@ from scipy import stats
 
 from arcvae import ArcvaeError, ArcvaeWarning
 from arcvae.experiments import Results, published
+from arcvae.experiments.claims import pooled
 from arcvae.parsing.migration import read_record
 from arcvae.runtime.files import write_json
 from arcvae.views.reporting.sentences import overall
@@ -80,6 +81,20 @@ def test_a_shrinking_gain_is_a_difference_of_gains():
     [row] = results.claim_shrinks("vae", "supervised", (0.1, 0.5), published.ratios()).itertuples()
     assert (row.published, row.ours, row.verdict) == (pytest.approx(0.52), pytest.approx(2), "holds")
     assert list(results.claim("vae", "supervised", published.ratios())["published"]) == [0.55, 0.03]
+
+
+def test_a_claim_made_of_english_is_answered_by_the_mean_of_a_pool_that_has_english():
+    def shrinks(**vae_with_few_trees):
+        runs = []
+        for name, vae in vae_with_few_trees.items():
+            runs += records(name, 0.1, supervised=80, vae=vae) + records(name, 0.5, supervised=90, vae=91)
+        return pooled(Results(runs).claim_shrinks("vae", "supervised", (0.1, 0.5), published.ratios()))
+
+    table = shrinks(en_ewt=83, de_udt=87)
+    assert list(table["ours"]) == pytest.approx([2, 6, 4])
+    assert overall(table)[["published", "ours"]].values.tolist() == [pytest.approx([0.52, 4])]
+    assert shrinks(fr_udt=83, de_udt=87)["published"].isna().all()
+    assert list(shrinks(en_ewt=83)["data"]) == ["en_ewt"]
 
 
 def test_with_one_seed_a_shrinking_gain_has_an_interval_only_on_request():
