@@ -2,6 +2,7 @@ import ast
 import re
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import nbformat
 import pytest
 import torch
@@ -104,3 +105,39 @@ def test_a_hidden_word_cannot_reach_the_scores():
     assert not torch.allclose(arc_scores(first, hidden=[1]), arc_scores(second, hidden=[1]))
     with pytest.raises(arcvae.ArcvaeError, match="from 1 to 3"):
         arc_scores(first, hidden=[4])
+
+
+def variables_after(lesson, *marks):
+    """Run a lesson's imports, and then the cell that holds each of the marks."""
+    sources = [cell.source for cell in LESSONS[lesson - 1] if cell.cell_type == "code"]
+    names = {"profile": "laptop"}
+    with plt.rc_context():
+        for mark in ("%matplotlib", *marks):
+            [source] = [source for source in sources if mark in source]
+            exec(source.replace("%matplotlib inline", ""), names)
+    plt.close("all")
+    return names
+
+
+@pytest.mark.slow
+def test_the_records_show_what_lesson_6_says_of_the_rivals():
+    names = variables_after(6, "over_supervised =")
+    assert 0 < names["over_supervised"]["ours"].iloc[-1] < 1
+    assert names["over_self_training"]["high"].iloc[-1] < 0
+
+
+@pytest.mark.slow
+def test_the_records_show_what_lesson_7_says_of_priors_and_teacher():
+    names = variables_after(7, "parsers_uas =", "cured =", "recorded =", "losses =")
+    assert names["found"].loc["vae", "true_head"] < 50 < names["parsers_uas"]
+    learnt = names["learnt"]
+    assert learnt["by_prior"] - 1 < learnt["by_both"] < learnt["by_q"] < learnt["by_both"] + 5
+    assert len(names["gains"]) == 8 and (names["gains"]["low"] > 0).all()
+    assert list(names["losses"]["verdict"]) == ["inconclusive"] * 3
+    assert abs(names["losses"]["ours"].iloc[-1]) < 0.2
+
+
+def test_the_learnt_prior_and_the_decoder_of_lesson_7_are_right_only_together():
+    names = variables_after(7, "arc_prior(parse)")
+    is_right = [vote.argmax(-1).tolist() == list(names["parse"].heads) for vote in names["votes"].values()]
+    assert is_right == [False, False, True]
