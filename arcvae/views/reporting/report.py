@@ -103,7 +103,7 @@ class Report:
         """
         if self._caveat or claims["published"].isna().all():
             return
-        row = json.loads(overall(claims).round(4).iloc[0].to_json())
+        row = json.loads(overall(claims).round(6).iloc[0].to_json())
         self._entry["headlines"].append(row | {"claim": statement, "conditions": conditions, "comparable": comparable})
 
     def beside_shipped(self) -> None:
