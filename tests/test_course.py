@@ -107,16 +107,22 @@ def test_a_hidden_word_cannot_reach_the_scores():
         arc_scores(first, hidden=[4])
 
 
-def variables_after(lesson, *marks):
+def variables_after(lesson, *marks, profile="laptop"):
     """Run a lesson's imports, and then the cell that holds each of the marks."""
     sources = [cell.source for cell in LESSONS[lesson - 1] if cell.cell_type == "code"]
-    names = {"profile": "laptop"}
+    names = {"profile": profile}
     with plt.rc_context():
         for mark in ("%matplotlib", *marks):
             [source] = [source for source in sources if mark in source]
             exec(source.replace("%matplotlib inline", ""), names)
     plt.close("all")
     return names
+
+
+@pytest.mark.slow
+def test_the_printed_weights_of_lesson_5_flatten_the_posterior_over_heads():
+    curves = variables_after(5, "curves = {}", profile="smoke")["curves"]
+    assert curves["β = 1"]["kl_y"].iloc[-1] < curves["small β"]["kl_y"].iloc[-1]
 
 
 @pytest.mark.slow
@@ -135,6 +141,12 @@ def test_the_records_show_what_lesson_7_says_of_priors_and_teacher():
     assert len(names["gains"]) == 8 and (names["gains"]["low"] > 0).all()
     assert list(names["losses"]["verdict"]) == ["inconclusive"] * 3
     assert abs(names["losses"]["ours"].iloc[-1]) < 0.2
+
+
+@pytest.mark.slow
+def test_with_no_trees_the_informed_prior_of_lesson_7_beats_the_uniform_one():
+    uas = variables_after(7, "def nearness", "class NearNounOrVerb")["uas"]
+    assert uas["uniform"] < uas["near, and a noun or verb"]
 
 
 def test_the_learnt_prior_and_the_decoder_of_lesson_7_are_right_only_together():
