@@ -23,8 +23,8 @@ def with_deviations(runs: pd.DataFrame, metric: str, lower_is_better: bool = Fal
     return table
 
 
-def with_gains(scores: pd.DataFrame, baseline: str) -> pd.DataFrame:
-    """A table of methods by treebanks, ours or published, with a column of means and a row for each method's gain.
+def with_gains(scores: pd.DataFrame, baseline: str | None) -> pd.DataFrame:
+    """A table of methods by treebanks, with a column of means and, given a baseline, a row for each method's gain.
 
     Each column's best score is marked for bold type.
     """

@@ -42,11 +42,19 @@ PROFILES = {
         | {"batch_size": 250, "unlabelled_batch_size": 400},
     ),
     # Gold tags need no tagger. No run stops early, so that every method reads the same unlabelled batches.
+    # The inputs are named, since teacher-vae would otherwise read spellings and vectors that its baseline lacks.
     "laptop": Profile(
         "fast",
         ("en_ewt", "fr_sequoia", "de_lit", "it_partut", "es_gsd", "hi_pud", "sv_talbanken"),
         (1, 2, 3),
-        {"tagger": False, "tree": "eisner", "warmup_epochs": 3, "patience": 10},
+        {
+            "characters": "auto",
+            "text_vectors": 0,
+            "tagger": False,
+            "tree": "eisner",
+            "warmup_epochs": 3,
+            "patience": 10,
+        },
         few_trees={"epoch_steps": 100, "batch_size": 400},
         few_trees_vae={"alpha": 0.8},
     ),

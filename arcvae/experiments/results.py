@@ -20,7 +20,7 @@ from arcvae.experiments.execution.jobs import PREDICTIONS
 from arcvae.experiments.layout import languages, with_deviations
 from arcvae.experiments.profiles import language_of
 from arcvae.experiments.published import sizes as paper_sizes
-from arcvae.experiments.records import Measurements, Record, counted, given_name, system_of
+from arcvae.experiments.records import Measurements, Record, given_name, system_of
 from arcvae.experiments.variants import VARIANTS
 from arcvae.parsing.parser import Parser, load
 from arcvae.runtime.errors import ArcvaeError, unknown, warn
@@ -292,7 +292,8 @@ class Results(Measurements):
             words.append("vectors" if has_vectors else "no vectors")
         names = list({record["treebank"]["name"] for record in self.records})
         words.append(f"{len(names)} languages" if len(names) > 1 else languages(names).get(names[0], names[0]))
-        words.append(counted(len({record["seed"] for record in self.records}), "seed"))
+        seeds = pd.Series(Counter((place_of(record), system_of(record)) for record in self.records))
+        words.append("1 seed" if seeds.max() == 1 else f"{_span(seeds)} seeds")
         return ", ".join(words)
 
     def size_beside_paper(self) -> str:

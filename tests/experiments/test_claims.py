@@ -1,6 +1,7 @@
 """Verdicts on records whose gains are set by hand."""
 
 import math
+import re
 import warnings
 from functools import partial
 
@@ -149,3 +150,8 @@ def test_with_every_tree_labelled_none_is_unlabelled(grid):
     [vae, _] = (record for record in grid.records if record["method"] == "vae")
     whole = Results([vae | {"treebank": vae["treebank"] | {"labelled": 1.0}}])
     assert whole.sizes().set_index("ours").at["unlabelled", "synthetic"] == 0
+
+
+def test_the_conditions_claim_no_more_seeds_than_every_treebank_has():
+    results = Results(records("en_ewt", vae=80) + records("de_udt", seeds=(1, 2), vae=70))
+    assert re.findall(r"\d+", results.conditions(schedule=False)) == ["2", "2", "3"]  # languages, then seeds

@@ -9,12 +9,13 @@ from corpus import FRENCH, trees
 
 import arcvae
 from arcvae import ArcvaeError, ArcvaeWarning
+from arcvae.core.settings import NetworkSettings
 from arcvae.experiments import Results, Variant, read_runs, run_grid
 from arcvae.experiments.profiles import PROFILES, language_of
 from arcvae.experiments.records import Records, enter_in_manifest
 from arcvae.experiments.runs import TRAINING_VERSION, DataKey, Run
 from arcvae.experiments.variants import VARIANTS, as_variant
-from arcvae.methods import VAE, LearntPriorVAE, Supervised
+from arcvae.methods import METHODS, VAE, LearntPriorVAE, Supervised
 from arcvae.methods.identity import digest
 from arcvae.methods.settings import Settings
 from arcvae.runtime.devices import one_thread
@@ -200,6 +201,21 @@ def test_profile_converged_reads_a_file_of_vectors_for_english_alone(bank, file,
 
     english, _ = run_grid("converged", scheduler="inline", **options).records
     assert not english["data"]["vectors"], "the default file does not ship, so training does without it"
+
+
+@pytest.mark.parametrize("name", ["laptop", "converged", "large", "paper"])
+def test_every_method_of_a_profile_has_its_baselines_network_and_inputs(name):
+    profile = PROFILES[name]
+    shared = {*NetworkSettings.model_fields, "text_vectors", "tagger", "averaging"}
+    if name == "paper":
+        shared.remove("averaging")  # the paper has none, but a teacher is an average
+
+    def network(method):
+        settings = VARIANTS[method].resolve(profile.preset, profile.changes(method, "German", 20_000))
+        return settings.model_dump(include=shared)
+
+    for method in METHODS:
+        assert network(method) == network("supervised"), method
 
 
 def test_the_paper_profile_has_a_treebank_for_each_language_and_its_alpha():
